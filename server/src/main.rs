@@ -5,6 +5,7 @@ mod hooks;
 mod log;
 mod lsp;
 mod mcp;
+mod session;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use countersign_builder::acp::Agent;
-use countersign_builder::ask::{Answer, Change, Choice, Inquiry, Place, Question, Stop, Tier};
-use countersign_builder::runtime::{aside, block_on};
+use countersign_builder::ask::{Change, Choice, CitedAnswer, Inquiry, Place, Question, Stop, Tier};
+use countersign_builder::runtime::{block_on, on_thread};
 use countersign_review::buffers::{self, Ask};
 use countersign_review::workspace::real_path;
 use countersign_review::{Context, Result, count, fail};
@@ -16,10 +16,12 @@ use countersign_text::visible::{one_line, visible};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::draw::{self, BOLD, DIM, YELLOW};
-use super::{Exit, Session, index};
+use super::exit::Exit;
+use super::index;
+use crate::session::Session;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct AskArguments {
     #[arg(required = true)]
     question: Vec<String>,
     /// The file that the question is about
@@ -42,7 +44,7 @@ pub struct Arguments {
     json: bool,
 }
 
-impl Arguments {
+impl AskArguments {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let Session { peer, workspace, .. } = session;
         let mut question = Question::new(&self.question.join(" "), self.place(session)?)?;
@@ -53,7 +55,7 @@ impl Arguments {
         };
         let converses =
             !self.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
-        let search = index::open(session, index::SKIPS_TOLD)?;
+        let search = index::open(session, index::SKIPS_SHOWN)?;
         let mut inquiry = Inquiry::new(peer, workspace, search, choice);
         let screen = Screen {
             session,
@@ -146,7 +148,7 @@ impl Screen<'_> {
         Ok(matches!(peer.ask_editor(editor.id, &passage.file, show)?, buffers::Answer::Done))
     }
 
-    fn conclude(&self, answer: &Answer) -> Result<()> {
+    fn conclude(&self, answer: &CitedAnswer) -> Result<()> {
         self.end_line();
         answer.notices.iter().for_each(|notice| note!("{YELLOW}{}{YELLOW:#}", visible(notice)));
         say!("{DIM}{}{DIM:#}", visible(&answer.byline()));
@@ -167,10 +169,11 @@ impl Screen<'_> {
     }
 }
 
-/// `None` for an empty line, and at the end of input. Reading blocks, so it has a thread.
+/// Reads a follow-up question, or `None` for an empty line or the end of input. Reading blocks, so
+/// it has a thread.
 async fn follow_up() -> Option<String> {
     draw::progress(format_args!("\n{BOLD}Follow up, or Enter to end:{BOLD:#} "));
-    let typed = aside(|| Ok(std::io::stdin().lines().next())).await;
+    let typed = on_thread(|| Ok(std::io::stdin().lines().next())).await;
     typed.ok()??.ok().filter(|line| !line.trim().is_empty())
 }
 

@@ -1,12 +1,14 @@
-//! `build`, `resume` and `recipe`.
+//! `build`, `resume` and `recipe`: runs the Builder, with its progress and questions on the
+//! terminal.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 
 use clap::{Args, Subcommand, ValueEnum};
-use countersign_builder::build::{Builder, Limits, Request};
+use countersign_builder::budgets::BudgetOptions;
+use countersign_builder::build::BuildRequest;
 use countersign_builder::driver::{Event, Observer};
-use countersign_builder::launched::Launched;
+use countersign_builder::launch::LiveRun;
 use countersign_builder::recipes::Recipe;
 use countersign_builder::runtime::block_on;
 use countersign_review::proposals::Proposal;
@@ -16,12 +18,13 @@ use countersign_text::visible::{one_line, visible};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::draw::{self, BOLD, DIM, YELLOW};
+use super::exit::Exit;
 use super::terminal::Terminal;
-use super::{Exit, Session};
+use crate::session::Session;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {
+pub enum BuildCommand {
     /// Have the Builder plan a goal and work through it
     Build {
         #[arg(required_unless_present = "recipe")]
@@ -38,7 +41,7 @@ pub enum Command {
         #[arg(long)]
         mode: Option<Mode>,
         #[command(flatten)]
-        options: Options,
+        options: StartArguments,
     },
     /// Take a run up again from its plan; the newest by default
     Resume {
@@ -47,7 +50,7 @@ pub enum Command {
         #[arg(long)]
         raise: bool,
         #[command(flatten)]
-        options: Options,
+        options: StartArguments,
     },
     /// List and save recipes
     #[command(subcommand)]
@@ -55,16 +58,16 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Options {
+pub struct StartArguments {
     /// Start without approval of the plan
     #[arg(long)]
     start: bool,
     #[command(flatten)]
-    budgets: Budgets,
+    budgets: BudgetArguments,
 }
 
 #[derive(Args)]
-pub struct Budgets {
+pub struct BudgetArguments {
     /// Pause after this many steps
     #[arg(long, value_name = "N")]
     max_steps: Option<u32>,
@@ -98,13 +101,13 @@ pub enum RecipeCommand {
     Save { name: String, run: Option<String> },
 }
 
-impl Command {
+impl BuildCommand {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let home = &session.peer.home;
         match self {
             Self::Build { goal, recipe, model, agent, mode, options } => {
                 let recipe = recipe.map(|name| Recipe::find(home, &session.folder, &name));
-                let request = Request {
+                let request = BuildRequest {
                     goal,
                     recipe: recipe.transpose()?,
                     model: model.into(),
@@ -122,7 +125,7 @@ impl Command {
                 let limits = options.budgets.limits(raise);
                 follow(
                     session,
-                    Launched::resume(
+                    LiveRun::resume(
                         home.clone(),
                         run.id,
                         limits,
@@ -138,20 +141,20 @@ impl Command {
 }
 
 /// Runs the Builder to its end, with progress and questions on the terminal.
-pub fn build(session: &Session, request: Request) -> Result<Exit> {
+pub fn build(session: &Session, request: BuildRequest) -> Result<Exit> {
     let home = &session.peer.home;
-    follow(session, Builder::start(home.clone(), &session.workspace, request, observer(home)))
+    follow(session, LiveRun::build(home.clone(), &session.workspace, request, observer(home)))
 }
 
-pub fn follow(session: &Session, launch: impl Future<Output = Result<Launched>>) -> Result<Exit> {
+pub fn follow(session: &Session, launch: impl Future<Output = Result<LiveRun>>) -> Result<Exit> {
     let run = block_on(async {
-        let launched = launch.await?;
-        let (id, notices) = launched.opening();
+        let live = launch.await?;
+        let (id, notices) = live.opening();
         let stop = stop_on_signal(&session.peer, id)?;
         note!("{BOLD}Run {id}{BOLD:#}");
         notices.iter().for_each(|notice| note!("{YELLOW}{}{YELLOW:#}", visible(notice)));
         let ended = tokio::select! {
-            ended = launched.work() => ended,
+            ended = live.work() => ended,
             Err(error) = stop => Err(error),
         };
         ended
@@ -160,7 +163,8 @@ pub fn follow(session: &Session, launch: impl Future<Output = Result<Launched>>)
     conclude(&session.peer, run?)
 }
 
-/// Turns Ctrl-C into a stop, which the driver learns of like any other. It ends only in an error.
+/// Turns Ctrl-C into a stop in the store, which the driver then sees. The future completes only
+/// with an error.
 fn stop_on_signal(peer: &Peer, id: RunId) -> Result<impl Future<Output = Result<()>>> {
     let listen = |kind| signal(kind).context("cannot listen for Ctrl-C");
     let (mut interrupt, mut end) =
@@ -236,7 +240,11 @@ fn ask_on_terminal(home: &Home) -> Option<mpsc::Sender<ProposalId>> {
     Some(sender)
 }
 
-fn offer_to_raise(Session { peer, .. }: &Session, run: &Run, limits: Limits) -> Result<bool> {
+fn offer_to_raise(
+    Session { peer, .. }: &Session,
+    run: &Run,
+    limits: BudgetOptions,
+) -> Result<bool> {
     let refusal = limits.raised(run, &peer.settings(&run.workspace)?).err();
     let asks = matches!(run.status, Status::Paused | Status::Stopped | Status::Interrupted);
     let (Some(refusal), Some(terminal)) = (refusal.filter(|_| asks), Terminal::open(&peer.home))
@@ -257,10 +265,10 @@ impl From<Mode> for runs::Mode {
     }
 }
 
-impl Budgets {
-    pub fn limits(&self, raise: bool) -> Limits {
+impl BudgetArguments {
+    pub fn limits(&self, raise: bool) -> BudgetOptions {
         let Self { max_steps: steps, max_tokens: tokens, max_seconds: seconds, .. } = *self;
-        Limits { steps, tokens, seconds, cost: self.max_cost, raise }
+        BudgetOptions { steps, tokens, seconds, cost: self.max_cost, raise }
     }
 }
 

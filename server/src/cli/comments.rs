@@ -1,4 +1,4 @@
-//! `comment` and `send`.
+//! `comment` and `send`: adds, lists and answers comments, and sends the drafts to an agent.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -10,14 +10,15 @@ use countersign_review::{Error, ErrorKind, Result, Workspace, count};
 use countersign_text::visible::one_line;
 
 use super::draw::{self, BOLD, DIM, YELLOW};
-use super::{Exit, Session};
+use super::exit::Exit;
+use crate::session::Session;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {
+pub enum CommentsCommand {
     /// Add, list and answer review comments
     #[command(subcommand)]
-    Comment(Comment),
+    Comment(CommentAction),
     /// Print the drafts as feedback for an agent, and mark them sent
     Send {
         #[arg(long)]
@@ -26,7 +27,7 @@ pub enum Command {
 }
 
 #[derive(Subcommand)]
-pub enum Comment {
+pub enum CommentAction {
     /// Add a draft, and print its id
     Add {
         /// Without a file, the comment is on the whole review
@@ -62,14 +63,14 @@ pub enum Comment {
     /// Rewrite a draft
     Edit {
         #[command(flatten)]
-        comment: Seen,
+        comment: CommentVersion,
         #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
         message: String,
     },
     /// Mark a comment as dealt with
-    Resolve(Seen),
+    Resolve(CommentVersion),
     /// Delete a comment and its thread
-    Delete(Seen),
+    Delete(CommentVersion),
     /// Put a comment on other text
     Place {
         id: String,
@@ -93,14 +94,14 @@ pub struct Range {
 }
 
 #[derive(Args)]
-pub struct Seen {
+pub struct CommentVersion {
     id: String,
     /// Refuse if the comment has changed since this generation
     #[arg(long, value_name = "N")]
     generation: Option<u32>,
 }
 
-impl Command {
+impl CommentsCommand {
     pub fn run(self, session: &Session) -> Result<Exit> {
         match self {
             Self::Comment(command) => command.run(session)?,
@@ -119,7 +120,7 @@ impl Command {
     }
 }
 
-impl Comment {
+impl CommentAction {
     fn run(self, session: &Session) -> Result<()> {
         let peer = &session.peer;
         let author = if peer.home.inside_run { Author::Agent } else { Author::Developer };
@@ -150,10 +151,10 @@ impl Comment {
                     _ => error,
                 })?;
             }
-            Self::Resolve(Seen { id, generation }) => {
+            Self::Resolve(CommentVersion { id, generation }) => {
                 peer.resolve_comment(id.parse()?, generation, author)?;
             }
-            Self::Delete(Seen { id, generation }) => {
+            Self::Delete(CommentVersion { id, generation }) => {
                 peer.delete_comment(id.parse()?, generation)?
             }
             Self::Place { id, file, range } => {

@@ -6,8 +6,9 @@ use std::process::Command;
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use countersign_builder::build::{Builder, Request};
+use countersign_builder::build::BuildRequest;
 use countersign_builder::driver::{Event, Observer};
+use countersign_builder::launch::LiveRun;
 use countersign_builder::models::{Model, ModelChoice};
 use countersign_builder::runtime::block_on;
 use countersign_review::files::{self, File};
@@ -18,10 +19,12 @@ use countersign_review::{Context, Error, Home, Peer, Result, Workspace, count};
 use countersign_text::visible::{one_line, visible};
 
 use super::draw::{self, BOLD, DIM};
-use super::{Exit, Session, neovim};
+use super::exit::Exit;
+use super::neovim;
+use crate::session::Session;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct DemoArguments {
     /// Where to review; by default the first of these that is installed
     #[arg(long = "in", value_name = "PLACE")]
     place: Option<Place>,
@@ -46,7 +49,7 @@ const PROJECT: [(&str, &str); 2] = [
     ("test_invoice.py", include_str!("../../../fixtures/demo/project/test_invoice.py")),
 ];
 
-impl Arguments {
+impl DemoArguments {
     pub fn run(self, home: Home) -> Result<Exit> {
         home.require_developer("run the demo")?;
         let place = self.place()?;
@@ -61,11 +64,11 @@ impl Arguments {
             note!("The model's replies are scripted, so they take no notice of what you decide.");
             note!("All else is real.");
         }
-        let request = Request {
+        let request = BuildRequest {
             goal: Some(GOAL.to_owned()),
             model,
             mode: Some(Mode::Copilot),
-            ..Request::default()
+            ..BuildRequest::default()
         };
         let exit = match place {
             None => return block_on(unattended(&session, request)),
@@ -83,7 +86,7 @@ impl Arguments {
         Ok(exit)
     }
 
-    /// `None` if nobody is there to decide.
+    /// Where the developer will review, or `None` if there is no terminal to ask on.
     fn place(&self) -> Result<Option<Place>> {
         let attended = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
         let lacks = |cause, hint| Err(Error::new(cause).hint(hint));
@@ -115,7 +118,8 @@ fn has_extension() -> bool {
     })
 }
 
-/// It outlives the demo, so that the run can be looked at and undone afterwards.
+/// Makes the scratch project. It is kept after the demo, so that the run can be looked at and
+/// undone.
 fn scratch_project(home: Home) -> Result<Session> {
     let made = tempfile::Builder::new().prefix("countersign-demo-").tempdir();
     let workspace = Workspace::at(&made.context("cannot make a scratch folder")?.keep())?;
@@ -135,14 +139,14 @@ fn has_model(Session { peer, workspace, .. }: &Session) -> Result<bool> {
 }
 
 /// This process drives the run, and Neovim is one more peer.
-async fn in_neovim(session: &Session, request: Request, scripted: bool) -> Result<Exit> {
+async fn in_neovim(session: &Session, request: BuildRequest, scripted: bool) -> Result<Exit> {
     let Session { peer, workspace, .. } = session;
     let plugin = tempfile::tempdir().context("cannot make a scratch folder")?;
     let script = plugin.path().join("demo.lua");
     neovim::unpack(plugin.path())?;
     std::fs::write(&script, NEOVIM_SCRIPT).context(script.display())?;
 
-    let build = Builder::start(peer.home.clone(), workspace, request, Arc::new(|_| {})).await?;
+    let build = LiveRun::build(peer.home.clone(), workspace, request, Arc::new(|_| {})).await?;
     let id = build.opening().0;
     let editor = async {
         let ended = nvim(&workspace.root, &script, scripted).status().await;
@@ -164,7 +168,10 @@ fn nvim(folder: &Path, script: &Path, scripted: bool) -> tokio::process::Command
 }
 
 /// Plays the developer's part too: shows and approves each of the script's proposals, then undoes.
-async fn unattended(Session { peer, workspace, .. }: &Session, request: Request) -> Result<Exit> {
+async fn unattended(
+    Session { peer, workspace, .. }: &Session,
+    request: BuildRequest,
+) -> Result<Exit> {
     note!("There is no terminal to ask you on, so the demo approves each proposal itself.");
     let home = peer.home.clone();
     let observer: Observer = Arc::new(move |event| match event {
@@ -172,7 +179,7 @@ async fn unattended(Session { peer, workspace, .. }: &Session, request: Request)
         Event::Activity(text) => note!("{DIM}· {}{DIM:#}", one_line(text, 300)),
         Event::Text(_) => {}
     });
-    let run = Builder::start(peer.home.clone(), workspace, request, observer).await?.work().await?;
+    let run = LiveRun::build(peer.home.clone(), workspace, request, observer).await?.work().await?;
     let report = peer.report(run)?;
     say!("{}", super::runs::headline(&report));
     let undone = peer.undo(report.id, &UndoOptions::default())?;
@@ -181,7 +188,7 @@ async fn unattended(Session { peer, workspace, .. }: &Session, request: Request)
     Ok(Exit::done_if(report.status == Status::Done))
 }
 
-/// A failure stops the run, which would otherwise wait for ever.
+/// Shows and approves a proposal. A failure stops the run, which would otherwise wait for ever.
 fn approve(home: &Home, proposal: &Proposal) {
     let approved = Peer::open(home.clone()).and_then(|peer| {
         note!("\n{}\n", draw::proposal(&peer, proposal)?);

@@ -21,16 +21,17 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 
 use super::draw::{DIM, YELLOW};
-use super::{Exit, Session};
+use super::exit::Exit;
+use crate::session::Session;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct ExecArguments {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
-impl Arguments {
+impl ExecArguments {
     pub fn run(self, Session { peer, workspace, .. }: &Session) -> Result<Exit> {
         let goal = shell_words::join(self.command.iter().map(|word| word.to_string_lossy()));
         let (run, _driving) = peer.atomically(|| {
@@ -55,7 +56,8 @@ impl Arguments {
     }
 }
 
-/// `None` if the run is stopped while it waits for its turn.
+/// Waits for other runs' commands to end, and begins a checkpoint. `None` if the run is stopped
+/// meanwhile.
 fn begin(peer: &Peer, run: RunId, command: &str) -> Result<Option<Checkpoint>> {
     let mut announced = None;
     peer.wait_for(|| {

@@ -16,20 +16,22 @@ use countersign_review::runs::Run;
 use countersign_review::{Context, Error, Result, count};
 use countersign_text::visible::one_line;
 
-use super::{Exit, Session, draw};
+use super::draw;
+use super::exit::Exit;
+use crate::session::Session;
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]
-pub struct Arguments {
+pub struct IndexArguments {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<IndexCommand>,
     /// Start afresh, and try skipped files again; what was added is kept
     #[arg(long)]
     rebuild: bool,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum IndexCommand {
     /// Add files, folders, web pages or the summary of a finished run
     Add {
         /// A path, a URL, or run:ID
@@ -46,9 +48,9 @@ enum Command {
 }
 
 /// How many skipped files a search names as it meets them.
-pub const SKIPS_TOLD: usize = 10;
+pub const SKIPS_SHOWN: usize = 10;
 
-impl Arguments {
+impl IndexArguments {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let search = open(session, 0)?;
         let index = &search.index;
@@ -56,7 +58,7 @@ impl Arguments {
         match &self.command {
             None if self.rebuild => index.clear()?,
             None => {}
-            Some(Command::Add { sources }) => {
+            Some(IndexCommand::Add { sources }) => {
                 session.peer.home.require_developer("change what the index covers")?;
                 let refusals = sources.iter().filter_map(|it| add(session, &search, it).err());
                 let mut refusals = Vec::from_iter(refusals);
@@ -65,10 +67,10 @@ impl Arguments {
                 last.map_or(Ok(()), Err)?;
                 exit = Exit::done_if(refusals.is_empty());
             }
-            Some(Command::Remove { sources }) => {
+            Some(IndexCommand::Remove { sources }) => {
                 sources.iter().try_for_each(|it| index.remove(it, &session.folder.join(it)))?;
             }
-            Some(Command::List) => {
+            Some(IndexCommand::List) => {
                 for added in index.added()? {
                     let gone = if added.path.exists() { "" } else { " (missing)" };
                     let name = added.name.unwrap_or_else(|| session.workspace.name(&added.path));
@@ -78,7 +80,7 @@ impl Arguments {
             }
         }
         let summary = index.update()?;
-        summary.skipped.iter().for_each(tell);
+        summary.skipped.iter().for_each(show_skipped);
         say!("Indexed {} in {}.", count(summary.passages, "passage"), count(summary.files, "file"));
         if let Err(error) = block_on(search.embed_all()) {
             draw::error(&error.during("only words are indexed so far"));
@@ -136,7 +138,7 @@ pub fn open(session: &Session, skips: usize) -> Result<Search> {
         Progress::Reading { done, total } => step("Read", done, total, "file"),
         Progress::Embedding { done, total } => step("Embedded", done, total, "passage"),
         Progress::Skipped(file) => match skipped.fetch_add(1, Ordering::Relaxed) {
-            number if number < skips => tell(file),
+            number if number < skips => show_skipped(file),
             number if number == skips && skips > 0 => {
                 note!("More files were skipped; `countersign index` names them all.");
             }
@@ -145,7 +147,7 @@ pub fn open(session: &Session, skips: usize) -> Result<Search> {
     }))
 }
 
-fn tell(Skipped { path, reason }: &Skipped) {
+fn show_skipped(Skipped { path, reason }: &Skipped) {
     note!("Skipped {}: {}.", one_line(path, usize::MAX), one_line(reason, 200));
 }
 

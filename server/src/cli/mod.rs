@@ -9,6 +9,7 @@ mod comments;
 mod demo;
 mod doctor;
 mod exec;
+mod exit;
 mod index;
 mod neovim;
 mod proposals;
@@ -20,19 +21,21 @@ mod setup;
 mod show;
 mod terminal;
 
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use countersign_review::workspace::real_path;
-use countersign_review::{Context, ErrorKind, Home, Peer, Result, Workspace};
+use countersign_review::{ErrorKind, Home, Result};
 use countersign_text::visible::visible;
+
+use self::exit::Exit;
+use crate::session::Session;
 
 /// Review a coding agent's work in your editor.
 #[derive(Parser)]
 #[command(name = "countersign", version)]
 #[command(after_help = "Exit status: 0 done, 1 in conflict or not finished, 2 error.")]
-struct Arguments {
+struct Cli {
     #[command(subcommand)]
     command: Command,
 }
@@ -44,7 +47,7 @@ enum Command {
     #[command(flatten)]
     Workspace(WorkspaceCommand),
     /// Try Countersign on a scratch copy of a small project
-    Demo(demo::Arguments),
+    Demo(demo::DemoArguments),
     /// Serve an editor on standard input and output
     Lsp {
         /// Some editors pass this; there is no other transport
@@ -67,27 +70,27 @@ enum Command {
 #[command(defer = true)]
 enum WorkspaceCommand {
     #[command(flatten)]
-    Comments(comments::Command),
+    Comments(comments::CommentsCommand),
     /// Put files before the developer, wait for one decision, and print the feedback
-    Review(reviews::Arguments),
+    Review(reviews::ReviewArguments),
     #[command(flatten)]
-    Proposals(proposals::Command),
+    Proposals(proposals::ProposalsCommand),
     /// Show a proposal, a run, a comment or a review
-    Show(show::Arguments),
+    Show(show::ShowArguments),
     #[command(flatten)]
-    Build(build::Command),
+    Build(build::BuildCommand),
     /// Mend what the project's checks find
-    Repair(repair::Arguments),
+    Repair(repair::RepairArguments),
     #[command(flatten)]
-    Runs(runs::Command),
+    Runs(runs::RunsCommand),
     /// Run any program, then keep, revert or undo what it changed
-    Exec(exec::Arguments),
+    Exec(exec::ExecArguments),
     /// Answer a question about the workspace, with citations
-    Ask(ask::Arguments),
+    Ask(ask::AskArguments),
     /// Find passages in the workspace and in what was added to its index
-    Search(search::Arguments),
+    Search(search::SearchArguments),
     /// Bring the search index up to date, or add documents to it
-    Index(index::Arguments),
+    Index(index::IndexArguments),
     /// Connect an agent to Countersign, by adding hooks to its settings, or install Neovim's plugin
     Setup(setup::Arguments),
     /// Let this project's countersign.toml take effect, until it next changes
@@ -96,24 +99,8 @@ enum WorkspaceCommand {
     Restore,
 }
 
-/// How a command that met no error ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Exit {
-    Done,
-    /// Not approved, or not finished.
-    Unfinished,
-}
-
-/// Where a command runs.
-pub struct Session {
-    pub peer: Peer,
-    pub workspace: Workspace,
-    /// The current folder.
-    pub folder: PathBuf,
-}
-
 pub fn main() -> ExitCode {
-    match run(Arguments::parse().command) {
+    match run(Cli::parse().command) {
         Ok(Exit::Done) => ExitCode::SUCCESS,
         Ok(Exit::Unfinished) => ExitCode::from(1),
         Err(error) => {
@@ -152,7 +139,7 @@ fn run(command: Command) -> Result<Exit> {
         Command::ReadDocument { format } => index::read_document(&format),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "countersign", &mut script);
+            clap_complete::generate(shell, &mut Cli::command(), "countersign", &mut script);
             say!("{}", String::from_utf8_lossy(&script).trim_end());
             Ok(Exit::Done)
         }
@@ -193,30 +180,6 @@ impl WorkspaceCommand {
                 say!("Trusted {} as it is now.", visible(&path.to_string_lossy()));
                 Ok(Exit::Done)
             }
-        }
-    }
-}
-
-impl Exit {
-    pub fn done_if(done: bool) -> Self {
-        if done { Self::Done } else { Self::Unfinished }
-    }
-}
-
-impl Session {
-    pub fn open(home: Home) -> Result<Self> {
-        let folder =
-            real_path(&std::env::current_dir().context("cannot find the current folder")?)?;
-        Ok(Self { peer: Peer::open(home)?, workspace: Workspace::around(&folder)?, folder })
-    }
-
-    /// The workspace of a real path, which may lie outside the current one.
-    fn workspace_of(&self, path: &Path) -> Result<Workspace> {
-        match path.parent() {
-            Some(folder) if !self.workspace.contains(path) => {
-                Workspace::around(if path.is_dir() { path } else { folder })
-            }
-            _ => Ok(self.workspace.clone()),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! `propose`, `pending`, `approve` and `deny`.
+//! `propose`, `pending`, `approve`, `deny` and `close`: makes, lists and decides proposals and
+//! reviews.
 
 use std::io::IsTerminal;
 
@@ -10,12 +11,13 @@ use countersign_review::{Error, Result, ReviewId, count, fail};
 use serde_json::{Value, json};
 
 use super::draw::{self, BOLD, DIM};
+use super::exit::Exit;
 use super::terminal::Terminal;
-use super::{Exit, Session};
+use crate::session::Session;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {
+pub enum ProposalsCommand {
     /// Propose the unified diff on standard input, and wait for the decision
     Propose {
         /// Print the proposal's id and return; approval then applies it
@@ -30,7 +32,7 @@ pub enum Command {
     /// Approve a proposal or a review, or answer a question
     Approve {
         #[command(flatten)]
-        choice: Choice,
+        choice: DecisionArguments,
         /// From now on also allow this very command, or edits to paths that match PATTERN
         #[arg(long, value_name = "PATTERN", num_args = 0..=1, require_equals = true)]
         allow: Option<Option<String>>,
@@ -39,13 +41,13 @@ pub enum Command {
         for_good: bool,
     },
     /// Deny a proposal, or request changes in a review
-    Deny(Choice),
+    Deny(DecisionArguments),
     /// Close a review without a decision, and keep its drafts
     Close { id: String },
 }
 
 #[derive(Args)]
-pub struct Choice {
+pub struct DecisionArguments {
     id: String,
     /// Only this hunk, counting from 1
     #[arg(long, value_name = "N")]
@@ -55,7 +57,7 @@ pub struct Choice {
     message: Option<String>,
 }
 
-impl Command {
+impl ProposalsCommand {
     pub fn run(self, session: &Session) -> Result<Exit> {
         match self {
             Self::Propose { no_wait } => return propose(session, no_wait),
@@ -142,8 +144,12 @@ fn pending(Session { peer, workspace, .. }: &Session, as_json: bool) -> Result<(
     Ok(())
 }
 
-fn decide(Session { peer, .. }: &Session, choice: Choice, decision: Decision) -> Result<()> {
-    let Choice { id, hunk, message: text } = choice;
+fn decide(
+    Session { peer, .. }: &Session,
+    choice: DecisionArguments,
+    decision: Decision,
+) -> Result<()> {
+    let DecisionArguments { id, hunk, message: text } = choice;
     if let Ok(review) = id.parse::<ReviewId>() {
         if hunk.is_some() || decision.allowance.is_some() {
             fail!("{review} is a review, which is decided as a whole");

@@ -1,14 +1,16 @@
-//! `repair`.
+//! `repair`: mends what the project's checks find.
 
 use clap::Args;
-use countersign_builder::repair::{Forwarded, Repair, Request, Scope};
+use countersign_builder::launch::LiveRun;
+use countersign_builder::repair::{Forwarded, RepairRequest, RepairScope};
 use countersign_review::Result;
 
-use super::build::{Budgets, Mode, follow, observer};
-use super::{Exit, Session};
+use super::build::{BudgetArguments, Mode, follow, observer};
+use super::exit::Exit;
+use crate::session::Session;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct RepairArguments {
     /// A command that must pass, in place of those in the settings; can be repeated
     #[arg(long, value_name = "COMMAND")]
     check: Vec<String>,
@@ -18,13 +20,13 @@ pub struct Arguments {
     #[arg(long)]
     mode: Option<Mode>,
     #[command(flatten)]
-    budgets: Budgets,
+    budgets: BudgetArguments,
 }
 
-impl Arguments {
+impl RepairArguments {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let (Session { peer, workspace, .. }, forwarded) = (session, Forwarded::default());
-        let scope = match Scope::find(peer, workspace, self.check, &forwarded, None)? {
+        let scope = match RepairScope::find(peer, workspace, self.check, &forwarded, None)? {
             Ok(scope) => scope,
             Err(nothing) => {
                 say!("{nothing}");
@@ -32,7 +34,10 @@ impl Arguments {
             }
         };
         let (mode, limits) = (self.mode.map(Into::into), self.budgets.limits(false));
-        let request = Request { scope, forwarded, model: self.model, mode, limits };
-        follow(session, Repair::start(peer.home.clone(), workspace, request, observer(&peer.home)))
+        let request = RepairRequest { scope, forwarded, model: self.model, mode, limits };
+        follow(
+            session,
+            LiveRun::repair(peer.home.clone(), workspace, request, observer(&peer.home)),
+        )
     }
 }

@@ -1,4 +1,4 @@
-//! `review`.
+//! `review`: puts files before the developer, waits for the decision and prints the feedback.
 
 use std::path::PathBuf;
 
@@ -12,11 +12,12 @@ use countersign_review::{Peer, Result, fail};
 use countersign_text::visible::visible;
 
 use super::draw::{self, DIM};
+use super::exit::Exit;
 use super::terminal::{Terminal, split_answer};
-use super::{Exit, Session};
+use crate::session::Session;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct ReviewArguments {
     /// Files and folders, in order; `-` reads a document from standard input
     #[arg(required_unless_present = "diff")]
     paths: Vec<PathBuf>,
@@ -27,7 +28,7 @@ pub struct Arguments {
     json: bool,
 }
 
-impl Arguments {
+impl ReviewArguments {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let Session { peer, workspace, .. } = session;
         let (review, _open) = peer.open_review(workspace, self.subject(session)?)?;

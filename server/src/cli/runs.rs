@@ -1,4 +1,4 @@
-//! `runs`, `stop`, `undo` and `redo`.
+//! `runs`, `stop`, `undo` and `redo`: lists runs, stops them and reverses their changes.
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -11,12 +11,13 @@ use countersign_review::{Result, count};
 use countersign_text::visible::one_line;
 
 use super::draw::{self, BOLD, DIM};
+use super::exit::Exit;
 use super::terminal::Terminal;
-use super::{Exit, Session};
+use crate::session::Session;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {
+pub enum RunsCommand {
     /// List this workspace's runs, newest first
     Runs {
         #[arg(long)]
@@ -46,7 +47,7 @@ pub enum Command {
     },
 }
 
-impl Command {
+impl RunsCommand {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let peer = &session.peer;
         match self {

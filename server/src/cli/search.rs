@@ -7,10 +7,12 @@ use countersign_review::Result;
 use countersign_text::visible::{one_line, visible};
 
 use super::draw::{self, BOLD};
-use super::{Exit, Session, index};
+use super::exit::Exit;
+use super::index;
+use crate::session::Session;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct SearchArguments {
     /// Words, identifiers or a question; nothing in it is syntax
     #[arg(required = true)]
     query: Vec<String>,
@@ -35,7 +37,7 @@ enum Ranking {
     Both,
 }
 
-impl Arguments {
+impl SearchArguments {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let by = match self.by {
             Ranking::Words => By::Words,
@@ -44,7 +46,7 @@ impl Arguments {
         };
         let query =
             Query { text: self.query.join(" "), by, limit: self.limit, tokens: self.tokens };
-        let search = index::open(session, index::SKIPS_TOLD)?;
+        let search = index::open(session, index::SKIPS_SHOWN)?;
         let Found { passages, notice, .. } = block_on(search.find(&query))?;
         notice.iter().for_each(|notice| note!("{}", visible(notice)));
         if self.json {

@@ -7,15 +7,17 @@ use countersign_review::{Error, Peer, Result, RunId};
 use countersign_text::hunk;
 use countersign_text::visible::one_line;
 
+use super::comments;
 use super::draw::{self, BOLD};
-use super::{Exit, Session, comments};
+use super::exit::Exit;
+use crate::session::Session;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct ShowArguments {
     id: String,
 }
 
-impl Arguments {
+impl ShowArguments {
     pub fn run(self, Session { peer, workspace, .. }: &Session) -> Result<Exit> {
         let id = self.id;
         if let Ok(id) = id.parse() {

@@ -19,7 +19,8 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    /// `None` if nobody is looking, or an agent is. Standard input may be busy with a patch.
+    /// Opens the terminal itself, since standard input may carry a patch. `None` if there is none,
+    /// or inside an agent's run.
     pub fn open(home: &Home) -> Option<Self> {
         if !std::io::stderr().is_terminal() || home.inside_run {
             return None;
@@ -32,7 +33,7 @@ impl Terminal {
         Some(Self { keyboard, changes, _watch })
     }
 
-    /// The line that is typed. `None` once the question is `moot`, or at the end of input.
+    /// Returns the line that is typed, or `None` once `moot` returns true or the input ends.
     pub fn ask(
         &self,
         prompt: &str,

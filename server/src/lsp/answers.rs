@@ -1,6 +1,6 @@
 //! An inquiry's answers as an editor shows them, and where the developer is on the tour.
 
-use countersign_builder::ask::{Answer, Stop, Tier};
+use countersign_builder::ask::{CitedAnswer, Stop, Tier};
 use countersign_builder::search::Passage;
 use countersign_review::{Error, Result, count, fail};
 use countersign_text::visible::{fenced, markdown, one_line, visible};
@@ -12,7 +12,7 @@ use super::positions::Encoding;
 #[derive(Default)]
 pub struct Answers {
     /// Oldest first, each with the fault that ended it.
-    all: Vec<(Answer, Option<Error>)>,
+    all: Vec<(CitedAnswer, Option<Error>)>,
     /// What is being done for the newest, until it has ended.
     activity: Option<String>,
     /// All that links lead to. It only grows, since an editor may follow a link that is old.
@@ -33,11 +33,11 @@ impl Answers {
     }
 
     pub fn begin(&mut self, question: String) {
-        self.all.push((Answer { question, ..Answer::default() }, None));
+        self.all.push((CitedAnswer { question, ..CitedAnswer::default() }, None));
         (self.activity, self.at) = (Some("working".to_owned()), None);
     }
 
-    pub fn grow(&mut self, answer: Answer, activity: Option<String>) {
+    pub fn grow(&mut self, answer: CitedAnswer, activity: Option<String>) {
         self.activity = activity.or_else(|| Some("answering".to_owned()));
         for passage in answer.tour.iter().map(|stop| &stop.passage).chain(&answer.citations) {
             if !self.places.contains(passage) {
@@ -49,7 +49,7 @@ impl Answers {
         }
     }
 
-    pub fn end(&mut self, answer: Result<Answer>) {
+    pub fn end(&mut self, answer: Result<CitedAnswer>) {
         match answer {
             Ok(answer) => self.grow(answer, None),
             Err(error) => self.all.last_mut().into_iter().for_each(|it| it.1 = Some(error.clone())),

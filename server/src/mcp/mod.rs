@@ -1,4 +1,5 @@
-//! The door for agents that speak MCP. Nothing here decides: an agent reads, asks and proposes.
+//! The MCP server. Through it an agent reads comments, asks for reviews and proposes patches, but
+//! never decides.
 
 mod tools;
 mod work;
@@ -18,13 +19,13 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 
 use self::tools::Call;
-use self::work::Work;
-use crate::cli::Session;
+use self::work::AgentWork;
+use crate::session::Session;
 
 /// Serves one agent on standard input and output, until it goes away.
 pub fn serve(home: Home) -> Result<()> {
     let Session { peer, workspace, folder } = Session::open(Home { inside_run: true, ..home })?;
-    let work = Arc::new(Work::new(workspace, folder));
+    let work = Arc::new(AgentWork::new(workspace, folder));
     let server = Server { home: peer.home.clone(), work: work.clone() };
     let served = block_on(async {
         match server.serve(rmcp::transport::stdio()).await {
@@ -41,7 +42,7 @@ pub fn serve(home: Home) -> Result<()> {
 
 struct Server {
     home: Home,
-    work: Arc<Work>,
+    work: Arc<AgentWork>,
 }
 
 const INSTRUCTIONS: &str = "Countersign connects you to the developer's editor. Read their review \

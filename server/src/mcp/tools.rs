@@ -1,11 +1,11 @@
-//! The server's tools.
+//! Describes the MCP server's tools, and carries out a call of one.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use countersign_builder::models::Tool;
-use countersign_builder::search::{self, Query, Search};
-use countersign_builder::tools::{Arguments, Kind, comments, tool};
+use countersign_builder::search::{Query, Search};
+use countersign_builder::tools::{ArgType, Arguments, comments, search, tool};
 use countersign_review::buffers::{Answer, Ask};
 use countersign_review::comments::{Feedback, LIMIT};
 use countersign_review::files::{self, INPUT_LIMIT};
@@ -16,12 +16,14 @@ use countersign_review::{Error, Peer, Result, ReviewId, count, fail};
 use countersign_text::lines::Lines;
 use countersign_text::patch;
 
-use super::work::Work;
+use super::work::AgentWork;
 
 pub fn all() -> Vec<Tool> {
-    const STEP: &[(&str, Kind, &str)] =
-        &[("title", Kind::Text, ""), ("status?", Kind::Text, "pending, in_progress or completed")];
-    let seconds = ("seconds?", Kind::Number, "How long to wait: 25 by default, and at most 50");
+    const STEP: &[(&str, ArgType, &str)] = &[
+        ("title", ArgType::Text, ""),
+        ("status?", ArgType::Text, "pending, in_progress or completed"),
+    ];
+    let seconds = ("seconds?", ArgType::Number, "How long to wait: 25 by default, and at most 50");
     let mut tools = vec![tool(
         "list_comments",
         "Read the open review comments that the developer has sent, with their threads.",
@@ -33,9 +35,13 @@ pub fn all() -> Vec<Tool> {
             "request_review",
             "Ask the developer to review files, changes or a document, for one decision.",
             &[
-                ("paths?", Kind::Texts, "Files and folders, from the workspace's root"),
-                ("since?", Kind::Text, "Only what changed since this git revision, such as HEAD"),
-                ("document?", Kind::Text, "In place of files: Markdown, such as a plan"),
+                ("paths?", ArgType::Texts, "Files and folders, from the workspace's root"),
+                (
+                    "since?",
+                    ArgType::Text,
+                    "Only what changed since this git revision, such as HEAD",
+                ),
+                ("document?", ArgType::Text, "In place of files: Markdown, such as a plan"),
                 seconds,
             ],
         ),
@@ -44,28 +50,31 @@ pub fn all() -> Vec<Tool> {
             "Propose an edit. Each hunk is applied when the developer approves it, so do not \
             apply it yourself.",
             &[
-                ("patch", Kind::Text, "A unified diff, with paths from the workspace's root"),
+                ("patch", ArgType::Text, "A unified diff, with paths from the workspace's root"),
                 seconds,
             ],
         ),
         tool(
             "wait",
             "Wait a while for the decision on your review or patch, or else for new comments.",
-            &[("id?", Kind::Text, "Such as p7 or v3"), seconds],
+            &[("id?", ArgType::Text, "Such as p7 or v3"), seconds],
         ),
         tool(
             "report_plan",
             "Show your whole plan in the developer's editor. Call it again as steps begin and \
             end. They can undo all the patches of one plan together.",
-            &[("goal?", Kind::Text, "Needed for a new plan"), ("steps", Kind::Objects(STEP), "")],
+            &[
+                ("goal?", ArgType::Text, "Needed for a new plan"),
+                ("steps", ArgType::Objects(STEP), ""),
+            ],
         ),
         tool(
             "show",
             "Show a place in the developer's editor, without taking the focus.",
             &[
-                ("path", Kind::Text, "From the workspace's root"),
-                ("line?", Kind::Number, "1-based"),
-                ("last_line?", Kind::Number, ""),
+                ("path", ArgType::Text, "From the workspace's root"),
+                ("line?", ArgType::Number, "1-based"),
+                ("last_line?", ArgType::Number, ""),
             ],
         ),
         search::tool(),
@@ -83,7 +92,7 @@ const MOST_STEPS: usize = 200;
 
 pub struct Call<'a> {
     pub peer: &'a Peer,
-    pub work: &'a Work,
+    pub work: &'a AgentWork,
     /// What the client calls itself.
     pub agent: &'a str,
     pub given: Arguments<'a>,
@@ -124,7 +133,7 @@ impl Call<'_> {
     }
 
     fn request_review(&self) -> Result<String> {
-        let Self { peer, given, work: Work { workspace, .. }, .. } = self;
+        let Self { peer, given, work: AgentWork { workspace, .. }, .. } = self;
         let paths = given.texts("paths");
         let paths = paths.iter().map(|path| self.resolve(path)).collect::<Result<Vec<_>>>()?;
         let subject = match (given.optional("document"), given.optional("since"), &paths[..]) {
@@ -141,7 +150,7 @@ impl Call<'_> {
     }
 
     fn propose_patch(&self) -> Result<String> {
-        let Self { peer, work: Work { workspace, folder, .. }, .. } = self;
+        let Self { peer, work: AgentWork { workspace, folder, .. }, .. } = self;
         let input = self.given.text("patch")?.as_bytes();
         files::check_size("the patch", input.len(), INPUT_LIMIT)?;
         // Whether a patch fits, and the lines around a denied hunk, would tell what a file holds.
@@ -169,7 +178,8 @@ impl Call<'_> {
         self.decision(&proposal.id.to_string())
     }
 
-    /// Only on what this agent asked for: the store holds other workspaces' decisions too.
+    /// Waits for a decision, but only on what this agent asked for: the store holds other
+    /// workspaces' decisions too.
     fn decision(&self, id: &str) -> Result<String> {
         let peer = self.peer;
         if !self.work.awaited.contains_key(id) {
@@ -188,7 +198,8 @@ impl Call<'_> {
         told
     }
 
-    /// What a cancelled call found would count as delivered and reach nobody.
+    /// Waits for `ready`, and stops at a cancel: a result found after that would be marked as
+    /// delivered and reach nobody.
     fn wait<T>(&self, mut ready: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
         let seconds = self.given.number("seconds").unwrap_or(USUAL_WAIT).min(LONGEST_WAIT);
         self.peer.wait(Some(Duration::from_secs(seconds as u64)), || match (self.is_cancelled)() {
@@ -217,7 +228,7 @@ impl Call<'_> {
     }
 
     fn show(&self) -> Result<String> {
-        let Self { peer, given, work: Work { workspace, .. }, .. } = self;
+        let Self { peer, given, work: AgentWork { workspace, .. }, .. } = self;
         let path = self.resolve(given.text("path")?)?;
         let name = workspace.name(&path);
         let Some(file) = peer.current(&path)?.file else { fail!("there is no file {name}") };

@@ -8,26 +8,28 @@ use countersign_review::runs::{Driver, Run, Status, StepState};
 use countersign_review::{Error, Peer, Result, RunId, Workspace};
 use dashmap::DashMap;
 
-pub struct Work {
+pub struct AgentWork {
     pub workspace: Workspace,
     /// Where the agent started this server.
     pub folder: PathBuf,
-    /// By the id of a proposal or a review. The presence goes once the agent has the decision.
+    /// The proposals and reviews that the agent asked for, by id. Each presence is dropped once the
+    /// agent has the decision.
     pub awaited: DashMap<String, Option<Presence>>,
     run: Mutex<Option<RunId>>,
 }
 
-impl Work {
+impl AgentWork {
     pub fn new(workspace: Workspace, folder: PathBuf) -> Self {
         Self { workspace, folder, awaited: DashMap::new(), run: Mutex::new(None) }
     }
 
-    /// The run of the plan that is under way. The agent hears once that it was stopped.
+    /// The run of the current plan, if any. If the developer has stopped it, this fails once, which
+    /// tells the agent.
     pub fn run(&self, peer: &Peer) -> Result<Option<Run>> {
         live(peer, &mut self.lock())
     }
 
-    /// A new goal starts a new run, and a plan with no step left ends it.
+    /// Records the agent's plan. A new goal starts a new run, and a plan with no step left ends it.
     pub fn report(
         &self,
         peer: &Peer,
@@ -55,7 +57,7 @@ impl Work {
         end(peer, id, Status::Done).inspect(|_| *current = None)
     }
 
-    /// The agent has gone away.
+    /// Interrupts the run, because the agent has disconnected.
     pub fn abandon(&self, peer: &Peer) -> Result<()> {
         self.awaited.clear();
         let Some(run) = self.lock().take() else { return Ok(()) };
@@ -78,7 +80,7 @@ fn live(peer: &Peer, current: &mut Option<RunId>) -> Result<Option<Run>> {
     }
 }
 
-/// The end of a run would withdraw a patch that the developer is still reading.
+/// Ends the run, unless that would withdraw a patch that the developer is still reading.
 fn end(peer: &Peer, run: RunId, status: Status) -> Result<Run> {
     if let Some(waiting) = peer.proposals_of(run)?.iter().find(|proposal| proposal.is_waiting()) {
         return Err(Error::conflict(format!("run {run} cannot end while {} waits", waiting.id))

@@ -16,14 +16,14 @@ use tokio::time::timeout;
 
 use crate::models::Usage;
 
-/// This process's hold on one live run.
+/// Holds a live run's lock, and records the run's progress in the store.
 pub struct Driver {
     pub peer: Peer,
     pub id: RunId,
     pub workspace: Workspace,
     pub observer: Observer,
     stopwatch: Stopwatch,
-    /// Whether the developer has heard what checkpoints do not cover.
+    /// Whether the notice about files that checkpoints cannot restore has been logged.
     covered: Cell<bool>,
     changes: watch::Receiver<()>,
     _watch: Watch,
@@ -57,7 +57,8 @@ impl From<Error> for Halt {
     }
 }
 
-/// Not every platform reports every change, and a crash forgets the time since the last tick.
+/// How often to look at the store in case a change was not reported, and to save the time spent so
+/// far.
 const TICK: Duration = Duration::from_secs(5);
 
 impl Driver {
@@ -79,8 +80,8 @@ impl Driver {
         Ok(Self { peer, id, workspace, observer, stopwatch, covered, changes, _watch, _presence })
     }
 
-    /// Does `work`, which gives the run's summary, and ends the run. A stop or the end of the
-    /// time budget drops `work` wherever it is. A fault fails the run, and is returned.
+    /// Runs `work`, which returns the run's summary, and then ends the run. A stop or the end of
+    /// the time budget cancels `work`. An error fails the run, and is returned.
     pub async fn drive(&self, work: impl Future<Output = Result<String, Halt>>) -> Result<Run> {
         let ending = tokio::select! {
             biased;
@@ -95,7 +96,8 @@ impl Driver {
             Err(Halt::Fault(error)) => (Status::Failed, Some(error.to_string())),
         };
         self.peer.update_run(self.id, |run| self.record_time(run))?;
-        // First, so that whoever sees the run end also sees what there is to keep or revert.
+        // This comes before the run's end, so that whoever sees the end also sees what there is to
+        // keep or revert.
         let offered = self.peer.offer_to_revert(self.id);
         let run = self.peer.end_run(self.id, status, summary.filter(|text| !text.is_empty()))?;
         offered?;
@@ -179,13 +181,13 @@ impl Driver {
         self.peer.update_run(self.id, |run| run.log(&activity)).map(drop)
     }
 
-    /// Puts an offer before the gate, and returns it once it is decided or withdrawn.
+    /// Makes a proposal, and returns it once it is decided or withdrawn.
     pub async fn propose(&self, offer: Offer, caution: Option<String>) -> Result<Proposal> {
         let proposal = self.peer.propose(self.id, offer, caution)?;
         self.decision(proposal, || Ok(false)).await
     }
 
-    /// Waits for a proposal's decision. It is withdrawn once it is `moot`.
+    /// Waits for a proposal's decision, and withdraws the proposal if `moot` returns true first.
     pub async fn decision(
         &self,
         mut proposal: Proposal,
@@ -204,7 +206,8 @@ impl Driver {
         Ok(proposal)
     }
 
-    /// Asks `ready` after each change to the store until it answers. The time is not counted.
+    /// Calls `ready` after each change to the store until it returns a value. The wait does not
+    /// count against the time budget.
     pub async fn wait<T>(&self, mut ready: impl FnMut() -> Result<Option<T>>) -> Result<T> {
         let (_held, mut changes) = (self.stopwatch.hold(), self.changes.clone());
         loop {
@@ -230,8 +233,8 @@ impl Driver {
         .await
     }
 
-    /// Journals what `work` changes in the workspace. If it is dropped half-way, the end of the
-    /// run does that.
+    /// Journals what `work` changes in the workspace. If the future is dropped half-way, the
+    /// checkpoint is finished when the run ends.
     pub async fn checkpointed<T>(&self, command: &str, work: impl Future<Output = T>) -> Result<T> {
         self.wait_until_saved().await?;
         if let Some(other) = self.peer.checkpoint_in_the_way(self.id)? {
@@ -262,7 +265,7 @@ fn used_up(budget: String) -> Halt {
     Halt::Paused(format!("The budget of {budget} is used up."))
 }
 
-/// Counts the time in which nothing holds it.
+/// Measures a run's working time. It stands still while any [`Hold`] exists.
 struct Stopwatch {
     counted: Cell<Duration>,
     since: Cell<Instant>,

@@ -2,11 +2,13 @@
 
 pub mod acp;
 pub mod ask;
+pub mod budgets;
 pub mod build;
 pub mod command;
+mod context;
 pub mod driver;
 pub mod fetch;
-pub mod launched;
+pub mod launch;
 mod mcp;
 pub mod models;
 pub mod recipes;

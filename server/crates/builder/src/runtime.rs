@@ -1,4 +1,5 @@
-//! Between blocking code and async code. Neither way lets unfinished work delay the process's exit.
+//! Runs async code from blocking code, and the reverse. Neither lets unfinished work delay the
+//! process's exit.
 
 use countersign_review::{Context, Result};
 
@@ -13,7 +14,7 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 /// Runs `work` on a thread of its own. Unlike one of `spawn_blocking`, no runtime waits for it.
-pub async fn aside<T: Send + 'static>(
+pub async fn on_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let (sender, receiver) = tokio::sync::oneshot::channel();

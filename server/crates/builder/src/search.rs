@@ -3,13 +3,12 @@
 
 use std::time::{Duration, Instant};
 
-pub use countersign_knowledge::{By, Index, Passage, Progress, Query};
 use countersign_knowledge::{Ranked, Space};
 use countersign_review::{Error, Peer, Result, Workspace, count};
 use tokio::time::timeout;
 
-use crate::models::{Model, Tool};
-use crate::tools::{self, Kind, untrusted};
+use crate::models::Model;
+pub use countersign_knowledge::{By, Index, Passage, Progress, Query};
 
 pub struct Search {
     pub index: Index,
@@ -21,17 +20,10 @@ pub struct Search {
 pub struct Found {
     /// Best first.
     pub passages: Vec<Passage>,
-    /// What really ranked them.
+    /// The ranking that was used, which is words only if vectors failed.
     pub by: By,
-    /// Why that is less than was asked for.
+    /// Why the ranking is not the one that was asked for, or is incomplete.
     pub notice: Option<String>,
-}
-
-/// Search as it is offered to a model.
-pub fn tool() -> Tool {
-    let description = "Find the passages of the workspace and of its added documents that best \
-        match some words, identifiers or a question. Each comes with its path and lines.";
-    tools::tool("search", description, &[("query", Kind::Text, "Plain text")])
 }
 
 /// Small enough for any server's limit on one request, and for a CPU within the idle time-out.
@@ -80,7 +72,8 @@ impl Search {
         let rank = || self.rank(query, Some((space.clone(), vector.clone())));
         let mut ranked = rank().await?;
         if ranked.unembedded > 0 {
-            // A slow server is no failure: what it has finished is kept, and the rest is told.
+            // A slow server is not an error: the finished vectors are kept, and a notice counts the
+            // missing ones.
             let catch_up = timeout(QUERY_LIMIT, self.embed(&model, &space, CATCH_UP));
             catch_up.await.unwrap_or(Ok(()))?;
             ranked = rank().await?;
@@ -94,7 +87,7 @@ impl Search {
 
     async fn rank(&self, query: &Query, vector: Option<(Space, Vec<f32>)>) -> Result<Ranked> {
         let query = query.clone();
-        self.aside(move |index| {
+        self.on_thread(move |index| {
             index.search(&query, vector.as_ref().map(|(space, vector)| (space, &vector[..])))
         })
         .await
@@ -102,25 +95,25 @@ impl Search {
 
     async fn embed(&self, model: &Model, space: &Space, limit: Duration) -> Result<()> {
         let (started, own) = (Instant::now(), space.clone());
-        let ids = self.aside(move |index| index.unembedded(&own)).await?;
+        let ids = self.on_thread(move |index| index.unembedded(&own)).await?;
         let (mut done, total) = (0, ids.len());
         for batch in ids.chunks(BATCH).take_while(|_| started.elapsed() < limit) {
             let (ids, space) = (batch.to_vec(), space.clone());
-            let texts = self.aside(move |index| index.texts_to_embed(&ids)).await?;
+            let texts = self.on_thread(move |index| index.texts_to_embed(&ids)).await?;
             let vectors = model.embed(&texts).await?;
-            self.aside(move |index| index.keep_vectors(&space, &texts, &vectors)).await?;
+            self.on_thread(move |index| index.keep_vectors(&space, &texts, &vectors)).await?;
             done += batch.len();
             self.index.report(Progress::Embedding { done, total });
         }
         Ok(())
     }
 
-    async fn aside<T: Send + 'static>(
+    async fn on_thread<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Index) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let index = self.index.clone();
-        crate::runtime::aside(move || work(&index)).await
+        crate::runtime::on_thread(move || work(&index)).await
     }
 }
 
@@ -135,13 +128,4 @@ async fn connect(name: &str, text: &str) -> Result<(Model, Space, Vec<f32>)> {
 async fn within_limit<T>(name: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
     let late = |_| Err(Error::new(format!("{name} took more than {QUERY_LIMIT:?}")));
     timeout(QUERY_LIMIT, work).await.unwrap_or_else(late)
-}
-
-impl Found {
-    /// As a tool's result: each passage is marked as untrusted, under its citation.
-    pub fn for_model(&self) -> String {
-        let passages = self.passages.iter().map(|it| untrusted(&it.citation(), &it.excerpt));
-        let nothing = self.passages.is_empty().then(|| "Nothing was found.".to_owned());
-        Vec::from_iter(passages.chain(nothing).chain(self.notice.clone())).join("\n")
-    }
 }

@@ -5,10 +5,10 @@ use countersign_review::{Result, count};
 use tokio::sync::mpsc;
 
 use crate::driver::{Driver, Event, Halt, Observer};
-use crate::models::{Conversation, Model, Progress, Reply, Tool};
-use crate::tools::{Arguments, Told};
+use crate::models::{Model, Progress, Reply, Tool, Transcript};
+use crate::tools::{Arguments, ToolResult};
 
-/// The conditions that a task is worked under.
+/// The model, budgets and turn limit with which the loop runs a task.
 #[derive(Clone, Copy)]
 pub struct Turns<'a> {
     pub model: &'a Model,
@@ -27,12 +27,12 @@ pub trait Task {
     fn tools(&self) -> Vec<Tool>;
 
     /// What the model is to be told before its next turn, if anything.
-    fn news(&mut self) -> impl Future<Output = Result<String, Halt>> {
+    fn updates(&mut self) -> impl Future<Output = Result<String, Halt>> {
         async { Ok(String::new()) }
     }
 
-    /// The model has answered, so it has had the news.
-    fn heard(&mut self) -> Result<()> {
+    /// Called once the model has replied, which shows that it received the updates.
+    fn on_reply(&mut self) -> Result<()> {
         Ok(())
     }
 
@@ -42,9 +42,9 @@ pub trait Task {
         arguments: Arguments<'_>,
     ) -> impl Future<Output = Result<Effect<Self::Outcome>, Halt>>;
 
-    /// Takes a whole reply that calls nothing.
+    /// Handles a reply that calls no tool.
     fn text(&mut self, _: &str) -> impl Future<Output = Result<Effect<Self::Outcome>, Halt>> {
-        async { Ok(Effect::Slip(NO_CALL.to_owned())) }
+        async { Ok(Effect::Misuse(NO_CALL.to_owned())) }
     }
 
     /// Whether this tool only declares work done. Such a call needs no budget, and is turned
@@ -55,27 +55,28 @@ pub trait Task {
 }
 
 pub enum Effect<T> {
-    Told(Told),
-    /// A part of the task is done, and the next has its own turns.
+    /// The model gets this result, and the task goes on.
+    Continue(ToolResult),
+    /// A part of the task is done, so the count of turns starts again.
     Advanced(String),
     /// The model did not keep to the protocol, and is told how.
-    Slip(String),
+    Misuse(String),
     Done(T),
 }
 
 impl<T> Effect<T> {
     pub fn unknown_tool(name: &str, tools: &[Tool]) -> Self {
         let names: Vec<_> = tools.iter().map(|tool| &*tool.name).collect();
-        Self::Slip(format!("There is no tool `{name}`. The tools are: {}.", names.join(", ")))
+        Self::Misuse(format!("There is no tool `{name}`. The tools are: {}.", names.join(", ")))
     }
 }
 
 pub const NO_CALL: &str = "Your reply called no tool, so nothing happened. Text is never run, not \
     even a call that is written as JSON. Go on with a real tool call.";
-const UNREAD: &str = "Not accepted: an earlier call of this reply did not go as you assumed. Read \
-    its result first.";
-/// Turns in a row that may slip.
-const SLIPS: usize = 3;
+const UNSEEN_RESULT: &str = "Not accepted: an earlier call of this reply did not go as you \
+    assumed. Read its result first.";
+/// How many turns in a row may misuse the tools before the run pauses.
+const MOST_MISUSES: usize = 3;
 /// How often the same round of calls may be made in a row, and the longest round that is noticed.
 const REPEATS: usize = 3;
 const LONGEST_ROUND: usize = 4;
@@ -83,42 +84,42 @@ const LONGEST_ROUND: usize = 4;
 impl Turns<'_> {
     pub async fn work<T: Task>(
         &self,
-        conversation: &mut Conversation,
+        transcript: &mut Transcript,
         task: &mut T,
     ) -> Result<T::Outcome, Halt> {
-        let (mut turns, mut slips, mut made) = (0, 0, Vec::new());
+        let (mut turns, mut misuses, mut made) = (0, 0, Vec::new());
         loop {
             self.check()?;
             if turns >= self.limit {
                 let turns = count(self.limit as usize, "turn");
                 return Err(Halt::Paused(format!("The model took {turns} without finishing.")));
             }
-            conversation.user(task.news().await?);
+            transcript.user(task.updates().await?);
             let tools = task.tools();
-            conversation.begin_turn(&tools);
-            self.driver.map(|it| it.admit(conversation.tokens(), self.price)).transpose()?;
-            let reply = self.turn(conversation, &tools).await?;
-            task.heard()?;
+            transcript.begin_turn(&tools);
+            self.driver.map(|it| it.admit(transcript.tokens(), self.price)).transpose()?;
+            let reply = self.turn(transcript, &tools).await?;
+            task.on_reply()?;
             turns += 1;
 
-            let (mut unread, mut slip) = (false, None);
+            let (mut has_unseen_result, mut misuse) = (false, None);
             let calls = reply.calls.iter().map(Some);
             for call in calls.chain(reply.calls.is_empty().then_some(None)) {
                 let effect = match call.map(|call| (&*call.name, &call.arguments)) {
                     None if reply.cut_off => {
-                        Effect::Slip("Your reply hit the length limit.".into())
+                        Effect::Misuse("Your reply hit the length limit.".into())
                     }
                     None => task.text(&reply.text).await?,
-                    Some((_, Err(fault))) => Effect::Slip(format!("Nothing was done: {fault}.")),
-                    Some((name, _)) if unread && task.concludes(name) => {
-                        Effect::Told(Told::Notable(UNREAD.to_owned()))
+                    Some((_, Err(fault))) => Effect::Misuse(format!("Nothing was done: {fault}.")),
+                    Some((name, _)) if has_unseen_result && task.concludes(name) => {
+                        Effect::Continue(ToolResult::Notable(UNSEEN_RESULT.to_owned()))
                     }
                     Some((name, Ok(arguments))) => {
                         if !task.concludes(name) {
                             self.check()?;
                         }
                         made.push((name.to_owned(), arguments.clone()));
-                        if goes_round(&made) {
+                        if is_repeating(&made) {
                             let why = format!("The model keeps repeating its call of {name}.");
                             return Err(Halt::Paused(why));
                         }
@@ -127,28 +128,29 @@ impl Turns<'_> {
                 };
                 let text = match effect {
                     Effect::Done(outcome) => return Ok(outcome),
-                    Effect::Told(Told::Plain(text)) => text,
-                    Effect::Told(Told::Notable(text)) => {
-                        unread = true;
+                    Effect::Continue(ToolResult::Plain(text)) => text,
+                    Effect::Continue(ToolResult::Notable(text)) => {
+                        has_unseen_result = true;
                         text
                     }
                     Effect::Advanced(text) => {
                         (turns, made) = (0, Vec::new());
                         text
                     }
-                    Effect::Slip(text) => {
-                        (unread, slip) = (true, Some(text.clone()));
+                    Effect::Misuse(text) => {
+                        (has_unseen_result, misuse) = (true, Some(text.clone()));
                         text
                     }
                 };
                 match call {
-                    Some(call) => conversation.result(call, text),
-                    None => conversation.user(text),
+                    Some(call) => transcript.result(call, text),
+                    None => transcript.user(text),
                 }
             }
-            slips = if slip.is_some() { slips + 1 } else { 0 };
-            if let Some(told) = slip.filter(|_| slips > SLIPS) {
-                let why = format!("The model gave {slips} unusable replies. It was told: {told}");
+            misuses = if misuse.is_some() { misuses + 1 } else { 0 };
+            if let Some(result) = misuse.filter(|_| misuses > MOST_MISUSES) {
+                let why =
+                    format!("The model gave {misuses} unusable replies. It was told: {result}");
                 return Err(Halt::Paused(why));
             }
         }
@@ -158,8 +160,9 @@ impl Turns<'_> {
         self.driver.map_or(Ok(()), Driver::check)
     }
 
-    async fn turn(&self, conversation: &mut Conversation, tools: &[Tool]) -> Result<Reply> {
-        // The model reports from a closure that is `Send`, which the store is not.
+    async fn turn(&self, transcript: &mut Transcript, tools: &[Tool]) -> Result<Reply> {
+        // The progress callback must be `Send` and the store is not, so retries are logged through
+        // a channel.
         let (sender, mut retries) = mpsc::unbounded_channel();
         let observer = self.observer;
         let progress = move |progress: Progress<'_>| match progress {
@@ -178,14 +181,14 @@ impl Turns<'_> {
             Ok(())
         };
         let (reply, ()) =
-            tokio::try_join!(self.model.turn(conversation, tools, progress), log_retries)?;
+            tokio::try_join!(self.model.turn(transcript, tools, progress), log_retries)?;
         self.driver.map(|driver| driver.spend(reply.usage, self.price)).transpose()?;
         Ok(reply)
     }
 }
 
-/// Whether the newest call begins one round too many of the same calls.
-fn goes_round<T: PartialEq>(made: &[T]) -> bool {
+/// Whether the newest calls repeat one short sequence more than `REPEATS` times.
+fn is_repeating<T: PartialEq>(made: &[T]) -> bool {
     (1..=LONGEST_ROUND).any(|round| {
         let Some(start) = made.len().checked_sub(round * REPEATS + 1) else { return false };
         made[start..].iter().zip(&made[start + round..]).all(|(earlier, later)| earlier == later)
@@ -196,8 +199,8 @@ fn goes_round<T: PartialEq>(made: &[T]) -> bool {
 mod tests {
     #[test]
     fn only_the_same_calls_in_the_same_order_go_round() {
-        let goes_round = |calls: &str| super::goes_round(calls.as_bytes());
-        assert!(["aaaa", "xabababa", "abcabcabca"].into_iter().all(goes_round));
-        assert!(!["aaa", "ababab", "atbtctdtet", "aaab"].into_iter().any(goes_round));
+        let is_repeating = |calls: &str| super::is_repeating(calls.as_bytes());
+        assert!(["aaaa", "xabababa", "abcabcabca"].into_iter().all(is_repeating));
+        assert!(!["aaa", "ababab", "atbtctdtet", "aaab"].into_iter().any(is_repeating));
     }
 }

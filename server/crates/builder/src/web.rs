@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use countersign_review::Error;
 use reqwest::{Client, ClientBuilder, Url};
 
-/// A client for `url`, which reaches this machine without a proxy.
+/// A client for `url`. It bypasses any proxy if the address is on this machine.
 pub fn client(url: &Url) -> ClientBuilder {
     let client = Client::builder().user_agent(concat!("countersign/", env!("CARGO_PKG_VERSION")));
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);

@@ -1,4 +1,5 @@
-//! What the developer added to the index. It is kept apart, so that the index is safe to delete.
+//! The list of files, folders and texts that the developer added to the index. It is stored
+//! separately, so that the index is safe to delete.
 
 use std::path::{Path, PathBuf};
 

@@ -185,7 +185,8 @@ fn shortened(title: &str) -> &str {
     &title[..title.floor_char_boundary(LONGEST_TITLE)]
 }
 
-/// Counts onwards only, so that one very long line costs no more than many short ones.
+/// Turns offsets into lines and columns. It only moves forward, so a very long line is scanned
+/// once.
 struct Cursor<'a> {
     text: &'a str,
     offset: usize,

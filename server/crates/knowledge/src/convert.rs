@@ -41,7 +41,7 @@ impl Format {
         Self::named(path.extension()?.to_str()?)
     }
 
-    /// The child's work.
+    /// Converts a document. Only the child process calls this.
     pub fn to_text(self, bytes: &[u8]) -> Result<String> {
         let text = match self {
             Self::Pdf => {

@@ -12,7 +12,7 @@ use countersign_text::lines::Position;
 use rusqlite::{Connection, ErrorCode, Params, Row, Transaction, params};
 
 use crate::chunk::Chunk;
-use crate::{Passage, Skipped, Space, Summary, rank, words};
+use crate::{Passage, Skipped, Space, Summary, words};
 
 /// Raise it when the schema, the listings, the chunks or the words change.
 const FORMAT: u32 = 1;
@@ -21,15 +21,15 @@ const FORMAT: u32 = 1;
 pub struct Database(Connection);
 
 #[derive(Debug)]
-pub enum Fault {
+pub enum IndexError {
     Database(rusqlite::Error),
     Outdated,
     Other(Error),
 }
 
-type Result<T> = std::result::Result<T, Fault>;
+type Result<T> = std::result::Result<T, IndexError>;
 
-pub struct Source<'a> {
+pub struct IndexedFile<'a> {
     pub root: &'a OsStr,
     pub path: &'a Path,
     pub name: &'a str,
@@ -41,7 +41,7 @@ pub enum Content {
     Skipped(String),
 }
 
-/// Of the roots that hold one file, only the last shows it.
+/// A file can be indexed under several roots. This SQL condition keeps only the last root's copy.
 const SHOWN: &str = "NOT EXISTS (SELECT 1 FROM files other WHERE other.path = files.path AND other.root > files.root)";
 
 impl Database {
@@ -61,7 +61,7 @@ impl Database {
         }
         match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
             FORMAT => Ok(Self(connection)),
-            _ => Err(Fault::Outdated),
+            _ => Err(IndexError::Outdated),
         }
     }
 
@@ -113,8 +113,8 @@ impl Database {
         Ok(())
     }
 
-    pub fn add_file(&self, source: &Source, content: &Content) -> Result<()> {
-        let Source { root, path, name, extracted } = *source;
+    pub fn add_file(&self, source: &IndexedFile, content: &Content) -> Result<()> {
+        let IndexedFile { root, path, name, extracted } = *source;
         let (pages, skipped) = match content {
             Content::Pages(pages) => (&pages[..], None),
             Content::Skipped(reason) => (&[][..], Some(reason)),
@@ -176,7 +176,7 @@ impl Database {
     pub fn similarities(&self, space: &Space, query: &[f32]) -> Result<Vec<(i64, Option<f32>)>> {
         let sql = "SELECT id, vector FROM passages LEFT JOIN vectors
                    ON model = ? AND vectors.hash = passages.hash AND length(vector) = ?";
-        let query: Vec<_> = rank::unit(query).collect();
+        let query: Vec<_> = unit(query).collect();
         self.rows(sql, params![space.model, 4 * space.dimensions as i64], |row| {
             let cosine = row.get_ref(1)?.as_blob().ok().map(|bytes| {
                 let numbers = bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes);
@@ -206,7 +206,8 @@ impl Database {
         Ok(found.pop())
     }
 
-    /// Also prunes the cache. Some old vectors stay, since a branch switch brings their text back.
+    /// Lists the passages that lack a vector, and prunes the vectors once most are unused. Some old
+    /// ones stay, since a branch switch brings their text back.
     pub fn unembedded(&self, space: &Space) -> Result<Vec<i64>> {
         self.execute(
             "DELETE FROM vectors
@@ -229,7 +230,7 @@ impl Database {
     pub fn keep_vectors(&self, model: &str, texts: &[String], vectors: &[Vec<f32>]) -> Result<()> {
         let transaction = self.begin()?;
         for (text, vector) in texts.iter().zip(vectors) {
-            let bytes: Vec<_> = rank::unit(vector).flat_map(f32::to_le_bytes).collect();
+            let bytes: Vec<_> = unit(vector).flat_map(f32::to_le_bytes).collect();
             let row = params![model, hash(text), bytes];
             self.execute("REPLACE INTO vectors VALUES (?, ?, ?)", row)?;
         }
@@ -269,8 +270,8 @@ fn hash(text: &str) -> Vec<u8> {
     blake3::hash(text.as_bytes()).as_bytes()[..16].to_vec()
 }
 
-impl Fault {
-    /// Whether the file is at fault, and not the machine.
+impl IndexError {
+    /// Whether the index file is damaged or outdated, so that rebuilding it would help.
     pub fn is_damage(&self) -> bool {
         use ErrorCode::*;
         match self {
@@ -294,14 +295,20 @@ impl Fault {
     }
 }
 
-impl From<rusqlite::Error> for Fault {
+impl From<rusqlite::Error> for IndexError {
     fn from(error: rusqlite::Error) -> Self {
         Self::Database(error)
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for IndexError {
     fn from(error: Error) -> Self {
         Self::Other(error)
     }
+}
+
+/// Scaled to length 1, so that a dot product is a cosine.
+fn unit(vector: &[f32]) -> impl Iterator<Item = f32> {
+    let length = vector.iter().map(|number| number * number).sum::<f32>().sqrt();
+    vector.iter().map(move |number| number / length.max(f32::MIN_POSITIVE))
 }

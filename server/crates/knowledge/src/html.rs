@@ -1,3 +1,5 @@
+//! Turns a web page into Markdown, without its navigation and scripts.
+
 use std::cell::Cell;
 
 use countersign_review::{Context, Result, fail};

@@ -8,11 +8,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use countersign_review::{Context, Hash, Home, Result, Workspace, fail};
-use countersign_text::lines::Position;
-use serde::Serialize;
 
-use crate::database::{Database, Fault};
-use crate::{rank, refresh};
+use crate::database::{Database, IndexError};
+use crate::{Skipped, Space};
 
 #[derive(Clone)]
 pub struct Index {
@@ -37,89 +35,6 @@ pub enum Progress<'a> {
     Skipped(&'a Skipped),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Skipped {
-    pub path: String,
-    pub reason: String,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Summary {
-    pub files: usize,
-    pub passages: usize,
-    pub skipped: Vec<Skipped>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Query {
-    pub text: String,
-    pub by: By,
-    /// The most passages.
-    pub limit: usize,
-    /// The most tokens in all excerpts together.
-    pub tokens: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum By {
-    Words,
-    Vectors,
-    Both,
-}
-
-/// The vectors that can be compared with each other.
-#[derive(Clone, Debug)]
-pub struct Space {
-    pub model: String,
-    pub dimensions: usize,
-}
-
-#[derive(Clone, Debug)]
-pub struct Ranked {
-    /// Best first.
-    pub passages: Vec<Passage>,
-    /// How many of the index's passages a search by vectors could not see.
-    pub unembedded: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Passage {
-    /// From the workspace's root; else an absolute path, a page's URL or `run:ID`.
-    pub path: String,
-    pub start: Position,
-    pub end: Position,
-    /// Its line ends are LF, whatever the file's are.
-    pub excerpt: String,
-    /// Whether the positions count in text that was extracted from the file, and not in the file.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub extracted: bool,
-    /// The page of a PDF. The positions count from its top.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub page: Option<usize>,
-    /// The real path to open. For a fetched page or a run, that is the saved copy.
-    #[serde(skip)]
-    pub file: PathBuf,
-}
-
-impl Query {
-    pub fn new(text: &str) -> Self {
-        Self { text: text.to_owned(), by: By::Both, limit: 10, tokens: 4000 }
-    }
-}
-
-impl Passage {
-    /// `path:3-9`, or `path, page 2`.
-    pub fn citation(&self) -> String {
-        let Self { path, start, end, .. } = self;
-        match self.page {
-            Some(page) => format!("{path}, page {page}"),
-            None if self.extracted => path.clone(),
-            None if start.line == end.line => format!("{path}:{}", start.line),
-            None => format!("{path}:{}-{}", start.line, end.line),
-        }
-    }
-}
-
 impl Index {
     pub fn new(home: &Home, workspace: &Workspace) -> Self {
         Self { home: home.clone(), workspace: workspace.clone(), progress: Arc::new(|_| {}) }
@@ -131,22 +46,6 @@ impl Index {
 
     pub fn report(&self, progress: Progress<'_>) {
         (self.progress)(progress);
-    }
-
-    /// Brings the index up to date with the files on disk.
-    pub fn update(&self) -> Result<Summary> {
-        self.using(|database| {
-            refresh::refresh(self, database)?;
-            database.summary()
-        })
-    }
-
-    /// Updates the index, then searches it. Without the query's `vector`, only words count.
-    pub fn search(&self, query: &Query, vector: Option<(&Space, &[f32])>) -> Result<Ranked> {
-        self.using(|database| {
-            refresh::refresh(self, database)?;
-            rank::rank(database, query, vector)
-        })
     }
 
     /// The ids of the passages that have no vector in this space.
@@ -181,20 +80,20 @@ impl Index {
         self.delete()
     }
 
-    fn using<T>(&self, work: impl Fn(&Database) -> Result<T, Fault>) -> Result<T> {
+    pub(crate) fn using<T>(&self, work: impl Fn(&Database) -> Result<T, IndexError>) -> Result<T> {
         let _alone = self.lock()?;
         let path = self.file("db")?;
         let attempt = || work(&Database::open(&path)?);
         let result = match attempt() {
-            Err(fault) if fault.is_damage() => {
-                tracing::warn!("rebuilding {}: {fault:?}", path.display());
+            Err(error) if error.is_damage() => {
+                tracing::warn!("rebuilding {}: {error:?}", path.display());
                 self.report(Progress::Rebuilding);
                 self.delete()?;
                 attempt()
             }
             result => result,
         };
-        result.map_err(|fault| fault.into_error(&path))
+        result.map_err(|error| error.into_error(&path))
     }
 
     fn delete(&self) -> Result<()> {

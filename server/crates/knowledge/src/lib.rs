@@ -7,10 +7,12 @@ pub mod convert;
 mod database;
 mod html;
 mod index;
+mod query;
 mod rank;
 mod refresh;
 mod words;
 
 pub use added::Added;
 pub use html::html_to_markdown;
-pub use index::{By, Index, Passage, Progress, Query, Ranked, Skipped, Space, Summary};
+pub use index::{Index, Progress};
+pub use query::{By, Passage, Query, Ranked, Skipped, Space, Summary};

@@ -3,21 +3,37 @@
 use std::collections::BTreeMap;
 
 use crate::chunk::BYTES_PER_TOKEN;
-use crate::database::{Database, Fault};
-use crate::{By, Query, Ranked, Space, words};
+use crate::database::{Database, IndexError};
+use crate::refresh::refresh;
+use crate::{By, Index, Query, Ranked, Space, words};
 
 /// The constant of reciprocal rank fusion.
 const K: f64 = 60.0;
 /// How far down each list the fusion looks, at least.
 const DEPTH: usize = 50;
-/// Scoring takes time by the passage, so a word in more than this many selects none by itself.
+/// A word in more passages than this adds to scores but selects no passage by itself, because
+/// scoring them all is slow.
 const COMMON: usize = 5000;
 
-pub fn rank(
+impl Index {
+    /// Updates the index, then searches it. Without the query's `vector`, only words count.
+    pub fn search(
+        &self,
+        query: &Query,
+        vector: Option<(&Space, &[f32])>,
+    ) -> countersign_review::Result<Ranked> {
+        self.using(|database| {
+            refresh(self, database)?;
+            rank(database, query, vector)
+        })
+    }
+}
+
+fn rank(
     database: &Database,
     query: &Query,
     vector: Option<(&Space, &[f32])>,
-) -> Result<Ranked, Fault> {
+) -> Result<Ranked, IndexError> {
     let depth = query.limit.saturating_mul(2).clamp(DEPTH, 1 << 20);
     let (mut lists, mut unembedded) = (Vec::new(), 0);
     if query.by != By::Vectors || vector.is_none() {
@@ -46,7 +62,7 @@ pub fn rank(
     Ok(Ranked { passages, unembedded })
 }
 
-fn by_words(database: &Database, query: &str, depth: usize) -> Result<Vec<i64>, Fault> {
+fn by_words(database: &Database, query: &str, depth: usize) -> Result<Vec<i64>, IndexError> {
     let words = words::of_query(query);
     let (mut present, mut rare) = (Vec::new(), Vec::new());
     for word in &words {
@@ -61,7 +77,8 @@ fn by_words(database: &Database, query: &str, depth: usize) -> Result<Vec<i64>, 
     }
 }
 
-/// Of two that tie, the one that an earlier list found comes first.
+/// Merges ranked lists by reciprocal rank fusion. In a tie, the passage from the earlier list comes
+/// first.
 fn fuse(lists: &[Vec<i64>]) -> Vec<i64> {
     let mut scores = BTreeMap::new();
     for (number, list) in lists.iter().enumerate() {
@@ -72,12 +89,6 @@ fn fuse(lists: &[Vec<i64>]) -> Vec<i64> {
     let mut fused = Vec::from_iter(scores);
     fused.sort_by(|(_, a), (_, b)| f64::total_cmp(&b.0, &a.0).then(a.1.cmp(&b.1)));
     fused.into_iter().map(|(id, _)| id).collect()
-}
-
-/// Scaled to length 1, so that a dot product is a cosine.
-pub fn unit(vector: &[f32]) -> impl Iterator<Item = f32> {
-    let length = vector.iter().map(|number| number * number).sum::<f32>().sqrt();
-    vector.iter().map(move |number| number / length.max(f32::MIN_POSITIVE))
 }
 
 #[cfg(test)]

@@ -18,13 +18,23 @@ use countersign_text::lines::{is_binary, without_bom};
 
 use crate::chunk::{Chunk, Syntax, chunks};
 use crate::convert::{self, Format};
-use crate::database::{Content, Database, Fault, Source};
-use crate::{Added, Index, Progress, Skipped};
+use crate::database::{Content, Database, IndexError, IndexedFile};
+use crate::{Added, Index, Progress, Skipped, Summary};
 
 /// How much work is lost if the process is killed.
 const BATCH: Duration = Duration::from_secs(2);
 
-pub fn refresh(index: &Index, database: &Database) -> Result<(), Fault> {
+impl Index {
+    /// Brings the index up to date with the files on disk.
+    pub fn update(&self) -> Result<Summary> {
+        self.using(|database| {
+            refresh(self, database)?;
+            database.summary()
+        })
+    }
+}
+
+pub fn refresh(index: &Index, database: &Database) -> Result<(), IndexError> {
     let started = SystemTime::now();
     let added = index.added()?;
     let roots = [None].into_iter().chain(added.iter().map(Some));
@@ -32,14 +42,15 @@ pub fn refresh(index: &Index, database: &Database) -> Result<(), Fault> {
     let (roots, changes): (Vec<_>, Vec<_>) = roots.collect::<Result<_, _>>()?;
     database.keep_roots(&Vec::from_iter(roots.iter().map(Root::key)))?;
 
-    let unread = |folder: &Folder| folder.new.iter().filter(|it| it.kind == Kind::Unread).count();
-    let (mut done, total) = (0, changes.iter().flatten().map(unread).sum());
+    let to_read = |folder: &Folder| folder.new.iter().filter(|it| it.kind == Kind::Unread).count();
+    let (mut done, total) = (0, changes.iter().flatten().map(to_read).sum());
     let names: Vec<_> =
         changes.iter().flatten().flat_map(|it| secrets(&it.path, &it.new)).collect();
     let secrets = LazyCell::new(|| secret_files(&roots, &names));
     let (mut batch, mut since) = (database.begin()?, Instant::now());
     for (root, mut folders) in roots.iter().zip(changes) {
-        // A lost folder is known only from its parent's old listing, so it goes first.
+        // A deleted folder is known only from its parent's old listing, so remove it before that
+        // listing is replaced.
         folders.sort_by_key(|folder| folder.state == State::Listed);
         for Folder { path, old, mut new, state } in folders {
             let is_file = |name| listing::find(&new, name).is_some_and(Node::is_file);
@@ -49,7 +60,7 @@ pub fn refresh(index: &Index, database: &Database) -> Result<(), Fault> {
             for node in new.iter_mut().filter(|node| node.kind == Kind::Unread) {
                 index.report(Progress::Reading { done, total });
                 let was = listing::find(&old, &node.name).map(|node| node.kind);
-                node.kind = root.take(database, &path.join(&node.name), was, &secrets)?;
+                node.kind = root.index_file(database, &path.join(&node.name), was, &secrets)?;
                 node.stamp = node.stamp.as_of(started);
                 done += 1;
             }
@@ -85,10 +96,10 @@ impl<'a> Root<'a> {
         index: &'a Index,
         database: &Database,
         added: Option<&'a Added>,
-    ) -> Result<(Self, Vec<Folder>), Fault> {
+    ) -> Result<(Self, Vec<Folder>), IndexError> {
         let mut root = Self { index, added, listings: HashMap::new() };
         let path = added.map_or(&index.workspace.root, |added| &added.path);
-        // A link that has taken its place could lead anywhere.
+        // If the path has been replaced by a link, it could lead anywhere, so treat it as missing.
         let is_real = real_path(path).is_ok_and(|real| real == *path);
         let found = path.metadata().ok().filter(|_| is_real);
         let is_folder = found.as_ref().is_some_and(Metadata::is_dir);
@@ -113,7 +124,7 @@ impl<'a> Root<'a> {
         Ok((root, changes))
     }
 
-    /// A single file is listed as its folder's only one.
+    /// Scans a single added file, as if it were the only one in its folder.
     fn scan_file(&self, path: &Path, file: &Metadata) -> Option<Folder> {
         let (folder, name, stamp) = (path.parent()?, path.file_name()?, Stamp::of(file));
         let old = self.listings.get(folder.as_os_str()).map(|bytes| listing::decode(bytes));
@@ -138,13 +149,13 @@ impl<'a> Root<'a> {
     }
 
     /// Indexes a file unless its content `was` the same, and returns what its listing is to say.
-    fn take(
+    fn index_file(
         &self,
         database: &Database,
         path: &Path,
         was: Option<Kind>,
         secrets: &LazyCell<HashSet<(u64, u64)>, impl FnOnce() -> HashSet<(u64, u64)>>,
-    ) -> Result<Kind, Fault> {
+    ) -> Result<Kind, IndexError> {
         let is_off_limits = |file: &Metadata| {
             !file.is_file()
                 || is_secret(self.index.workspace.relative(path))
@@ -170,7 +181,7 @@ impl<'a> Root<'a> {
             Ok(pages) if pages.is_empty() => {}
             Ok(pages) => {
                 let (name, extracted) = (&self.name(path), format.is_some());
-                let source = Source { root: self.key(), path, name, extracted };
+                let source = IndexedFile { root: self.key(), path, name, extracted };
                 database.add_file(&source, &Content::Pages(pages))?;
             }
             Err(error) => self.skip(database, path, error.cause)?,
@@ -178,10 +189,10 @@ impl<'a> Root<'a> {
         Ok(kind)
     }
 
-    fn skip(&self, database: &Database, path: &Path, reason: String) -> Result<(), Fault> {
+    fn skip(&self, database: &Database, path: &Path, reason: String) -> Result<(), IndexError> {
         let skipped = Skipped { path: self.name(path), reason };
         self.index.report(Progress::Skipped(&skipped));
-        let source = Source { root: self.key(), path, name: &skipped.path, extracted: false };
+        let source = IndexedFile { root: self.key(), path, name: &skipped.path, extracted: false };
         database.add_file(&source, &Content::Skipped(skipped.reason))
     }
 }

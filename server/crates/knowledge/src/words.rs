@@ -2,7 +2,7 @@
 
 const MOST_QUERY_WORDS: usize = 64;
 
-/// They make a question, and say nothing about its subject.
+/// Words that are left out of a query, because they say nothing about its subject.
 const FILLERS: &str = "a an and are as at be by can did do does for from how i in is it its me of \
                        on or s that the their there this to was we what when where which who why with";
 

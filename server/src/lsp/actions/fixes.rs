@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use countersign_builder::repair::Fault;
+use countersign_builder::repair::CodeFault;
 use countersign_text::visible::one_line;
 use tower_lsp_server::ls_types::{self, CodeActionParams, DiagnosticSeverity};
 
@@ -34,7 +34,7 @@ impl Server {
         let given = given.filter_map(|one| Some((fault(&path, one)?, Some(one.clone()))));
         let lines = params.range.start.line as usize + 1..=params.range.end.line as usize + 1;
         let forwarded = self.forwarded.of(&path).into_iter().filter(|it| lines.contains(&it.line));
-        let offer = |(Fault { line, message, .. }, diagnostic): (Fault, _)| {
+        let offer = |(CodeFault { line, message, .. }, diagnostic): (CodeFault, _)| {
             let title = format!("Fix with the Builder: {}", one_line(&message, 60));
             let to_fix = Some(ToFix { line: line as u32 - 1, message });
             let repair =
@@ -46,9 +46,9 @@ impl Server {
 }
 
 /// `None` for our own.
-fn fault(path: &Path, diagnostic: &ls_types::Diagnostic) -> Option<Fault> {
+fn fault(path: &Path, diagnostic: &ls_types::Diagnostic) -> Option<CodeFault> {
     let is_error = diagnostic.severity.is_none_or(|it| it == DiagnosticSeverity::ERROR);
     let line = diagnostic.range.start.line as usize + 1;
     (diagnostic.source.as_deref() != Some("countersign"))
-        .then(|| Fault::new(path.to_owned(), line, diagnostic.message.clone(), is_error))
+        .then(|| CodeFault::new(path.to_owned(), line, diagnostic.message.clone(), is_error))
 }

@@ -173,7 +173,7 @@ fn inquire(
 ) -> Result<()> {
     let peer = Peer::open(home)?;
     let mut inquiry = Inquiry::new(&peer, &workspace, Search::new(&peer, &workspace)?, choice);
-    let watcher = |answer: &ask::Answer, change: Change<'_>| {
+    let watcher = |answer: &ask::CitedAnswer, change: Change<'_>| {
         let activity = match change {
             Change::Activity(text) | Change::Void(text) => Some(one_line(text, 80)),
             Change::Text(_) | Change::Stop(_) => None,

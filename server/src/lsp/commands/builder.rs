@@ -5,9 +5,10 @@ use std::sync::{Arc, mpsc};
 
 use bstr::ByteSlice;
 use countersign_builder::acp::Agent;
-use countersign_builder::build::{AGENT, Builder, Limits, Request, is_build};
+use countersign_builder::budgets::BudgetOptions;
+use countersign_builder::build::{AGENT, BuildRequest, is_build};
 use countersign_builder::driver::Observer;
-use countersign_builder::launched::Launched;
+use countersign_builder::launch::LiveRun;
 use countersign_builder::recipes::{ADDRESS_COMMENTS, Recipe};
 use countersign_builder::runtime::block_on;
 use countersign_review::runs::Run;
@@ -22,7 +23,7 @@ impl Context {
         let Build { text, recipe, mode, model, agent, start, limits, uri, range } = build;
         let home = self.peer.home.clone();
         let workspace = self.snapshot.workspace(&self.peer, uri.as_deref())?;
-        let request = Request {
+        let request = BuildRequest {
             goal: text,
             recipe: recipe.map(|name| Recipe::find(&home, &workspace.root, &name)).transpose()?,
             model: model.into(),
@@ -32,7 +33,7 @@ impl Context {
             limits: limits_of(limits, false),
             context: uri.and_then(|uri| in_view(&workspace, &uri, range)),
         };
-        launch("Started", async move |quiet| Builder::start(home, &workspace, request, quiet).await)
+        launch("Started", async move |quiet| LiveRun::build(home, &workspace, request, quiet).await)
     }
 
     pub(super) fn send_to_builder(&self, Send { uri, .. }: Send) -> Result<Answer> {
@@ -56,7 +57,7 @@ impl Context {
         let (home, limits) = (self.peer.home.clone(), limits_of(limits, raise == Some(true)));
         let forwarded = Some(self.forwarded.clone());
         launch("Resumed", async move |quiet| {
-            Launched::resume(home, run, limits, false, forwarded, quiet).await
+            LiveRun::resume(home, run, limits, false, forwarded, quiet).await
         })
     }
 
@@ -96,16 +97,16 @@ pub fn plan_saved(peer: &Peer, run: RunId, text: &[u8]) -> Result<()> {
 /// Answers once the run is live, or with the reason that there is none.
 pub(super) fn launch(
     verb: &'static str,
-    open: impl AsyncFnOnce(Observer) -> Result<Launched> + std::marker::Send + 'static,
+    open: impl AsyncFnOnce(Observer) -> Result<LiveRun> + std::marker::Send + 'static,
 ) -> Result<Answer> {
     let (sender, answer) = mpsc::channel();
     std::thread::spawn(move || {
         let ended = block_on(async {
-            let launched = open(Arc::new(|_| {})).await?;
-            let (id, notices) = launched.opening();
+            let live = open(Arc::new(|_| {})).await?;
+            let (id, notices) = live.opening();
             let message = format!("{verb} run {id}. {}", notices.join(" "));
             sender.send(Ok(Answer { id: Some(id.to_string()), ..said(message.trim_end()) })).ok();
-            launched.work().await
+            live.work().await
         });
         // Only the first message is read. Of a later fault, the run's summary tells the developer.
         if let Err(error) = ended {
@@ -116,9 +117,9 @@ pub(super) fn launch(
     answer.recv().context("cannot start the Builder")?
 }
 
-pub(super) fn limits_of(limits: Option<ext::Limits>, raise: bool) -> Limits {
+pub(super) fn limits_of(limits: Option<ext::Limits>, raise: bool) -> BudgetOptions {
     let ext::Limits { steps, tokens, seconds, cost } = limits.unwrap_or_default();
-    Limits { steps, tokens, seconds, cost, raise }
+    BudgetOptions { steps, tokens, seconds, cost, raise }
 }
 
 /// Only the place: the model reads the file itself, under the rules for reading.

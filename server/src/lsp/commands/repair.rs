@@ -1,6 +1,7 @@
 //! The command that starts a repair.
 
-use countersign_builder::repair::{Fault, Repair, Request, Scope};
+use countersign_builder::launch::LiveRun;
+use countersign_builder::repair::{CodeFault, RepairRequest, RepairScope};
 use countersign_review::{Result, fail};
 
 use super::builder::{launch, limits_of};
@@ -16,16 +17,20 @@ impl Context {
             (_, None) => None,
             (None, Some(_)) => fail!("a diagnostic needs the `uri` of its file"),
             (Some(uri), Some(ToFix { line, message })) => {
-                Some(Fault::new(uris::key(&uri)?, line as usize + 1, message, true))
+                Some(CodeFault::new(uris::key(&uri)?, line as usize + 1, message, true))
             }
         };
         let (home, forwarded) = (self.peer.home.clone(), self.forwarded.clone());
-        let mut scope = match Scope::find(&self.peer, &workspace, Vec::new(), &forwarded, only)? {
-            Ok(scope) => scope,
-            Err(nothing) => return Ok(said(nothing)),
-        };
+        let mut scope =
+            match RepairScope::find(&self.peer, &workspace, Vec::new(), &forwarded, only)? {
+                Ok(scope) => scope,
+                Err(nothing) => return Ok(said(nothing)),
+            };
         scope.note = note;
-        let request = Request { scope, forwarded, model, mode, limits: limits_of(limits, false) };
-        launch("Started", async move |quiet| Repair::start(home, &workspace, request, quiet).await)
+        let request =
+            RepairRequest { scope, forwarded, model, mode, limits: limits_of(limits, false) };
+        launch("Started", async move |quiet| {
+            LiveRun::repair(home, &workspace, request, quiet).await
+        })
     }
 }

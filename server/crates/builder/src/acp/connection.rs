@@ -99,7 +99,7 @@ impl Connection {
             biased;
             incoming = self.incoming.recv() => incoming,
             () = self.link.incoming_closed() => None,
-            _ = self.program.family.wait() => None,
+            _ = self.program.process_tree.wait() => None,
         }
     }
 
@@ -107,7 +107,7 @@ impl Connection {
     pub async fn gone(&mut self) {
         tokio::select! {
             () = self.link.incoming_closed() => {}
-            _ = self.program.family.wait() => {}
+            _ = self.program.process_tree.wait() => {}
         }
     }
 
@@ -120,8 +120,8 @@ impl Connection {
     /// Gives the agent a moment to store its session.
     pub async fn close(mut self) {
         drop(self.open);
-        timeout(GRACE, self.program.family.wait()).await.ok();
-        self.program.family.end().await;
+        timeout(GRACE, self.program.process_tree.wait()).await.ok();
+        self.program.process_tree.end().await;
     }
 }
 
@@ -188,7 +188,9 @@ async fn listen(
         .on_receive_request(passing!(Request::Read), on_receive_request!())
         .on_receive_request(passing!(Request::Write), on_receive_request!())
         .on_receive_notification(
-            async move |told: SessionNotification, _| pass(Incoming::Update(told.update.into())),
+            async move |result: SessionNotification, _| {
+                pass(Incoming::Update(result.update.into()))
+            },
             on_receive_notification!(),
         );
     let (linked, link) = oneshot::channel();
@@ -237,7 +239,7 @@ fn fault(error: protocol::Error) -> Error {
 
 /// The message goes to the store, so it leaves out any key that the agent may have printed.
 async fn with_last_words(mut error: Error, program: &mut Piped) -> Error {
-    program.family.end().await;
+    program.process_tree.end().await;
     if let Some(words) = program.last_words().await {
         error.cause = format!("{}; it wrote: {words}", error.cause);
     }

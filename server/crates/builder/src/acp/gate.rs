@@ -96,7 +96,7 @@ impl Session<'_> {
             self.refuse(request, outcome + &instead);
             return Ok(());
         }
-        self.news.extend((!proposal.is_plainly_approved()).then_some(outcome));
+        self.updates.extend((!proposal.is_plainly_approved()).then_some(outcome));
         self.allow(request);
         Ok(())
     }

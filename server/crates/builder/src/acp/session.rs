@@ -51,12 +51,12 @@ pub(super) struct Session<'a> {
     /// The edit that the agent was allowed and is now making.
     pub writing: Option<Writing>,
     /// For the next prompt.
-    pub news: Vec<String>,
+    pub updates: Vec<String>,
     turn: Turn,
     /// Requests wait for the edit before them, since they may be about the same file.
     queue: VecDeque<Request>,
     /// The comments in the last prompt, until the agent shows that it has them.
-    carried: Option<Feedback>,
+    in_flight: Option<Feedback>,
     /// Its latest message.
     said: String,
 }
@@ -85,9 +85,9 @@ impl<'a> Session<'a> {
         connection: &'a mut Connection,
         goal: String,
     ) -> Self {
-        let (calls, writing, queue, carried, said) = Default::default();
-        let (news, turn) = (vec![goal], Turn::Over);
-        Self { driver, agent, connection, calls, writing, news, turn, queue, carried, said }
+        let (calls, writing, queue, in_flight, said) = Default::default();
+        let (updates, turn) = (vec![goal], Turn::Over);
+        Self { driver, agent, connection, calls, writing, updates, turn, queue, in_flight, said }
     }
 
     /// Answers what was `ruled`, then goes on until the next request, or `None` at the end.
@@ -126,17 +126,19 @@ impl<'a> Session<'a> {
         let comments = self.driver.peer.undelivered(&self.driver.workspace)?;
         if !comments.is_empty() {
             let comments = comments.markdown();
-            self.news
+            self.updates
                 .push(format!("The developer sent review comments. Address them.\n\n{comments}"));
         }
-        if self.news.is_empty() {
+        if self.updates.is_empty() {
             return Ok(false);
         }
         self.driver.check()?;
         // At once, or the agent's own hooks would hand them over again.
-        self.carried = Some(comments).filter(|comments| !comments.is_empty());
-        self.carried.iter().try_for_each(|comments| self.driver.peer.mark_sent(comments, true))?;
-        self.connection.prompt(std::mem::take(&mut self.news).join("\n\n"))?;
+        self.in_flight = Some(comments).filter(|comments| !comments.is_empty());
+        self.in_flight
+            .iter()
+            .try_for_each(|comments| self.driver.peer.mark_sent(comments, true))?;
+        self.connection.prompt(std::mem::take(&mut self.updates).join("\n\n"))?;
         self.turn = Turn::Running;
         self.said.clear();
         Ok(true)
@@ -147,7 +149,7 @@ impl<'a> Session<'a> {
         while let Some(request) = self.queue.pop_front_if(|_| self.writing.is_none()) {
             self.driver.check()?;
             let comments = self.driver.peer.undelivered(&self.driver.workspace)?;
-            let has_news = !self.news.is_empty() || !comments.is_empty();
+            let has_news = !self.updates.is_empty() || !comments.is_empty();
             if self.turn == Turn::Cancelled {
                 request.refuse();
             } else if has_news && !self.runs_a_command(&request) {
@@ -167,7 +169,7 @@ impl<'a> Session<'a> {
             self.connection.cancel();
         }
         request.refuse();
-        self.news.push(format!("{why}\nThen go on with your task."));
+        self.updates.push(format!("{why}\nThen go on with your task."));
     }
 
     fn runs_a_command(&self, besides: &Request) -> bool {
@@ -182,7 +184,7 @@ impl<'a> Session<'a> {
         match incoming {
             Incoming::Update(update) => self.update(*update)?,
             Incoming::Request(request) => {
-                self.carried = None;
+                self.in_flight = None;
                 let unanswered = self.answer_at_once(*request)?;
                 self.queue.extend(unanswered);
             }
@@ -204,7 +206,7 @@ impl<'a> Session<'a> {
                         return Err(Halt::Aborted("The agent refused to go on.".to_owned()));
                     }
                     (_, Ok(StopReason::Cancelled)) => return Err(Halt::Stopped(None)),
-                    (_, Ok(_)) => self.carried = None,
+                    (_, Ok(_)) => self.in_flight = None,
                 }
             }
         }
@@ -226,7 +228,7 @@ impl<'a> Session<'a> {
                 if !said.trim().is_empty() {
                     self.driver.update(|run| run.log(said.trim()))?;
                 }
-                self.carried = None;
+                self.in_flight = None;
                 self.update_call(call.into())
             }
             SessionUpdate::ToolCallUpdate(update) => self.update_call(update),
@@ -268,7 +270,7 @@ impl<'a> Session<'a> {
         let Some(Writing { writes, origin, .. }) = self.writing.take() else { return Ok(()) };
         let (peer, run) = (&self.driver.peer, self.driver.id);
         if is_done {
-            self.news.extend(peer.record_written(run, origin, writes, true)?);
+            self.updates.extend(peer.record_written(run, origin, writes, true)?);
             return Ok(());
         }
         peer.record_if_written(run, origin, writes, true)
@@ -278,7 +280,7 @@ impl<'a> Session<'a> {
 /// A run can end before the agent has reported its edit, or read its comments.
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        let unread = self.carried.take().map(|unread| self.driver.peer.mark_sent(&unread, false));
+        let unread = self.in_flight.take().map(|unread| self.driver.peer.mark_sent(&unread, false));
         if let Err(error) = self.end_writing(false).and(unread.transpose()) {
             tracing::warn!("cannot wind up an agent's session: {error}");
         }

@@ -1,4 +1,5 @@
-//! Ask through an ACP agent. All that it asks for is refused, but for reading an ordinary file.
+//! Answers a question through an ACP agent. It may read ordinary files, and every other request of
+//! it is refused.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -11,16 +12,16 @@ use agent_client_protocol::{Error as Refusal, ErrorCode};
 use countersign_review::{RUN_VARIABLE, Result, Workspace, fail};
 use serde_json::{Value, json};
 
-use super::draft::Draft;
+use super::writer::AnswerWriter;
 use crate::acp::{Agent, Connection, Incoming, Request, cancelled, choosing};
 
-/// The agent counts as inside a run, so that it cannot decide for the developer.
+/// Starts the agent, marked as inside a run so that the developer's own commands refuse it.
 pub async fn open(agent: &Agent, workspace: &Workspace) -> Result<Connection> {
-    Connection::open(agent, &workspace.root, &[(RUN_VARIABLE, super::NO_RUN)]).await
+    Connection::open(agent, &workspace.root, &[(RUN_VARIABLE, NO_RUN)]).await
 }
 
 pub async fn answer(
-    draft: &RefCell<Draft<'_, '_>>,
+    writer: &RefCell<AnswerWriter<'_, '_>>,
     connection: &mut Connection,
     prompt: String,
 ) -> Result<()> {
@@ -28,19 +29,20 @@ pub async fn answer(
     let (mut turn, mut refusals) = (Turn::default(), 0);
     loop {
         match connection.next().await {
-            Some(Incoming::Update(update)) => turn.update(&mut draft.borrow_mut(), *update),
+            Some(Incoming::Update(update)) => turn.update(&mut writer.borrow_mut(), *update),
             Some(Incoming::Request(request)) => {
-                refusals += usize::from(turn.request(&mut draft.borrow_mut(), *request));
+                refusals += usize::from(turn.request(&mut writer.borrow_mut(), *request));
                 if refusals > MOST_REFUSALS {
                     fail!("it kept asking to do more than read");
                 }
             }
-            // Some agents end their turn at a refusal, and none is told its reason.
+            // Some agents end their turn at a refusal, and ACP cannot give them the reason. So the
+            // agent is told why and asked again.
             Some(Incoming::Ended(_)) if turn.was_refused => {
                 turn = Turn::default();
                 connection.prompt(format!("{READ_ONLY} Answer the question without it."))?;
             }
-            Some(Incoming::Ended(Ok(_))) => return draft.borrow_mut().require_words(),
+            Some(Incoming::Ended(Ok(_))) => return writer.borrow_mut().require_words(),
             Some(Incoming::Ended(Err(error))) => return Err(connection.failure(Some(error)).await),
             None => return Err(connection.failure(None).await),
         }
@@ -54,30 +56,31 @@ const MOST_REFUSALS: usize = 10;
 struct Turn {
     /// Each call that has not ended, with its output so far.
     calls: HashMap<ToolCallId, (ToolCall, String)>,
-    /// It has said nothing since a refusal.
+    /// Whether a request was refused and the agent has said nothing since.
     was_refused: bool,
 }
 
 impl Turn {
-    fn update(&mut self, draft: &mut Draft<'_, '_>, update: SessionUpdate) {
+    fn update(&mut self, writer: &mut AnswerWriter<'_, '_>, update: SessionUpdate) {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 if let ContentBlock::Text(piece) = chunk.content {
                     self.was_refused = false;
-                    draft.say(&piece.text);
+                    writer.say(&piece.text);
                 }
             }
             SessionUpdate::ToolCall(call) => {
-                draft.settle();
-                self.update_call(draft, call.into());
+                writer.end_paragraph();
+                self.update_call(writer, call.into());
             }
-            SessionUpdate::ToolCallUpdate(update) => self.update_call(draft, update),
+            SessionUpdate::ToolCallUpdate(update) => self.update_call(writer, update),
             _ => {}
         }
     }
 
-    /// Most agents read with tools of their own, and report what those put out.
-    fn update_call(&mut self, draft: &mut Draft<'_, '_>, update: ToolCallUpdate) {
+    /// Most agents read with their own tools. The output that they report shows which lines they
+    /// have read.
+    fn update_call(&mut self, writer: &mut AnswerWriter<'_, '_>, update: ToolCallUpdate) {
         let id = update.tool_call_id;
         let known = self.calls.remove(&id);
         let (mut call, mut output) =
@@ -89,30 +92,30 @@ impl Turn {
             self.calls.insert(id, (call, output));
             return;
         }
-        draft.activity(&call.title);
+        writer.activity(&call.title);
         output.push('\n');
-        gather(&json!([call.content, call.raw_output]), &mut output);
-        draft.evidence.note_matches(&output);
+        collect_strings(&json!([call.content, call.raw_output]), &mut output);
+        writer.evidence.note_matches(&output);
         if call.kind == ToolKind::Read {
             call.locations
                 .iter()
-                .for_each(|place| draft.evidence.note_output(&place.path, &output));
+                .for_each(|place| writer.evidence.note_output(&place.path, &output));
         }
     }
 
-    /// True if it was refused.
-    fn request(&mut self, draft: &mut Draft<'_, '_>, request: Request) -> bool {
+    /// Responds to a request of the agent, and returns true if it was refused.
+    fn request(&mut self, writer: &mut AnswerWriter<'_, '_>, request: Request) -> bool {
         let refusal = |why: String| Refusal::new(ErrorCode::INVALID_PARAMS, why);
-        // An agent that is gone is noticed by whoever listens to it next.
+        // A response can only fail if the agent has exited, which the next read reports.
         let what = match request {
             Request::Read(asked, responder) => {
-                let text = read(draft, &asked).map_err(|error| refusal(error.cause));
+                let text = read(writer, &asked).map_err(|error| refusal(error.cause));
                 responder.respond_with_result(text.map(ReadTextFileResponse::new)).ok();
                 return false;
             }
             Request::Write(asked, responder) => {
                 responder.respond_with_error(refusal(READ_ONLY.to_owned())).ok();
-                format!("write {}", draft.evidence.within().1.name(&asked.path))
+                format!("write {}", writer.evidence.within().1.name(&asked.path))
             }
             Request::Permission(asked, responder) => {
                 let once = choosing(&asked, PermissionOptionKind::RejectOnce);
@@ -120,27 +123,30 @@ impl Turn {
                 asked.tool_call.fields.title.unwrap_or_else(|| "a call".to_owned())
             }
         };
-        draft.settle();
-        draft.activity(&format!("refused: {what}"));
+        writer.end_paragraph();
+        writer.activity(&format!("refused: {what}"));
         self.was_refused = true;
         true
     }
 }
 
-fn read(draft: &mut Draft<'_, '_>, asked: &ReadTextFileRequest) -> Result<String> {
-    let text = draft.evidence.open(&asked.path)?;
+fn read(writer: &mut AnswerWriter<'_, '_>, asked: &ReadTextFileRequest) -> Result<String> {
+    let text = writer.evidence.open(&asked.path)?;
     let skipped = asked.line.unwrap_or(1).max(1) as usize - 1;
     let most = asked.limit.map_or(usize::MAX, |limit| limit as usize);
-    draft.evidence.note(&text, |number, _| number > skipped && number - skipped <= most);
+    writer.evidence.note(&text, |number, _| number > skipped && number - skipped <= most);
     Ok(text.lines.iter().skip(skipped).take(most).flat_map(|line| [line, "\n"]).collect())
 }
 
-/// Every string in a value, each on lines of its own.
-fn gather(value: &Value, out: &mut String) {
+/// Appends every string in a JSON value to `out`, each on a line of its own.
+fn collect_strings(value: &Value, out: &mut String) {
     match value {
         Value::String(text) => out.extend([text, "\n"]),
-        Value::Array(values) => values.iter().for_each(|value| gather(value, out)),
-        Value::Object(fields) => fields.values().for_each(|value| gather(value, out)),
+        Value::Array(values) => values.iter().for_each(|value| collect_strings(value, out)),
+        Value::Object(fields) => fields.values().for_each(|value| collect_strings(value, out)),
         _ => {}
     }
 }
+
+/// Stands for a run's id in the environment of an agent that answers.
+pub const NO_RUN: &str = "ask";

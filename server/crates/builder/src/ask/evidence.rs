@@ -1,4 +1,4 @@
-//! What was really read, line by line, and whether a citation stands on it.
+//! Records which lines a model or an agent has read, and checks its citations against them.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::RangeInclusive;
@@ -15,7 +15,7 @@ use crate::tools::{RESULT_LIMIT, untrusted};
 pub struct Evidence<'a> {
     peer: &'a Peer,
     workspace: &'a Workspace,
-    /// By the name that a citation uses.
+    /// The lines read from each file, by the file's path from the workspace's root.
     read: BTreeMap<String, Reading>,
     /// Passages of PDFs and the like, which have no lines to check.
     pub extracted: Vec<Passage>,
@@ -24,22 +24,22 @@ pub struct Evidence<'a> {
 #[derive(Default)]
 struct Reading {
     file: PathBuf,
-    /// By 1-based number, as they were then.
+    /// The text of each line at the time it was read, by 1-based number.
     lines: BTreeMap<usize, String>,
 }
 
 /// A file as the developer sees it now.
-pub struct Text {
+pub struct FileText {
     name: String,
     file: PathBuf,
     pub lines: Vec<String>,
 }
 
-pub enum Verdict {
+pub enum CitationCheck {
     Holds(Passage),
-    /// With the length of its path.
+    /// The lines were not read. This holds the length of the cited path, which is to be removed.
     Fails(usize),
-    /// Such as a host and its port.
+    /// The text only looks like a citation, as `localhost:8080` does.
     NoCitation,
 }
 
@@ -53,17 +53,18 @@ impl<'a> Evidence<'a> {
     }
 
     /// Refuses what lies outside the workspace, and secrets under any of their names.
-    pub fn open(&self, named: &Path) -> Result<Text> {
+    pub fn open(&self, named: &Path) -> Result<FileText> {
         let workspace = self.workspace;
         let file = workspace.resolve(&self.peer.home, named)?;
         if workspace.secret(named).is_some() {
             fail!("{} usually holds secrets, and is not read", workspace.name(named));
         }
-        Text::load(self.peer, workspace.relative(&file).to_string_lossy().into_owned(), file)
+        FileText::load(self.peer, workspace.relative(&file).to_string_lossy().into_owned(), file)
     }
 
-    /// As many of these lines as fit in one result, numbered for a model.
-    pub fn read(&mut self, text: &Text, wanted: RangeInclusive<usize>) -> String {
+    /// Formats as many of these lines as fit in one tool result, with numbers, and records them as
+    /// read.
+    pub fn read(&mut self, text: &FileText, wanted: RangeInclusive<usize>) -> String {
         let (first, mut last, mut out) = (*wanted.start(), 0, String::new());
         for (number, line) in text.numbered().filter(|(number, _)| wanted.contains(number)) {
             if !out.is_empty() && out.len() + line.len() > RESULT_LIMIT {
@@ -73,34 +74,35 @@ impl<'a> Evidence<'a> {
             last = number;
         }
         self.note(text, |number, _| (first..=last).contains(&number));
-        let (told, total) = (untrusted(&text.name, &out), text.lines.len());
+        let (shown, total) = (untrusted(&text.name, &out), text.lines.len());
         match first > 1 || last < total {
-            true => format!("{told}\nThese are lines {first} to {last} of {total}."),
-            false => told,
+            true => format!("{shown}\nThese are lines {first} to {last} of {total}."),
+            false => shown,
         }
     }
 
-    /// Takes the lines for which `was_read` holds as read.
-    pub fn note(&mut self, text: &Text, was_read: impl Fn(usize, &str) -> bool) {
+    /// Records the lines for which `was_read` is true.
+    pub fn note(&mut self, text: &FileText, was_read: impl Fn(usize, &str) -> bool) {
         let reading = self.read.entry(text.name.clone()).or_default();
         reading.file.clone_from(&text.file);
         let lines = text.numbered().filter(|(number, line)| was_read(*number, line));
         reading.lines.extend(lines.map(|(number, line)| (number, line.to_owned())));
     }
 
-    /// The index holds files as they are saved, so a line that is unsaved may not count.
+    /// Records a search result's lines. The index holds saved text, so a line that differs in an
+    /// unsaved buffer does not count.
     pub fn note_passage(&mut self, passage: &Passage) {
         if passage.extracted {
             return self.extracted.push(passage.clone());
         }
-        let Ok(text) = Text::load(self.peer, passage.path.clone(), passage.file.clone()) else {
+        let Ok(text) = FileText::load(self.peer, passage.path.clone(), passage.file.clone()) else {
             return;
         };
         let found: BTreeMap<_, _> = (passage.start.line..).zip(passage.excerpt.lines()).collect();
         self.note(&text, |number, line| found.get(&number).is_some_and(|it| line.contains(it)));
     }
 
-    /// Takes each `path:line:text` of a grep's output.
+    /// Records each `path:line:text` of a grep's output.
     pub fn note_matches(&mut self, output: &str) {
         let mut found: BTreeMap<&str, BTreeMap<usize, &str>> = BTreeMap::new();
         for line in output.lines() {
@@ -116,7 +118,8 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// Takes the lines of a file that an agent's own tool has put out, numbered or not.
+    /// Records the lines of a file that appear in the output of an agent's own tool, with or
+    /// without numbers.
     pub fn note_output(&mut self, path: &Path, output: &str) {
         let Ok(text) = self.open(path) else { return };
         let shown: HashSet<_> = (output.lines().map(str::trim))
@@ -129,13 +132,14 @@ impl<'a> Evidence<'a> {
     }
 
     /// Judges the citation of `lines` whose path is at the end of `before`.
-    pub fn judge(&self, before: &str, lines: RangeInclusive<usize>) -> Verdict {
+    pub fn check_citation(&self, before: &str, lines: RangeInclusive<usize>) -> CitationCheck {
         let in_path = |it: char| it.is_ascii_alphanumeric() || "_-./@+~".contains(it);
         let word = &before[before.trim_end_matches(in_path).len()..];
         let word = word.trim_start_matches('_');
         let path = self.workspace.relative(Path::new(word.trim_start_matches("./")));
         let path_length = path.as_os_str().len();
-        // A whole name may hold more than a word does; a word may be the end of just one name.
+        // Look first for a file's full path, which may contain spaces. Failing that, accept a
+        // path's ending if only one file that was read has it.
         let names = || self.read.iter();
         let whole =
             names().filter(|(name, _)| name.len() >= path_length && before.ends_with(*name));
@@ -154,19 +158,23 @@ impl<'a> Evidence<'a> {
                     || lines.start() != lines.end()
                     || names().any(|(name, _)| Path::new(name).extension() == kind));
             let fails = exists || is_like_a_file;
-            return if fails { Verdict::Fails(word.len()) } else { Verdict::NoCitation };
+            return if fails {
+                CitationCheck::Fails(word.len())
+            } else {
+                CitationCheck::NoCitation
+            };
         };
-        let now = Text::load(self.peer, name.clone(), reading.file.clone());
+        let now = FileText::load(self.peer, name.clone(), reading.file.clone());
         let passage = now.and_then(|text| text.passage(lines.clone()));
         let holds = |passage: &Passage| {
             let mut cited = lines.clone().zip(passage.excerpt.split('\n'));
             cited.all(|(number, line)| reading.lines.get(&number).is_some_and(|read| read == line))
         };
-        passage.ok().filter(holds).map_or(Verdict::Fails(word.len()), Verdict::Holds)
+        passage.ok().filter(holds).map_or(CitationCheck::Fails(word.len()), CitationCheck::Holds)
     }
 }
 
-impl Text {
+impl FileText {
     fn load(peer: &Peer, name: String, file: PathBuf) -> Result<Self> {
         let Some(current) = peer.current(&file)?.file else { fail!("there is no file {name}") };
         files::require_text(&name, &current)?;
@@ -198,12 +206,12 @@ impl Text {
     }
 }
 
-/// The 1-based lines on which a passage stands now: where it was, or the one place that it went.
+/// Finds a passage's 1-based lines now: where it was, or else the only place that has its text.
 pub fn locate(peer: &Peer, passage: &Passage) -> Result<RangeInclusive<usize>> {
     if passage.extracted {
         return Ok(1..=1);
     }
-    let text = Text::load(peer, passage.path.clone(), passage.file.clone())?;
+    let text = FileText::load(peer, passage.path.clone(), passage.file.clone())?;
     let lines = passage.start.line..=passage.end.line;
     let excerpt = passage.excerpt.trim_end_matches('\n');
     if text.passage(lines.clone()).is_ok_and(|now| now.excerpt.contains(excerpt)) {

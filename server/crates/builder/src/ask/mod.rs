@@ -1,27 +1,29 @@
 //! Ask: questions about a workspace, answered with citations and without changing anything.
 
 mod agent;
-mod draft;
+mod answer;
 mod evidence;
 pub mod route;
 mod task;
+mod writer;
 
 use std::cell::RefCell;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use countersign_review::{Error, Peer, Result, Workspace, files};
-use serde::Serialize;
 
-use self::draft::Draft;
+pub use self::agent::NO_RUN;
+pub use self::answer::{Change, CitedAnswer, Stop, Tier, Watcher};
 use self::evidence::Evidence;
 pub use self::evidence::locate;
+use self::writer::AnswerWriter;
 use crate::acp::{Agent, Connection};
-use crate::models::{Conversation, Model, ModelChoice};
-use crate::search::{Passage, Query, Search};
+use crate::models::{Model, ModelChoice, Transcript};
+use crate::search::{Query, Search};
 use crate::tools::{capped, untrusted};
 
-/// A question and its follow-ups. It is no run: nothing of it is stored.
+/// A question and its follow-ups. Unlike a run, it is never stored.
 pub struct Inquiry<'a> {
     evidence: Evidence<'a>,
     search: Search,
@@ -54,65 +56,17 @@ pub struct Place {
     pub lines: Option<RangeInclusive<usize>>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Answer {
-    pub question: String,
-    pub tier: Tier,
-    /// The model or agent.
-    pub by: Option<String>,
-    /// Why the answer is less than was asked for.
-    pub notices: Vec<String>,
-    /// Untrusted, but each citation that is left in it has been checked.
-    pub text: String,
-    pub citations: Vec<Passage>,
-    /// How many citations were taken out of the text.
-    pub dropped: usize,
-    pub tour: Vec<Stop>,
-    pub cancelled: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Tier {
-    #[default]
-    Passages,
-    Model,
-    Agent,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Stop {
-    #[serde(flatten)]
-    pub passage: Passage,
-    pub note: Option<String>,
-}
-
-/// Is shown the answer so far, each time that it changes.
-pub type Watcher<'a> = &'a dyn Fn(&Answer, Change<'_>);
-
-#[derive(Clone, Copy, Debug)]
-pub enum Change<'a> {
-    Text(&'a str),
-    /// The newest text was taken back, for this reason.
-    Void(&'a str),
-    Activity(&'a str),
-    /// The editor is to move there.
-    Stop(&'a Stop),
-}
-
 enum Answerer {
     Passages,
-    /// It is looked for at each question, until there is one.
+    /// A model that has not been found yet. Each question tries again.
     Wanted(Option<String>),
-    Model(Box<(Model, Conversation)>),
+    Model(Box<(Model, Transcript)>),
     Agent(Agent, Option<Box<Connection>>),
 }
 
-/// Stands for a run's id in the environment of an agent that answers.
-pub const NO_RUN: &str = "ask";
 const LONGEST_QUESTION: usize = 64 << 10;
 const BEST_PASSAGES: usize = 5;
-const CITING: &str = "Answer the developer's question about this workspace, briefly and in plain \
+const INSTRUCTIONS: &str = "Answer the developer's question about this workspace, briefly and in plain \
     text. You can only read: change nothing, and run nothing. Read the code before you explain it. \
     Back each claim with a citation such as src/main.rs:10-14, with the path from the workspace's \
     root. A citation of lines that you have not read is removed. Say so if the workspace does not \
@@ -132,22 +86,6 @@ impl Question {
     }
 }
 
-impl Answer {
-    /// Which tier answered.
-    pub fn byline(&self) -> String {
-        let by = self.by.as_deref().unwrap_or_default();
-        match self.tier {
-            _ if self.cancelled => "Cancelled.".to_owned(),
-            Tier::Passages if self.citations.is_empty() => {
-                "Searched without a model: no passage matches.".to_owned()
-            }
-            Tier::Passages => "Answered without a model: the passages that match best.".to_owned(),
-            Tier::Model => format!("Answered by the model {by}."),
-            Tier::Agent => format!("Answered by the agent {by}."),
-        }
-    }
-}
-
 impl<'a> Inquiry<'a> {
     pub fn new(peer: &'a Peer, workspace: &'a Workspace, search: Search, choice: Choice) -> Self {
         let answerer = match choice {
@@ -158,29 +96,29 @@ impl<'a> Inquiry<'a> {
         Self { evidence: Evidence::new(peer, workspace), search, answerer, earlier: Vec::new() }
     }
 
-    /// Once `cancel` is ready, the answer is what has been said so far.
+    /// Answers a question. If `cancel` completes first, the answer is what has been said so far.
     pub async fn ask(
         &mut self,
         question: &Question,
         cancel: impl Future,
         watcher: Watcher<'_>,
-    ) -> Result<Answer> {
+    ) -> Result<CitedAnswer> {
         let Self { evidence, search, answerer, earlier } = self;
-        let draft = RefCell::new(Draft::new(&question.text, evidence, watcher));
+        let writer = RefCell::new(AnswerWriter::new(&question.text, evidence, watcher));
         let work = async {
-            let (context, selected) = in_view(question, &mut draft.borrow_mut());
+            let (context, selected) = in_view(question, &mut writer.borrow_mut());
             let prompt = format!("{context}{}", question.text);
-            match answerer.answer(&draft, search, prompt, earlier).await {
+            match answerer.answer(&writer, search, prompt, earlier).await {
                 Ok(true) => {
-                    draft.borrow_mut().finish();
+                    writer.borrow_mut().finish();
                     return Ok::<_, Error>(());
                 }
                 Ok(false) => {}
-                Err(error) => draft.borrow_mut().give_up(&error),
+                Err(error) => writer.borrow_mut().give_up(&error),
             }
             let query = Query::new(&format!("{} {selected}", question.text));
             let found = search.find(&Query { limit: BEST_PASSAGES, ..query }).await?;
-            let answer = &mut draft.borrow_mut().answer;
+            let answer = &mut writer.borrow_mut().answer;
             answer.citations = found.passages;
             answer.notices.extend(found.notice);
             Ok(())
@@ -190,7 +128,7 @@ impl<'a> Inquiry<'a> {
             _ = cancel => true,
             done = work => done.map(|()| false)?,
         };
-        let answer = Answer { cancelled, ..draft.into_inner().answer };
+        let answer = CitedAnswer { cancelled, ..writer.into_inner().answer };
         earlier.push(format!("Question: {}\nAnswer: {}", answer.question, answer.text));
         Ok(answer)
     }
@@ -203,32 +141,33 @@ impl<'a> Inquiry<'a> {
 }
 
 impl Answerer {
-    /// False if nobody is to answer.
+    /// Has the model or the agent answer. Returns false if only a search was asked for.
     async fn answer(
         &mut self,
-        draft: &RefCell<Draft<'_, '_>>,
+        writer: &RefCell<AnswerWriter<'_, '_>>,
         search: &Search,
         prompt: String,
         earlier: &[String],
     ) -> Result<bool> {
-        let (peer, workspace) = draft.borrow().evidence.within();
+        let (peer, workspace) = writer.borrow().evidence.within();
         let settings = peer.settings(workspace)?;
         if let Self::Wanted(name) = self {
             let model = ModelChoice::from(name.clone()).resolve(&settings).await?;
-            let conversation = Conversation::new(format!("{CITING} {}", task::SHOWING));
-            *self = Self::Model(Box::new((model, conversation)));
+            let transcript = Transcript::new(format!("{INSTRUCTIONS} {}", task::TOUR_INSTRUCTIONS));
+            *self = Self::Model(Box::new((model, transcript)));
         }
         match self {
             Self::Passages | Self::Wanted(_) => return Ok(false),
             Self::Model(talk) => {
-                let (model, conversation) = &mut **talk;
-                draft.borrow_mut().begin(Tier::Model, model.name());
-                conversation.user(prompt);
-                task::answer(draft, search, model, conversation, settings.budgets.turns).await?;
+                let (model, transcript) = &mut **talk;
+                writer.borrow_mut().begin(Tier::Model, model.name());
+                transcript.user(prompt);
+                task::answer(writer, search, model, transcript, settings.budgets.turns).await?;
             }
             Self::Agent(agent, kept) => {
-                draft.borrow_mut().begin(Tier::Agent, &agent.name);
-                // Taken out, so that a cancel or a fault ends the agent. The next one is told all.
+                writer.borrow_mut().begin(Tier::Agent, &agent.name);
+                // The connection is taken out so that a cancel or an error drops it and ends the
+                // agent. A new agent gets a recap of the earlier questions.
                 let (mut connection, prompt) = match kept.take() {
                     Some(connection) => (connection, prompt),
                     None => {
@@ -237,10 +176,10 @@ impl Answerer {
                             _ => untrusted("so far", &capped(&earlier.join("\n\n"))) + "\n\n",
                         };
                         let connection = Box::new(agent::open(agent, workspace).await?);
-                        (connection, format!("{CITING}\n\n{recap}{prompt}"))
+                        (connection, format!("{INSTRUCTIONS}\n\n{recap}{prompt}"))
                     }
                 };
-                agent::answer(draft, &mut connection, prompt).await?;
+                agent::answer(writer, &mut connection, prompt).await?;
                 *kept = Some(connection);
             }
         }
@@ -248,21 +187,21 @@ impl Answerer {
     }
 }
 
-/// What a model is told of the place, and the words that it adds to a search.
-fn in_view(question: &Question, draft: &mut Draft<'_, '_>) -> (String, String) {
+/// Returns what to tell a model about the file in view, and the selected text to add to a search.
+fn in_view(question: &Question, writer: &mut AnswerWriter<'_, '_>) -> (String, String) {
     let Some(Place { path, lines }) = &question.place else { return Default::default() };
-    let name = draft.evidence.within().1.name(path);
-    let told = draft.evidence.open(path).and_then(|text| match lines {
+    let name = writer.evidence.within().1.name(path);
+    let shown = writer.evidence.open(path).and_then(|text| match lines {
         None => Ok((format!("The developer has {name} in view.\n\n"), String::new())),
         Some(lines) => {
             let passage = text.passage(lines.clone())?;
-            let numbered = draft.evidence.read(&text, lines.clone());
+            let numbered = writer.evidence.read(&text, lines.clone());
             let citation = passage.citation();
             Ok((format!("The developer has selected {citation}:\n{numbered}\n\n"), passage.excerpt))
         }
     });
-    told.unwrap_or_else(|error| {
-        draft.answer.notices.push(format!("The file in view is left out: {}.", error.cause));
+    shown.unwrap_or_else(|error| {
+        writer.answer.notices.push(format!("The file in view is left out: {}.", error.cause));
         Default::default()
     })
 }

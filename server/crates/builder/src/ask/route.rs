@@ -1,4 +1,4 @@
-//! Whether a request from the prompt box is a build, a repair or a question.
+//! Guesses whether text from the prompt box asks for a build, a repair or an answer.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
@@ -7,7 +7,7 @@ pub enum Route {
     Repair,
 }
 
-/// Goes by English words. The developer sees the route, and can take another.
+/// The guess uses English keywords. The developer sees it, and can choose another route.
 pub fn route(request: &str) -> Route {
     let request = request.trim().to_lowercase();
     let words = request.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());

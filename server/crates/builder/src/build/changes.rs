@@ -1,4 +1,5 @@
-//! The developer's uncommitted changes, for a run that reviews them and has no commands.
+//! Reads the developer's uncommitted changes, for the recipe that reviews them and may run no
+//! commands.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -12,7 +13,8 @@ use tokio::process::Command;
 use crate::models::KEY_VARIABLES;
 use crate::tools::{capped, untrusted};
 
-/// Without the files that usually hold secrets. With `only`, just what lies under that path.
+/// Returns the diff, leaving out files that usually hold secrets. `only` limits it to one file or
+/// folder.
 pub(super) async fn uncommitted(workspace: &Workspace, only: Option<&str>) -> Result<String> {
     let list = async |words: &[&str]| {
         let names = git(workspace, words, only.map(OsStr::new).as_slice()).await?;

@@ -1,45 +1,46 @@
-//! The Builder: starts or resumes a run, and works through its plan.
+//! A build: a model plans a goal and works through the steps, or an outside agent does it instead.
 
 mod changes;
-mod drafts;
 mod escalation;
-mod limits;
+mod plan_parser;
+
 mod prompt;
 mod task;
 #[cfg(test)]
 mod tests;
 
-use countersign_review::comments::Author;
+use countersign_review::comments::{self, Author};
 use countersign_review::runs::{Mode, Run, Status};
 use countersign_review::settings::Settings;
-use countersign_review::{Error, Home, Peer, Result, Workspace, comments, fail, files};
+use countersign_review::{Error, Peer, Result, Workspace, fail, files};
 
-pub use self::limits::Limits;
-use self::task::Build;
+use self::prompt::Opening;
+use self::task::BuildTask;
 use crate::acp::{self, Agent};
-use crate::driver::{Driver, Halt, Observer};
-use crate::launched::{Launch, Launched, Work};
+use crate::budgets::BudgetOptions;
+use crate::context::RunContext;
+use crate::driver::{Driver, Halt};
 use crate::models::{Model, ModelChoice};
 use crate::recipes::{ADDRESS_COMMENTS, Recipe};
 
 /// The `agent` of the Builder's runs.
 pub const AGENT: &str = "builder";
 
-/// Who works on a build, and how this process came to it.
-pub struct Builder {
+/// Who works on a build, and whether it is starting or resuming.
+pub(crate) struct Builder {
     pub(crate) worker: Worker,
     opening: Opening,
 }
 
 pub(crate) enum Worker {
-    /// In our own loop, with our own tools.
+    /// A model, which works in our loop with our tools.
     Model(Box<Model>),
     Agent(Agent),
 }
 
 /// What the developer asks for. The settings fill in what is left out.
 #[derive(Default)]
-pub struct Request {
+pub struct BuildRequest {
     pub goal: Option<String>,
     pub recipe: Option<Recipe>,
     pub model: ModelChoice,
@@ -48,61 +49,52 @@ pub struct Request {
     pub mode: Option<Mode>,
     /// Start without approval of the plan.
     pub start: bool,
-    pub limits: Limits,
+    pub limits: BudgetOptions,
     /// More for the model to know, such as the file that is in view.
     pub context: Option<String>,
 }
 
-struct Opening {
-    start: bool,
-    resumed: bool,
-    context: Option<String>,
+impl BuildRequest {
+    /// The recipe's goal followed by the developer's. It is an error if there is nothing to do.
+    pub(crate) fn checked_goal(&self, peer: &Peer, workspace: &Workspace) -> Result<String> {
+        let parts = self.recipe.iter().map(|recipe| &recipe.goal).chain(&self.goal);
+        let goal = Vec::from_iter(parts.map(|part| part.trim())).join("\n\n").trim().to_owned();
+        if goal.is_empty() {
+            return Err(Error::new("there is no goal").hint("say what to build, or name a recipe"));
+        }
+        files::check_size("the goal", goal.len(), comments::LIMIT)?;
+        let needs_work = |placed: &comments::Placed| {
+            placed.comment.author == Author::Developer || !placed.comment.replies.is_empty()
+        };
+        if self.recipe.as_ref().is_some_and(|recipe| recipe.name == ADDRESS_COMMENTS)
+            && !peer.comments(workspace)?.iter().any(needs_work)
+        {
+            fail!("there are no comments to address");
+        }
+        Ok(goal)
+    }
 }
 
 impl Builder {
-    /// Whatever can be known to be wrong before the first turn is an error here, and makes no run.
-    pub async fn start(
-        home: Home,
+    /// Finds the model or the outside agent that the request names.
+    pub(crate) async fn new(
+        request: BuildRequest,
+        settings: &Settings,
         workspace: &Workspace,
-        request: Request,
-        observer: Observer,
-    ) -> Result<Launched> {
-        let Request { goal, recipe, model, agent, mode, start, limits, context } = request;
-        home.require_developer("start a build")?;
-        let peer = Peer::open(home)?;
-        let settings = peer.settings(workspace)?;
-        let goal = whole_goal(goal.as_deref(), recipe.as_ref())?;
-        if recipe.as_ref().is_some_and(|recipe| recipe.name == ADDRESS_COMMENTS) {
-            require_comments(&peer, workspace)?;
-        }
+    ) -> Result<Self> {
+        let BuildRequest { recipe, model, agent, start, context, .. } = request;
+        let explain = |error: Error| match &settings.untrusted {
+            Some(_) => error.during("countersign.toml is left out until `countersign trust`"),
+            None => error,
+        };
         let worker = match agent.filter(|name| name != AGENT) {
-            Some(name) => {
-                if recipe.is_some() || !matches!(model, ModelChoice::FromSettings) {
-                    fail!("{name} has its own model and makes its own plan, so name neither");
-                }
-                Worker::Agent(Agent::find(&name, &settings, workspace)?)
+            Some(name) if recipe.is_some() || !matches!(model, ModelChoice::FromSettings) => {
+                fail!("{name} has its own model and makes its own plan, so name neither")
             }
-            None => {
-                let model =
-                    model.resolve(&settings).await.map_err(|error| match &settings.untrusted {
-                        Some(_) => {
-                            error.during("countersign.toml is left out until `countersign trust`")
-                        }
-                        None => error,
-                    })?;
-                Worker::Model(model.into())
-            }
+            Some(name) => Worker::Agent(Agent::find(&name, settings, workspace)?),
+            None => Worker::Model(model.resolve(settings).await.map_err(explain)?.into()),
         };
-        let mode = mode.or(recipe.as_ref().and_then(|recipe| recipe.mode)).unwrap_or(settings.mode);
-        let work =
-            Work::Build(Self { worker, opening: Opening { start, resumed: false, context } });
-        let configure = |run: &mut Run| {
-            run.mode = mode;
-            if let Some(Recipe { name, steps, .. }) = recipe {
-                (run.recipe, run.steps) = (Some(name), run.number_steps(steps));
-            }
-        };
-        Launch { peer, work, settings, limits, observer }.start(workspace, &goal, configure).await
+        Ok(Self { worker, opening: Opening { start, resumed: false, context } })
     }
 
     /// Takes a run up again from its stored plan, with its own model or agent.
@@ -116,20 +108,20 @@ impl Builder {
         Ok(Self { worker, opening: Opening { start, resumed: true, context: None } })
     }
 
-    pub(crate) async fn work(&self, launched: &Launched) -> Result<Run> {
-        let driver = &launched.driver;
+    pub(crate) async fn work(&self, context: &RunContext) -> Result<Run> {
+        let driver = &context.driver;
         let model = match &self.worker {
             Worker::Model(model) => model,
             Worker::Agent(agent) => return driver.drive(self.hand_over(driver, agent)).await,
         };
-        let (turns, mut toolbox) = (launched.turns(model), launched.toolbox());
+        let (turns, mut toolbox) = (context.turns(model), context.toolbox());
         let work = async {
-            let mut conversation = launched.conversation(prompt::role(&launched.settings));
-            conversation.user(prompt::opening(driver, &self.opening)?);
+            let mut transcript = context.transcript(prompt::role(&context.settings));
+            transcript.user(prompt::opening(driver, &self.opening)?);
             toolbox.connect().await?;
-            let mut build = Build::new(driver, turns, &mut toolbox, &self.opening)?;
+            let mut build = BuildTask::new(driver, turns, &mut toolbox, &self.opening)?;
             if !build.is_finished(&driver.run()?) {
-                turns.work(&mut conversation, &mut build).await?;
+                turns.work(&mut transcript, &mut build).await?;
             }
             task::conclude(&driver.run()?)
         };
@@ -146,27 +138,7 @@ impl Builder {
     }
 }
 
-fn whole_goal(goal: Option<&str>, recipe: Option<&Recipe>) -> Result<String> {
-    let parts = recipe.map(|recipe| &*recipe.goal).into_iter().chain(goal);
-    let goal = parts.map(str::trim).collect::<Vec<_>>().join("\n\n").trim().to_owned();
-    if goal.is_empty() {
-        return Err(Error::new("there is no goal").hint("say what to build, or name a recipe"));
-    }
-    files::check_size("the goal", goal.len(), comments::LIMIT)?;
-    Ok(goal)
-}
-
-fn require_comments(peer: &Peer, workspace: &Workspace) -> Result<()> {
-    let is_due = |placed: &comments::Placed| {
-        placed.comment.author == Author::Developer || !placed.comment.replies.is_empty()
-    };
-    if !peer.comments(workspace)?.iter().any(is_due) {
-        fail!("there are no comments to address");
-    }
-    Ok(())
-}
-
-/// Whether `build` started it, with our own loop or with an agent.
+/// Whether the run is a build or a repair. Only those have budgets.
 pub fn is_build(run: &Run) -> bool {
     run.budgets.is_some()
 }

@@ -6,7 +6,6 @@ use countersign_review::Result;
 use countersign_review::runs::{Run, StepState};
 use countersign_review::settings::Settings;
 
-use super::Opening;
 use crate::driver::Driver;
 
 const ROLE: &str = "\
@@ -35,7 +34,8 @@ pub(super) fn role(settings: &Settings) -> String {
     }
 }
 
-/// The goal and, on a resume, what the stored plan does not say by itself.
+/// The first message: the goal and, on a resume, the decisions that the stored plan does not
+/// record.
 pub(super) fn opening(driver: &Driver, opening: &Opening) -> Result<String> {
     const MOST_OUTCOMES: usize = 30;
     let run = driver.run()?;
@@ -55,7 +55,7 @@ pub(super) fn opening(driver: &Driver, opening: &Opening) -> Result<String> {
     Ok(text)
 }
 
-/// The steps, their faults and the ledger.
+/// Describes the steps, their faults and the ledger to the model.
 pub(super) fn plan(driver: &Driver, run: &Run) -> String {
     let mut text = plan_so_far(run);
     for fault in driver.peer.plan_faults(run) {
@@ -92,4 +92,10 @@ pub(super) fn plan_so_far(run: &Run) -> String {
         }
     }
     text
+}
+
+pub(super) struct Opening {
+    pub start: bool,
+    pub resumed: bool,
+    pub context: Option<String>,
 }

@@ -1,11 +1,15 @@
+//! Checks that a build ends within its caps, whatever the model replies.
+
 use std::sync::Arc;
 
+use countersign_review::Home;
 use countersign_review::runs::{Draft, RequirementState, Rounds, StepState};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use serde_json::{Value, json};
 
 use super::*;
+use crate::launch::LiveRun;
 
 const STEPS: u32 = 4;
 const TURNS: u32 = 8;
@@ -49,15 +53,15 @@ async fn check(recipe: Option<Vec<Draft>>, replies: Vec<Vec<Value>>) -> Result<(
     let script = Value::from_iter(script.map(|calls| json!({ "calls": calls }))).to_string();
     let recipe =
         recipe.map(|steps| Recipe { name: "r".into(), goal: "G".into(), mode: None, steps });
-    let request = Request {
+    let request = BuildRequest {
         goal: Some("Goal".to_owned()),
         recipe: recipe.clone(),
         model: ModelChoice::Given(Model::scripted(&script)?),
         mode: Some(Mode::Autopilot),
         start: true,
-        ..Request::default()
+        ..BuildRequest::default()
     };
-    let builder = Builder::start(home, &Workspace::at(&root)?, request, Arc::new(|_| {})).await?;
+    let builder = LiveRun::build(home, &Workspace::at(&root)?, request, Arc::new(|_| {})).await?;
     // A script that runs out is an error.
     let run = builder.work().await?;
 

@@ -1,3 +1,5 @@
+//! Keeps a program's output within a size limit, by dropping its middle.
+
 use std::collections::VecDeque;
 
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -40,6 +42,13 @@ impl Capture {
         bytes.extend(&self.tail);
         String::from_utf8_lossy(&bytes).into_owned()
     }
+}
+
+/// The start and the end of `text`, `limit` bytes in all.
+pub(crate) fn keep_ends(text: &str, limit: usize) -> String {
+    let mut capture = Capture::new(limit);
+    capture.push(text.as_bytes());
+    capture.text()
 }
 
 #[cfg(test)]

@@ -1,36 +1,37 @@
 //! Runs a shell command line with a time limit and capped output, and leaves no process behind.
 
 mod capture;
-mod family;
 mod piped;
+mod process_tree;
 #[cfg(test)]
 #[cfg(target_os = "linux")]
 pub(crate) mod tests;
 mod watchdog;
 
-use std::{io, os::fd::OwnedFd, path::Path, process::Stdio, time::Duration};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
 
 use countersign_review::{Context, Result, fail};
-use tokio::{
-    process::{ChildStdout, Command},
-    time::timeout,
-};
+use tokio::process::{ChildStdout, Command};
+use tokio::time::timeout;
 
+use self::capture::Capture;
 pub use self::watchdog::{Mark, Watchdog, Watched};
-pub(crate) use self::{capture::Capture, family::Family, piped::Piped};
+pub(crate) use self::{capture::keep_ends, piped::Piped, process_tree::ProcessTree};
 use crate::models::KEY_VARIABLES;
-use crate::sandbox::{Protected, Sandbox};
 
 /// A command line, and the conditions that it runs under.
 #[derive(Clone, Copy, Debug)]
 pub struct ShellCommand<'a> {
     pub line: &'a str,
     pub folder: &'a Path,
-    pub sandbox: Option<(&'a Sandbox, &'a Protected)>,
     pub time_limit: Duration,
     /// Bytes of output to keep: half from its start and half from its end.
     pub output_limit: usize,
-    /// It inherits the others, but for the providers' keys.
+    /// Variables to set. The command also inherits ours, except for the providers' keys.
     pub add_variables: &'a [(&'a str, &'a str)],
 }
 
@@ -62,7 +63,6 @@ impl<'a> ShellCommand<'a> {
         Self {
             line,
             folder,
-            sandbox: None,
             time_limit: Duration::from_secs(600),
             output_limit: 32 * 1024,
             add_variables: &[],
@@ -72,16 +72,30 @@ impl<'a> ShellCommand<'a> {
     /// Runs the command. Whatever it started is ended when it exits, when its time is up, and
     /// when the future is dropped. A command that fails is an `Outcome`, not an error.
     pub async fn run(self) -> Result<Outcome> {
+        self.run_through(|shell| Ok(Command::new(shell))).await
+    }
+
+    /// Like [`Self::run`], with the shell started by the command that `wrap` makes from its path.
+    pub(crate) async fn run_through(
+        self,
+        wrap: impl FnOnce(&str) -> Result<Command>,
+    ) -> Result<Outcome> {
         if !self.folder.is_dir() {
             fail!("cannot run a command in {}: there is no such folder", self.folder.display());
         }
-        let (mut family, mut pipe) = start(self.command()?).context("cannot start the command")?;
+        let mut command = wrap(shell())?;
+        command.args(["-c", "--", self.line]);
+        command.current_dir(self.folder).envs(self.add_variables.iter().copied());
+        for name in KEY_VARIABLES {
+            command.env_remove(name);
+        }
+        let (mut process_tree, mut pipe) = start(command).context("cannot start the command")?;
         let mut capture = Capture::new(self.output_limit);
         let status = {
             let mut reading = std::pin::pin!(capture.read_all(&mut pipe));
             let mut waiting = std::pin::pin!(async {
-                let status = timeout(self.time_limit, family.wait()).await;
-                family.end().await;
+                let status = timeout(self.time_limit, process_tree.wait()).await;
+                process_tree.end().await;
                 status
             });
             tokio::select! {
@@ -98,19 +112,6 @@ impl<'a> ShellCommand<'a> {
         };
         Ok(Outcome { ending, output: capture.text() })
     }
-
-    fn command(&self) -> Result<Command> {
-        let mut command = match self.sandbox {
-            Some((sandbox, protected)) => sandbox.wrap(shell(), self.folder, protected)?,
-            None => Command::new(shell()),
-        };
-        command.args(["-c", "--", self.line]);
-        command.current_dir(self.folder).envs(self.add_variables.iter().copied());
-        for name in KEY_VARIABLES {
-            command.env_remove(name);
-        }
-        Ok(command)
-    }
 }
 
 /// Models write for bash, so it is preferred to a stricter `sh`.
@@ -120,9 +121,9 @@ fn shell() -> &'static str {
 }
 
 /// One pipe serves both streams, so that their lines stay in order.
-fn start(mut command: Command) -> io::Result<(Family, ChildStdout)> {
+fn start(mut command: Command) -> io::Result<(ProcessTree, ChildStdout)> {
     let (reader, writer) = io::pipe()?;
     let reader = ChildStdout::from_std(OwnedFd::from(reader).into())?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-    Ok((Family::spawn(command)?, reader))
+    Ok((ProcessTree::spawn(command)?, reader))
 }

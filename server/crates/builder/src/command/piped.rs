@@ -1,25 +1,29 @@
-use std::{process::Stdio, time::Duration};
+//! Starts an MCP server or an ACP agent with pipes, and keeps its standard error for error
+//! messages.
+
+use std::process::Stdio;
+use std::time::Duration;
 
 use countersign_review::{Context, Result, fail};
 use futures_util::future::{BoxFuture, FutureExt, Shared};
-use tokio::{
-    process::{ChildStdin, ChildStdout, Command},
-    time::timeout,
-};
+use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::time::timeout;
 
-use super::{Capture, Family};
+use super::capture::Capture;
+use super::process_tree::ProcessTree;
 
 /// A program that speaks a protocol on its standard input and output.
 pub(crate) struct Piped {
-    pub family: Family,
+    pub process_tree: ProcessTree,
     errors: Shared<BoxFuture<'static, String>>,
 }
 
 impl Piped {
     pub fn start(mut command: Command, name: &str) -> Result<(Self, (ChildStdout, ChildStdin))> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut family = Family::spawn(command).context(format!("cannot start `{name}`"))?;
-        let child = &mut family.child;
+        let mut process_tree =
+            ProcessTree::spawn(command).context(format!("cannot start `{name}`"))?;
+        let child = &mut process_tree.child;
         let (Some(input), Some(output), Some(errors)) =
             (child.stdin().take(), child.stdout().take(), child.stderr().take())
         else {
@@ -32,7 +36,7 @@ impl Piped {
             capture.text()
         });
         let errors = reading.map(Result::unwrap_or_default).boxed().shared();
-        Ok((Self { family, errors }, (output, input)))
+        Ok((Self { process_tree, errors }, (output, input)))
     }
 
     /// The start and end of its standard error, if that closes soon.

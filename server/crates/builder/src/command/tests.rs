@@ -1,3 +1,5 @@
+//! Runs real commands, to check their output, their limits and that no process outlives them.
+
 use std::{
     env,
     fs::{self, File},

@@ -11,8 +11,8 @@ use tokio::process::{Child, Command};
 #[derive(Debug)]
 pub struct Watchdog(Child);
 
-/// A variable in a program's environment, by which its descendants are found. The name is what
-/// differs, so that a program inside another carries both marks.
+/// A variable in a program's environment, by which its descendants are found. Each mark has a
+/// different name, so a program that runs inside another carries both.
 pub struct Mark(String);
 
 #[derive(Clone, Copy)]
@@ -76,7 +76,7 @@ impl Watchdog {
         self.0.wait().await.ok();
     }
 
-    /// Leaves running whatever still is.
+    /// Stops watching, and leaves the watched processes running.
     pub async fn dismiss(mut self) {
         self.0.kill().await.ok();
     }

@@ -11,7 +11,7 @@ use countersign_review::{Context, Error, Result, fail};
 use reqwest::{Response, Url, header, redirect};
 use tokio::time::timeout;
 
-use crate::runtime::aside;
+use crate::runtime::on_thread;
 use crate::web::{self, innermost};
 
 /// A request for a page, and its limits.
@@ -90,7 +90,7 @@ impl<'a> Fetch<'a> {
         }
 
         let url = response.url().to_string();
-        aside(move || html_to_markdown(&text, Some(&url))).await
+        on_thread(move || html_to_markdown(&text, Some(&url))).await
     }
 }
 

@@ -1,33 +1,28 @@
-//! One server, over standard input and output or over streamable HTTP.
+//! A connection to one MCP server, over standard input and output or over streamable HTTP.
 
-use std::{env, path::Path, time::Duration};
+use std::env;
+use std::path::Path;
+use std::time::Duration;
 
-use countersign_review::{Context, Error, Result, fail, settings::McpServer};
+use countersign_review::settings::McpServer;
+use countersign_review::{Context, Error, Result, fail};
 use futures_util::future::FutureExt;
-use reqwest::{
-    Url,
-    header::{HeaderName, HeaderValue},
-    redirect,
+use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::{Url, redirect};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, Implementation,
+    ProtocolVersion, Tool,
 };
-use rmcp::{
-    RoleClient, ServiceError,
-    model::{
-        CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, Implementation,
-        ProtocolVersion, Tool,
-    },
-    service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService},
-    transport::{
-        DynamicTransportError, IntoTransport, StreamableHttpClientTransport,
-        streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError},
-    },
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
+use rmcp::transport::streamable_http_client::{
+    StreamableHttpClientTransportConfig, StreamableHttpError,
 };
-use tokio::{
-    process::Command,
-    time::{Instant, timeout},
-};
+use rmcp::transport::{DynamicTransportError, IntoTransport, StreamableHttpClientTransport};
+use rmcp::{RoleClient, ServiceError};
+use tokio::process::Command;
+use tokio::time::{Instant, timeout};
 
-use super::cap;
-use crate::command::Piped;
+use crate::command::{Piped, keep_ends};
 use crate::web::{self, innermost};
 
 pub(super) struct Connection {
@@ -98,7 +93,7 @@ impl Connection {
             Err(_) => format!("it did not list its tools within {time_limit:?}"),
         };
         if let Some(program) = &mut program {
-            program.family.end().await;
+            program.process_tree.end().await;
         }
         Err(explain(cause, program.as_ref(), settings).await)
     }
@@ -125,8 +120,8 @@ impl Connection {
     pub async fn close(self) {
         timeout(GRACE, self.service.cancel()).await.ok();
         if let Some(mut program) = self.program {
-            timeout(GRACE, program.family.wait()).await.ok();
-            program.family.end().await;
+            timeout(GRACE, program.process_tree.wait()).await.ok();
+            program.process_tree.end().await;
         }
     }
 }
@@ -190,5 +185,5 @@ async fn explain(mut cause: String, program: Option<&Piped>, settings: &McpServe
     for secret in values.flat_map(|value| value.split(' ')).filter(|word| word.len() >= 8) {
         cause = cause.replace(secret, "[from the settings]");
     }
-    Error::new(cap(&cause, MESSAGE_LIMIT))
+    Error::new(keep_ends(&cause, MESSAGE_LIMIT))
 }

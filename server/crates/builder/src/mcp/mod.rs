@@ -1,4 +1,4 @@
-//! The tools of the MCP servers that the settings name.
+//! An MCP client: lists and calls the tools of the servers that the settings name.
 
 mod connection;
 mod name;
@@ -6,18 +6,18 @@ mod name;
 #[cfg(target_os = "linux")]
 mod tests;
 
-use std::{collections::BTreeMap, path::Path, time::Duration};
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
 
-use countersign_review::{
-    Error, Result, fail,
-    settings::{McpServer, Scope},
-};
+use countersign_review::settings::{McpServer, Scope};
+use countersign_review::{Error, Result, fail};
 use futures_util::future::join_all;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents, Tool};
 use serde_json::Value;
 
 use self::connection::Connection;
-use crate::command::Capture;
+use crate::command::keep_ends;
 
 /// Connections to servers. Dropping this ends every process that it started.
 #[derive(Default)]
@@ -92,7 +92,7 @@ impl McpClient {
                 name,
                 server: server.to_owned(),
                 name_on_server: tool.name.to_string(),
-                description: cap(description, DESCRIPTION_LIMIT),
+                description: keep_ends(description, DESCRIPTION_LIMIT),
                 schema: Value::Object((*tool.input_schema).clone()),
                 scope: settings.scopes.get(&*tool.name).or(settings.scope.as_ref()).copied(),
             });
@@ -130,7 +130,7 @@ impl McpClient {
         };
         let result = connection.call(request, time_limit).await;
         let result = result.map_err(|error| error.during(format!("cannot call `{name}`")))?;
-        let text = cap(&text_of(&result), output_limit);
+        let text = keep_ends(&text_of(&result), output_limit);
         Ok(McpReply { text, is_error: result.is_error == Some(true) })
     }
 
@@ -158,10 +158,4 @@ fn text_of(result: &CallToolResult) -> String {
         parts.extend(result.structured_content.as_ref().map(Value::to_string));
     }
     parts.join("\n")
-}
-
-fn cap(text: &str, limit: usize) -> String {
-    let mut capture = Capture::new(limit);
-    capture.push(text.as_bytes());
-    capture.text()
 }

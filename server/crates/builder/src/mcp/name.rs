@@ -1,3 +1,5 @@
+//! Gives each MCP tool the name by which a model calls it.
+
 /// A name that every provider accepts: letters, digits, `_` and `-`, and no digit or `-` first.
 /// It depends on nothing else, so an approval given for it cannot pass to another tool when the
 /// list changes. No built-in tool has `__` in its name.

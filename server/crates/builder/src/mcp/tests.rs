@@ -1,3 +1,5 @@
+//! Checks the MCP client against real server processes.
+
 use std::{collections::BTreeMap, fs, path::Path, process::Stdio, time::Duration};
 
 use countersign_review::{

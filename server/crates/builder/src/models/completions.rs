@@ -2,22 +2,23 @@
 
 use serde_json::{Value, json};
 
-use super::conversation::AnsweredCall;
-use super::reply::{Answer, OnText, RawCall};
-use super::{Conversation, Fault, Remote, Tool, Usage};
+use super::failure::RequestFailure;
+use super::remote::Remote;
+use super::reply::{OnText, RawCall, RawReply, Tool, Usage};
+use super::transcript::{AnsweredCall, Transcript};
 
 pub(super) async fn turn(
     remote: &Remote,
-    conversation: &Conversation,
+    transcript: &Transcript,
     tools: &[Tool],
     on_text: OnText<'_>,
-) -> Result<Answer, Fault> {
-    let mut request = request(&remote.model, conversation, tools, write_call);
+) -> Result<RawReply, RequestFailure> {
+    let mut request = request(&remote.model, transcript, tools, write_call);
     request["stream_options"] = json!({ "include_usage": true });
     let server = &remote.server;
     let mut body = server.send("chat/completions", Some(&request)).await?;
 
-    let mut answer = Answer::default();
+    let mut answer = RawReply::default();
     let mut indexes = Vec::new();
     let mut ended = false;
     while let Some(line) = body.line().await? {
@@ -52,8 +53,9 @@ pub(super) async fn turn(
     if ended { Ok(answer) } else { Err(server.unfinished()) }
 }
 
-/// Some servers give every call the index 0, and some no index or no id, so either one tells calls
-/// apart. With neither, a name after whole arguments starts the next call.
+/// Adds a streamed piece of a tool call. Some servers give every call the index 0, and some give no
+/// index or no id, so a change in either starts a new call. With neither, a name that follows
+/// complete arguments does.
 fn add_piece(calls: &mut Vec<RawCall>, indexes: &mut Vec<Option<u64>>, piece: &Value) {
     let (index, id) = (piece["index"].as_u64(), text(&piece["id"]));
     let (name, arguments) = (text(&piece["function"]["name"]), &piece["function"]["arguments"]);
@@ -100,15 +102,15 @@ fn write_call(call: &AnsweredCall) -> (Value, Value) {
 /// Ollama's request has this shape too, apart from how a call and its result are written.
 pub(super) fn request(
     model: &str,
-    conversation: &Conversation,
+    transcript: &Transcript,
     tools: &[Tool],
     write_call: fn(&AnsweredCall) -> (Value, Value),
 ) -> Value {
     let said =
         |role, text: &str| (!text.is_empty()).then(|| json!({"role": role, "content": text}));
-    let mut messages = Vec::from_iter(said("system", &conversation.system));
-    messages.extend(said("user", &conversation.opening));
-    for exchange in &conversation.exchanges {
+    let mut messages = Vec::from_iter(said("system", &transcript.system));
+    messages.extend(said("user", &transcript.opening));
+    for exchange in &transcript.exchanges {
         let (calls, results): (Vec<_>, Vec<_>) = exchange.calls.iter().map(write_call).unzip();
         let mut reply = Value::from(exchange.thinking.fields.clone());
         reply["role"] = "assistant".into();

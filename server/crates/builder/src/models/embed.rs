@@ -1,15 +1,18 @@
+//! Asks a model's server for embedding vectors, and checks what comes back.
+
 use countersign_review::{Error, Result, fail};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::hosted::Api;
-use super::{Remote, Retries, Wire};
+use super::failure::Retries;
+use super::provider::{Api, WireFormat};
+use super::remote::Remote;
 
 pub(super) async fn embed(remote: &Remote, texts: &[String]) -> Result<Vec<Vec<f32>>> {
     let path = match remote.wire {
-        Wire::Ollama => "embed",
-        Wire::Completions | Wire::Hosted(Api::Responses) => "embeddings",
-        Wire::Hosted(Api::Anthropic | Api::Gemini) => return Err(unsupported()),
+        WireFormat::Ollama => "embed",
+        WireFormat::Completions | WireFormat::Hosted(Api::Responses) => "embeddings",
+        WireFormat::Hosted(Api::Anthropic | Api::Gemini) => return Err(unsupported()),
     };
     if texts.is_empty() {
         return Ok(Vec::new());
@@ -21,9 +24,9 @@ pub(super) async fn embed(remote: &Remote, texts: &[String]) -> Result<Vec<Vec<f
     let response = loop {
         match remote.server.json(path, Some(&request)).await {
             Ok(response) => break response,
-            Err(fault) => match retries.wait(&fault) {
+            Err(failure) => match retries.wait(&failure) {
                 Some(wait) => tokio::time::sleep(wait).await,
-                None => return Err(remote.error(fault)),
+                None => return Err(remote.error(failure)),
             },
         }
     };

@@ -14,23 +14,20 @@ use serde_json::{Value, json};
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
-use super::reply::{Answer, OnText, RawCall};
-use super::{Conversation, Fault, FaultKind, Remote, Server, Tool, Usage};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Api {
-    Anthropic,
-    Gemini,
-    Responses,
-}
+use super::failure::{FailureKind, RequestFailure};
+use super::provider::Api;
+use super::remote::Remote;
+use super::reply::{OnText, RawCall, RawReply, Tool, Usage};
+use super::server::Server;
+use super::transcript::Transcript;
 
 pub(super) async fn turn(
     remote: &Remote,
     api: Api,
-    conversation: &Conversation,
+    transcript: &Transcript,
     tools: &[Tool],
     on_text: OnText<'_>,
-) -> Result<Answer, Fault> {
+) -> Result<RawReply, RequestFailure> {
     let server = &remote.server;
     let adapter = match api {
         Api::Anthropic => AdapterKind::Anthropic,
@@ -43,7 +40,7 @@ pub(super) async fn turn(
         auth: AuthData::from_single(server.key.clone().unwrap_or_default()),
         model: ModelIden::new(adapter, remote.model.as_str()),
     };
-    let request = request(api, conversation, tools);
+    let request = request(api, transcript, tools);
     let noticed = Arc::new(OnceLock::new());
     let notice = noticed.clone();
     let options = options(api, &remote.model).with_raw_frame_fn(move |_, frame| {
@@ -66,14 +63,14 @@ pub(super) async fn turn(
         (_, Some(Overlooked::Blocked(reason))) => Err(server.filtered(reason)),
         (Ok(Some(end)), None) => answer(server, end),
         (Ok(_), _) => Err(server.unfinished()),
-        (Err(error), _) => Err(fault(server, &error)),
+        (Err(error), _) => Err(failure(server, &error)),
     }
 }
 
-/// What is in a stream, and genai does not pass on.
+/// Something that we notice in the raw stream, and that genai does not report.
 enum Overlooked {
-    /// Where a CRLF falls across two reads, it parts an event's name from its data, and for
-    /// Anthropic then skips the data: a piece of a file would go missing from a valid call.
+    /// When a CRLF is split across two reads, genai separates an event's name from its data and,
+    /// for Anthropic, skips the data. A tool call could then lose part of a file unnoticed.
     Skipped,
     /// Gemini answers a prompt that it blocks with this reason, and no candidate.
     Blocked(String),
@@ -90,7 +87,7 @@ fn overlooked(api: Api, event: Option<&str>, data: &str) -> Option<Overlooked> {
     }
 }
 
-fn request(api: Api, conversation: &Conversation, tools: &[Tool]) -> ChatRequest {
+fn request(api: Api, transcript: &Transcript, tools: &[Tool]) -> ChatRequest {
     let user = |text: &str| (!text.is_empty()).then(|| ChatMessage::user(text));
     // Anthropic caches up to each mark: the system text, which steps share, and the newest message.
     let cached = |message: ChatMessage| match api {
@@ -98,11 +95,11 @@ fn request(api: Api, conversation: &Conversation, tools: &[Tool]) -> ChatRequest
         Api::Gemini | Api::Responses => message,
     };
     let mut messages = Vec::new();
-    if !conversation.system.is_empty() {
-        messages.push(cached(ChatMessage::system(conversation.system.as_str())));
+    if !transcript.system.is_empty() {
+        messages.push(cached(ChatMessage::system(transcript.system.as_str())));
     }
-    messages.extend(user(&conversation.opening));
-    for exchange in &conversation.exchanges {
+    messages.extend(user(&transcript.opening));
+    for exchange in &transcript.exchanges {
         // Anthropic signs thinking together with all that came before, and rejects a mismatch.
         let void = api == Api::Anthropic && exchange.history_changed;
         let mut parts = if void { Vec::new() } else { exchange.thinking.parts.clone() };
@@ -149,7 +146,7 @@ fn options(api: Api, model: &str) -> ChatOptions {
         .with_capture_usage(true);
     match api {
         Api::Anthropic => options.with_capture_reasoning_content(true),
-        // Its signatures come unasked, and its cache needs no marks.
+        // Gemini sends signatures without being asked, and caches without marks.
         Api::Gemini => options,
         Api::Responses => {
             // Without a key, genai switches the automatic cache of newer models off.
@@ -163,7 +160,7 @@ fn options(api: Api, model: &str) -> ChatOptions {
     }
 }
 
-fn answer(server: &Server, end: StreamEnd) -> Result<Answer, Fault> {
+fn answer(server: &Server, end: StreamEnd) -> Result<RawReply, RequestFailure> {
     let cut_off = match end.captured_stop_reason {
         // genai makes up an end event for a stream that just stops.
         None => return Err(server.unfinished()),
@@ -178,7 +175,7 @@ fn answer(server: &Server, end: StreamEnd) -> Result<Answer, Fault> {
         // A Gemini reply that is all thinking shows only in the total.
         output: count(usage.completion_tokens).max(count(usage.total_tokens).saturating_sub(input)),
     };
-    let mut answer = Answer { usage, cut_off, ..Answer::default() };
+    let mut answer = RawReply { usage, cut_off, ..RawReply::default() };
     for part in end.captured_content.map(MessageContent::into_parts).unwrap_or_default() {
         match part {
             ContentPart::Text(text) => answer.text.push_str(&text),
@@ -194,22 +191,22 @@ fn answer(server: &Server, end: StreamEnd) -> Result<Answer, Fault> {
     Ok(answer)
 }
 
-fn fault(server: &Server, error: &genai::Error) -> Fault {
+fn failure(server: &Server, error: &genai::Error) -> RequestFailure {
     match error {
         genai::Error::HttpError { status, headers, body, .. } => {
-            server.status_fault(*status, headers, body)
+            server.status_failure(*status, headers, body)
         }
         genai::Error::WebStream { error, cause, .. } => {
             match (error.downcast_ref(), error.downcast_ref()) {
-                (Some(inner), _) => fault(server, inner),
-                (_, Some(transport)) => server.transport_fault(transport),
-                _ => server.stream_fault(cause),
+                (Some(inner), _) => failure(server, inner),
+                (_, Some(transport)) => server.transport_failure(transport),
+                _ => server.stream_failure(cause),
             }
         }
-        genai::Error::ChatResponse { body, .. } => server.stream_fault(&body.to_string()),
+        genai::Error::ChatResponse { body, .. } => server.stream_failure(&body.to_string()),
         genai::Error::StreamParse { serde_error, .. } => {
-            server.stream_fault(&serde_error.to_string())
+            server.stream_failure(&serde_error.to_string())
         }
-        other => server.fault(FaultKind::Refused, &format!("could not be understood: {other}")),
+        other => server.failure(FailureKind::Refused, &format!("could not be understood: {other}")),
     }
 }

@@ -3,34 +3,34 @@
 //! genai speaks to the three hosted APIs (`hosted`). Chat Completions and Ollama are spoken here,
 //! because genai merges two calls that share an index and cannot send Ollama's context length.
 
-mod choice;
 mod completions;
-mod conversation;
+mod connect;
 mod embed;
-mod fault;
+mod failure;
 mod hosted;
 mod metadata;
 mod ollama;
 mod provider;
+mod remote;
 mod reply;
 mod scripted;
 mod server;
 #[cfg(test)]
 mod tests;
+mod transcript;
 
-use countersign_review::{Error, Result};
+use countersign_review::Result;
+use countersign_review::settings::Settings;
 
-pub use choice::ModelChoice;
-pub use conversation::Conversation;
-pub use provider::KEY_VARIABLES;
-pub use reply::{Call, Progress, Reply, Tool, Usage};
-
-use fault::{Fault, FaultKind, Retries};
-use metadata::Lookup;
-use provider::{Environment, Wire};
-use reply::Answer;
-use scripted::Script;
-use server::Server;
+use self::connect::Environment;
+use self::failure::{FailureKind, Retries};
+pub use self::provider::KEY_VARIABLES;
+use self::provider::WireFormat;
+use self::remote::Remote;
+use self::reply::RawReply;
+pub use self::reply::{Call, Progress, Reply, Tool, Usage};
+use self::scripted::Script;
+pub use self::transcript::Transcript;
 
 /// One model at one provider. It is never swapped for another, whatever fails.
 pub struct Model {
@@ -44,14 +44,6 @@ enum Source {
     Scripted(Script),
 }
 
-struct Remote {
-    /// The model's name at its provider.
-    model: String,
-    wire: Wire,
-    server: Server,
-    lookup: Lookup,
-}
-
 impl Model {
     /// Takes `PROVIDER:NAME`. With no name, picks by a key in the environment, else asks a local
     /// Ollama; only those look-ups touch the network.
@@ -62,9 +54,9 @@ impl Model {
     async fn resolve_in(name: Option<&str>, environment: &Environment<'_>) -> Result<Self> {
         let (name, reason) = match name {
             Some(name) => (name.trim().to_owned(), None),
-            None => provider::choose(environment).await.map(|(name, why)| (name, Some(why)))?,
+            None => connect::choose(environment).await.map(|(name, why)| (name, Some(why)))?,
         };
-        let source = Source::Remote(Box::new(provider::connect(&name, environment)?));
+        let source = Source::Remote(Box::new(connect::connect(&name, environment)?));
         Ok(Self { name, reason, source })
     }
 
@@ -93,22 +85,22 @@ impl Model {
         }
     }
 
-    /// Trims the conversation to fit, streams the next reply, and adds it to the conversation.
+    /// Trims the transcript to fit, streams the next reply, and adds it to the transcript.
     /// Dropping the future closes the connection and adds nothing.
     pub async fn turn(
         &self,
-        conversation: &mut Conversation,
+        transcript: &mut Transcript,
         tools: &[Tool],
         mut progress: impl FnMut(Progress<'_>) + Send,
     ) -> Result<Reply> {
-        conversation.begin_turn(tools);
+        transcript.begin_turn(tools);
         let (answer, wasted) = match &self.source {
             Source::Remote(remote) => {
-                remote.turn(&self.name, conversation, tools, &mut progress).await?
+                remote.turn(&self.name, transcript, tools, &mut progress).await?
             }
             Source::Scripted(script) => (script.next(&mut progress)?, 0),
         };
-        let mut reply = conversation.add(answer);
+        let mut reply = transcript.add(answer);
         reply.usage.input += wasted;
         Ok(reply)
     }
@@ -128,64 +120,74 @@ impl Remote {
     async fn turn(
         &self,
         name: &str,
-        conversation: &mut Conversation,
+        transcript: &mut Transcript,
         tools: &[Tool],
         progress: &mut (dyn FnMut(Progress<'_>) + Send),
-    ) -> Result<(Answer, u64)> {
+    ) -> Result<(RawReply, u64)> {
         let metadata = self.metadata().await?;
         if !tools.is_empty() {
             metadata.require_tools(name)?;
         }
         let context = self.context(&metadata);
-        conversation.fit(context);
+        transcript.fit(context);
 
         let mut retries = Retries::default();
         let mut wasted = 0;
         loop {
             let on_text = &mut |text: &str| progress(Progress::Text(text));
             let attempt = match self.wire {
-                Wire::Completions => completions::turn(self, conversation, tools, on_text).await,
-                Wire::Ollama => ollama::turn(self, conversation, tools, context, on_text).await,
-                Wire::Hosted(api) => hosted::turn(self, api, conversation, tools, on_text).await,
+                WireFormat::Completions => {
+                    completions::turn(self, transcript, tools, on_text).await
+                }
+                WireFormat::Ollama => ollama::turn(self, transcript, tools, context, on_text).await,
+                WireFormat::Hosted(api) => {
+                    hosted::turn(self, api, transcript, tools, on_text).await
+                }
             };
-            let fault = match attempt {
+            let failure = match attempt {
                 Ok(answer) => return Ok((answer, wasted)),
-                Err(fault) => fault,
+                Err(failure) => failure,
             };
-            match fault.kind {
-                FaultKind::Overflow if conversation.shrink() => continue,
-                FaultKind::NoTools => return Err(metadata::no_tools(name)),
-                FaultKind::Broken => wasted += conversation.tokens(),
+            match failure.kind {
+                FailureKind::Overflow if transcript.shrink() => continue,
+                FailureKind::NoTools => return Err(metadata::no_tools(name)),
+                FailureKind::Broken => wasted += transcript.tokens(),
                 _ => {}
             }
-            let Some(wait) = retries.wait(&fault) else {
-                return Err(self.error(fault).during(name));
+            let Some(wait) = retries.wait(&failure) else {
+                return Err(self.error(failure).during(name));
             };
-            progress(Progress::Retrying { cause: &fault.cause, wait });
+            progress(Progress::Retrying { cause: &failure.cause, wait });
             tokio::time::sleep(wait).await;
         }
     }
+}
 
-    fn error(&self, fault: Fault) -> Error {
-        let address = self.server.provider.address_variables[0];
-        let hint = match fault.kind {
-            FaultKind::Unreachable if self.wire == Wire::Ollama => {
-                format!("start Ollama with `ollama serve`, or correct {address}")
-            }
-            FaultKind::Unreachable => format!("check the network and {address}"),
-            FaultKind::Silent => format!("for a slow model, raise {}", provider::TIMEOUT_VARIABLE),
-            FaultKind::Busy(Some(wait)) => format!("try again in {} s", wait.as_secs()),
-            FaultKind::Busy(None) | FaultKind::Broken => "try again later".to_owned(),
-            FaultKind::Denied => format!("check {}", self.server.provider.key_variables[0]),
-            FaultKind::Missing if self.wire == Wire::Ollama => {
-                format!("download it with `ollama pull {}`", self.model)
-            }
-            FaultKind::Missing => format!("check the model's name and {address}"),
-            FaultKind::Overflow => {
-                format!("use a model with more context, or raise {}", provider::CONTEXT_VARIABLE)
-            }
-            FaultKind::NoTools | FaultKind::Refused => return Error::new(fault.cause),
+/// Which model is to work.
+#[derive(Default)]
+pub enum ModelChoice {
+    #[default]
+    FromSettings,
+    Named(String),
+    /// Such as [`Model::scripted`].
+    Given(Model),
+}
+
+impl From<Option<String>> for ModelChoice {
+    fn from(name: Option<String>) -> Self {
+        name.map_or(Self::FromSettings, Self::Named)
+    }
+}
+
+impl ModelChoice {
+    /// A model that can call tools, as far as its metadata tells.
+    pub async fn resolve(self, settings: &Settings) -> Result<Model> {
+        let model = match self {
+            Self::Given(model) => model,
+            Self::Named(name) => Model::resolve(Some(&name)).await?,
+            Self::FromSettings => Model::resolve(settings.model.as_deref()).await?,
         };
-        Error::new(fault.cause).hint(hint)
+        model.check_tools().await?;
+        Ok(model)
     }
 }

@@ -3,25 +3,26 @@
 use serde_json::{Value, json};
 
 use super::completions::{count, request, text};
-use super::conversation::AnsweredCall;
-use super::reply::{Answer, OnText, RawCall};
-use super::{Conversation, Fault, Remote, Tool};
+use super::failure::RequestFailure;
+use super::remote::Remote;
+use super::reply::{OnText, RawCall, RawReply, Tool};
+use super::transcript::{AnsweredCall, Transcript};
 
 pub(super) async fn turn(
     remote: &Remote,
-    conversation: &Conversation,
+    transcript: &Transcript,
     tools: &[Tool],
     context: u64,
     on_text: OnText<'_>,
-) -> Result<Answer, Fault> {
-    let mut request = request(&remote.model, conversation, tools, write_call);
+) -> Result<RawReply, RequestFailure> {
+    let mut request = request(&remote.model, transcript, tools, write_call);
     request["options"] = json!({ "num_ctx": context });
-    // Otherwise Ollama drops the start of a long conversation, goal and all, and says nothing.
+    // Otherwise Ollama drops the start of a long transcript, goal and all, and says nothing.
     request["truncate"] = false.into();
     request["shift"] = false.into();
     let mut body = remote.server.send("chat", Some(&request)).await?;
 
-    let mut answer = Answer::default();
+    let mut answer = RawReply::default();
     while let Some(line) = body.line().await? {
         if line.is_empty() {
             continue;

@@ -1,3 +1,5 @@
+//! The types that go into a model's turn and come out of it, the same for every provider.
+
 use std::time::Duration;
 
 use genai::chat::ContentPart;
@@ -60,7 +62,7 @@ pub(super) type OnText<'a> = &'a mut (dyn FnMut(&str) + Send);
 
 /// A reply as it came off the wire, not yet checked.
 #[derive(Default)]
-pub(super) struct Answer {
+pub(super) struct RawReply {
     pub text: String,
     pub calls: Vec<RawCall>,
     pub thinking: Thinking,
@@ -69,7 +71,7 @@ pub(super) struct Answer {
     pub cut_off: bool,
 }
 
-impl Answer {
+impl RawReply {
     pub fn say(&mut self, text: &str, on_text: OnText<'_>) {
         if !text.is_empty() {
             self.text.push_str(text);
@@ -92,7 +94,7 @@ pub(super) struct RawCall {
 #[derive(Clone, Default)]
 pub(super) struct Thinking {
     pub parts: Vec<ContentPart>,
-    /// Fields of the assistant's message, in the formats that are spoken here.
+    /// Fields of the assistant's message, for Chat Completions and Ollama.
     pub fields: Map<String, Value>,
 }
 

@@ -1,10 +1,12 @@
+//! A stand-in for a model, which plays prepared replies.
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use countersign_review::{Context, Result, fail};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::reply::{Answer, Progress, RawCall};
+use super::reply::{Progress, RawCall, RawReply};
 
 /// Replies written beforehand, so that the demo needs no key, no network and no port.
 pub(super) struct Script {
@@ -33,7 +35,7 @@ impl Script {
         Ok(Self { replies, played: AtomicUsize::new(0) })
     }
 
-    pub fn next(&self, progress: &mut dyn FnMut(Progress<'_>)) -> Result<Answer> {
+    pub fn next(&self, progress: &mut dyn FnMut(Progress<'_>)) -> Result<RawReply> {
         let Some(reply) = self.replies.get(self.played.fetch_add(1, Ordering::Relaxed)) else {
             fail!("the model's script has no more replies");
         };
@@ -45,6 +47,6 @@ impl Script {
             arguments: call.arguments.clone(),
             ..RawCall::default()
         });
-        Ok(Answer { text: reply.text.clone(), calls: calls.collect(), ..Answer::default() })
+        Ok(RawReply { text: reply.text.clone(), calls: calls.collect(), ..RawReply::default() })
     }
 }

@@ -1,3 +1,5 @@
+//! Sends HTTP requests to a model's server, and keeps its key out of error messages.
+
 use std::error::Error as _;
 use std::time::Duration;
 
@@ -6,7 +8,7 @@ use reqwest::header::HeaderMap;
 use reqwest::{Client, Response, StatusCode, Url};
 use serde_json::Value;
 
-use super::fault::{Fault, FaultKind};
+use super::failure::{FailureKind, RequestFailure};
 use super::provider::Provider;
 
 /// A provider's address and key, and the HTTP that all wire formats share.
@@ -47,7 +49,7 @@ impl Server {
     }
 
     /// Posts the body, or with none gets the path.
-    pub async fn send(&self, path: &str, body: Option<&Value>) -> Result<Body<'_>, Fault> {
+    pub async fn send(&self, path: &str, body: Option<&Value>) -> Result<Body<'_>, RequestFailure> {
         let mut url = self.base.clone();
         url.set_path(&format!("{}{path}", self.base.path()));
         let mut request = match body {
@@ -57,7 +59,7 @@ impl Server {
         if let Some(key) = &self.key {
             request = request.bearer_auth(key);
         }
-        let response = request.send().await.map_err(|error| self.transport_fault(&error))?;
+        let response = request.send().await.map_err(|error| self.transport_failure(&error))?;
         let mut body = Body { server: self, response, bytes: Vec::new(), read: 0 };
         if body.response.status().is_success() {
             return Ok(body);
@@ -65,58 +67,65 @@ impl Server {
         // The status says enough when the body cannot be read.
         while body.fill().await.unwrap_or(false) {}
         let text = String::from_utf8_lossy(&body.bytes);
-        Err(self.status_fault(body.response.status(), body.response.headers(), &text))
+        Err(self.status_failure(body.response.status(), body.response.headers(), &text))
     }
 
-    pub async fn json(&self, path: &str, body: Option<&Value>) -> Result<Value, Fault> {
+    pub async fn json(&self, path: &str, body: Option<&Value>) -> Result<Value, RequestFailure> {
         let mut body = self.send(path, body).await?;
         while body.fill().await? {}
         self.parse(&String::from_utf8_lossy(&body.bytes))
     }
 
     /// Reads one event or one whole body, which may report an error.
-    pub fn parse(&self, json: &str) -> Result<Value, Fault> {
+    pub fn parse(&self, json: &str) -> Result<Value, RequestFailure> {
         match serde_json::from_str::<Value>(json) {
             Ok(value) if value["error"].is_null() => Ok(value),
-            Ok(_) => Err(self.stream_fault(json)),
-            Err(_) => Err(self.fault(FaultKind::Broken, &format!("sent malformed JSON: {json}"))),
+            Ok(_) => Err(self.stream_failure(json)),
+            Err(_) => {
+                Err(self.failure(FailureKind::Broken, &format!("sent malformed JSON: {json}")))
+            }
         }
     }
 
-    pub fn status_fault(&self, status: StatusCode, headers: &HeaderMap, body: &str) -> Fault {
-        let kind = FaultKind::of_response(status, headers, body);
+    pub fn status_failure(
+        &self,
+        status: StatusCode,
+        headers: &HeaderMap,
+        body: &str,
+    ) -> RequestFailure {
+        let kind = FailureKind::of_response(status, headers, body);
         let said = format!("answered {}: {}", status.as_u16(), message(body));
-        self.fault(kind, said.trim_end_matches([':', ' ']))
+        self.failure(kind, said.trim_end_matches([':', ' ']))
     }
 
-    pub fn stream_fault(&self, body: &str) -> Fault {
-        let kind = FaultKind::of_message(body).unwrap_or(FaultKind::Broken);
-        self.fault(kind, &format!("reported an error: {}", message(body)))
+    pub fn stream_failure(&self, body: &str) -> RequestFailure {
+        let kind = FailureKind::of_message(body).unwrap_or(FailureKind::Broken);
+        self.failure(kind, &format!("reported an error: {}", message(body)))
     }
 
-    pub fn transport_fault(&self, error: &reqwest::Error) -> Fault {
+    pub fn transport_failure(&self, error: &reqwest::Error) -> RequestFailure {
         // Only the innermost error says what happened; the outermost holds the whole URL.
         let root = std::iter::successors(error.source(), |&error| error.source()).last();
         let root = root.map_or_else(|| "the request failed".to_owned(), ToString::to_string);
         if error.is_connect() {
-            self.fault(FaultKind::Unreachable, &format!("cannot be reached: {root}"))
+            self.failure(FailureKind::Unreachable, &format!("cannot be reached: {root}"))
         } else if error.is_timeout() {
-            self.fault(FaultKind::Silent, "timed out: it sent nothing for too long")
+            self.failure(FailureKind::Silent, "timed out: it sent nothing for too long")
         } else {
-            self.fault(FaultKind::Broken, &format!("dropped the connection: {root}"))
+            self.failure(FailureKind::Broken, &format!("dropped the connection: {root}"))
         }
     }
 
-    pub fn unfinished(&self) -> Fault {
-        self.fault(FaultKind::Broken, "ended the stream before the reply was complete")
+    pub fn unfinished(&self) -> RequestFailure {
+        self.failure(FailureKind::Broken, "ended the stream before the reply was complete")
     }
 
-    pub fn filtered(&self, reason: &str) -> Fault {
-        self.fault(FaultKind::Refused, &format!("withheld the reply ({reason})"))
+    pub fn filtered(&self, reason: &str) -> RequestFailure {
+        self.failure(FailureKind::Refused, &format!("withheld the reply ({reason})"))
     }
 
     /// Says what the server did, in one short line. Some servers quote the key that they refuse.
-    pub fn fault(&self, kind: FaultKind, did: &str) -> Fault {
+    pub fn failure(&self, kind: FailureKind, did: &str) -> RequestFailure {
         let mut did = did.to_owned();
         for secret in [self.key.as_deref(), self.base.password(), self.base.query()] {
             // A placeholder such as "x", given to a local server, would match inside any word.
@@ -129,7 +138,7 @@ impl Server {
         if did.len() > LONGEST_CAUSE {
             did.replace_range(did.floor_char_boundary(LONGEST_CAUSE).., "…");
         }
-        Fault { kind, cause: format!("{} {did}", self.address()) }
+        RequestFailure { kind, cause: format!("{} {did}", self.address()) }
     }
 }
 
@@ -143,7 +152,7 @@ pub(super) struct Body<'a> {
 
 impl Body<'_> {
     /// The next whole line, trimmed, or at the end what is left.
-    pub async fn line(&mut self) -> Result<Option<String>, Fault> {
+    pub async fn line(&mut self) -> Result<Option<String>, RequestFailure> {
         let mut searched = self.read;
         let end = loop {
             if let Some(at) = self.bytes[searched..].iter().position(|&byte| byte == b'\n') {
@@ -158,14 +167,14 @@ impl Body<'_> {
         Ok((!line.is_empty()).then(|| String::from_utf8_lossy(line).trim().to_owned()))
     }
 
-    async fn fill(&mut self) -> Result<bool, Fault> {
+    async fn fill(&mut self) -> Result<bool, RequestFailure> {
         let chunk = self.response.chunk().await;
-        let Some(chunk) = chunk.map_err(|error| self.server.transport_fault(&error))? else {
+        let Some(chunk) = chunk.map_err(|error| self.server.transport_failure(&error))? else {
             return Ok(false);
         };
         if self.bytes.len() + chunk.len() > LARGEST_RESPONSE {
             let did = format!("sent more than the limit of {} MiB", LARGEST_RESPONSE >> 20);
-            return Err(self.server.fault(FaultKind::Refused, &did));
+            return Err(self.server.failure(FailureKind::Refused, &did));
         }
         self.bytes.extend_from_slice(&chunk);
         Ok(true)

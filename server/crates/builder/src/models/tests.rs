@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 
-use super::hosted::Api;
+use super::provider::Api;
 use super::*;
 
 type Requests = Arc<Mutex<Vec<Value>>>;
@@ -58,10 +58,10 @@ fn stream(events: &[Value]) -> String {
     events.iter().map(frame).collect()
 }
 
-fn conversation() -> Conversation {
-    let mut conversation = Conversation::new("system");
-    conversation.user("goal");
-    conversation
+fn transcript() -> Transcript {
+    let mut transcript = Transcript::new("system");
+    transcript.user("goal");
+    transcript
 }
 
 fn tool(name: &str) -> [Tool; 1] {
@@ -74,7 +74,7 @@ async fn check_pieces(pieces: Value, expected: &str) {
     let mut events: Vec<_> = pieces.as_array().unwrap().iter().map(chunk).collect();
     events.push(json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}));
     let (model, _) = serve("openai:m", vec![stream(&events).replace('\n', "\r\n")]).await;
-    let reply = model.turn(&mut conversation(), &tool("a"), |_| {}).await.unwrap();
+    let reply = model.turn(&mut transcript(), &tool("a"), |_| {}).await.unwrap();
     let show = |call: &Call| match &call.arguments {
         Ok(arguments) => format!("{}({arguments})", call.name),
         Err(_) => format!("{}(?)", call.name),
@@ -123,9 +123,9 @@ async fn a_gateway_gets_its_thoughts_back_whole() {
     let deltas = [thought("one ", ""), thought("two", "s"), json!({"tool_calls": [call]})];
     let body = stream(&deltas.map(chunk)) + "data: [DONE]";
     let (model, requests) = serve("openai:m", vec![body; 2]).await;
-    let mut conversation = conversation();
+    let mut transcript = transcript();
     for _ in 0..2 {
-        model.turn(&mut conversation, &tool("a"), |_| {}).await.unwrap();
+        model.turn(&mut transcript, &tool("a"), |_| {}).await.unwrap();
     }
     let messages = &requests.lock().unwrap()[1]["messages"];
     assert_eq!(messages[2]["reasoning_details"], thought("one two", "s")["reasoning_details"]);
@@ -151,14 +151,14 @@ async fn openai_gets_its_reasoning_back_and_a_stream_with_no_end_is_tried_again(
     let bodies = vec![stream(&events), stream(&events[..2]), stream(&events)];
     let (mut model, requests) = serve("openai:gpt-5.6", bodies).await;
     if let Source::Remote(remote) = &mut model.source {
-        remote.wire = Wire::Hosted(Api::Responses);
+        remote.wire = WireFormat::Hosted(Api::Responses);
     }
 
-    let mut conversation = conversation();
-    let first = model.turn(&mut conversation, &tool("a"), |_| {}).await.unwrap();
+    let mut transcript = transcript();
+    let first = model.turn(&mut transcript, &tool("a"), |_| {}).await.unwrap();
     assert_eq!(first.usage, Usage { input: 50, output: 7 });
-    conversation.result(&first.calls[0], "done");
-    let second = model.turn(&mut conversation, &tool("a"), |_| {}).await.unwrap();
+    transcript.result(&first.calls[0], "done");
+    let second = model.turn(&mut transcript, &tool("a"), |_| {}).await.unwrap();
     assert!(second.usage.input > 50, "the broken stream is counted too");
 
     let requests = requests.lock().unwrap();
@@ -183,10 +183,10 @@ async fn anthropic_gets_no_thinking_that_was_signed_over_another_history() {
         ])
     };
     let (model, requests) = serve("anthropic:m", ["1", "2", "3", "4", "5"].map(reply).into()).await;
-    let mut conversation = conversation();
+    let mut transcript = transcript();
     for (offered, result) in [("a", 1), ("a", 1), ("b", 1), ("b", 1_000_000), ("b", 1)] {
-        let reply = model.turn(&mut conversation, &tool(offered), |_| {}).await.unwrap();
-        conversation.result(&reply.calls[0], "x".repeat(result));
+        let reply = model.turn(&mut transcript, &tool(offered), |_| {}).await.unwrap();
+        transcript.result(&reply.calls[0], "x".repeat(result));
     }
     let signatures = |request: &Value| -> String {
         let messages = request["messages"].as_array().unwrap().iter();
@@ -203,7 +203,7 @@ async fn anthropic_text_never_arrives_with_a_piece_missing() {
     let whole = stream(&[delta("one "), delta("two"), end, json!({"type": "message_stop"})]);
     let parted = whole.replacen("\ndata", "\n\ndata", 1);
     let (model, _) = serve("anthropic:m", vec![parted, whole]).await;
-    assert_eq!(model.turn(&mut conversation(), &[], |_| {}).await.unwrap().text, "one two");
+    assert_eq!(model.turn(&mut transcript(), &[], |_| {}).await.unwrap().text, "one two");
 }
 
 #[tokio::test]
@@ -216,9 +216,9 @@ async fn gemini_gets_each_signature_on_its_own_call_and_all_results_in_one_messa
     ]);
     let reply = json!({"candidates": [{"content": {"parts": parts}, "finishReason": "STOP"}]});
     let (model, requests) = serve("gemini:m", vec![stream(&[reply]); 2]).await;
-    let mut conversation = conversation();
+    let mut transcript = transcript();
     for _ in 0..2 {
-        model.turn(&mut conversation, &tool("a"), |_| {}).await.unwrap();
+        model.turn(&mut transcript, &tool("a"), |_| {}).await.unwrap();
     }
     let contents = &requests.lock().unwrap()[1]["contents"];
     assert_eq!(contents[1], json!({"role": "model", "parts": parts}));
@@ -230,7 +230,7 @@ async fn gemini_gets_each_signature_on_its_own_call_and_all_results_in_one_messa
 async fn a_prompt_that_gemini_blocks_is_sent_once_and_the_reason_is_given() {
     let blocked = stream(&[json!({"promptFeedback": {"blockReason": "SAFETY"}})]);
     let (model, requests) = serve("gemini:m", vec![blocked; 3]).await;
-    let error = model.turn(&mut conversation(), &[], |_| {}).await.unwrap_err();
+    let error = model.turn(&mut transcript(), &[], |_| {}).await.unwrap_err();
     assert!(error.cause.ends_with("withheld the reply (SAFETY)"), "{error}");
     assert_eq!(requests.lock().unwrap().len(), 1);
 }
@@ -259,9 +259,9 @@ async fn a_script_plays_once_and_its_turns_count_as_tokens() {
     let model = Model::scripted(r#"[{"text": "Hi", "calls": [{"name": "a"}]}]"#).unwrap();
     // Spawned, to show that a turn can move between threads.
     let turns = tokio::spawn(async move {
-        let mut conversation = conversation();
-        let first = model.turn(&mut conversation, &[], |_| {}).await;
-        (first, model.turn(&mut conversation, &[], |_| {}).await)
+        let mut transcript = transcript();
+        let first = model.turn(&mut transcript, &[], |_| {}).await;
+        (first, model.turn(&mut transcript, &[], |_| {}).await)
     });
     let (first, second) = turns.await.unwrap();
     let Reply { text, calls, usage, .. } = first.unwrap();

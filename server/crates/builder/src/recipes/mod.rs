@@ -19,9 +19,9 @@ pub struct Recipe {
     pub steps: Vec<Draft>,
 }
 
-/// Its first turn carries the drafts, and every other open comment.
+/// The recipe whose first turn carries every open comment, drafts included.
 pub const ADDRESS_COMMENTS: &str = "address-comments";
-/// It has no tool that changes a file.
+/// The recipe that gets no tool for changing files.
 pub const REVIEW_CHANGES: &str = "review-changes";
 
 const BUILT_IN: [(&str, &str); 4] = [

@@ -1,4 +1,4 @@
-//! Other tools' diagnostics, which an editor forwards, as a validator.
+//! Checks a repair against the diagnostics of other language servers, which the editor forwards.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -9,18 +9,18 @@ use countersign_text::merge::shows;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
-use super::faults::Fault;
+use super::faults::CodeFault;
 use crate::driver::Driver;
 
-/// The newest set of each file, by real path. Clones share them.
+/// The newest diagnostics of each file, by real path. Clones share them.
 #[derive(Clone, Default)]
-pub struct Forwarded(watch::Sender<BTreeMap<PathBuf, Set>>);
+pub struct Forwarded(watch::Sender<BTreeMap<PathBuf, Diagnostics>>);
 
 #[derive(Clone)]
-struct Set {
-    /// With real paths.
-    faults: Vec<Fault>,
-    /// The open buffer's text when the set came. A closed file's counts as the disk's.
+struct Diagnostics {
+    /// These faults have absolute paths.
+    faults: Vec<CodeFault>,
+    /// The buffer's text when the diagnostics came, or `None` if the file was closed.
     text: Option<String>,
     arrived: Instant,
 }
@@ -31,12 +31,12 @@ const LIMIT: Duration = Duration::from_secs(15);
 const QUIET: Duration = Duration::from_millis(1500);
 
 impl Forwarded {
-    pub fn put(&self, path: PathBuf, text: Option<String>, faults: Vec<Fault>) {
-        let set = Set { faults, text, arrived: Instant::now() };
+    pub fn put(&self, path: PathBuf, text: Option<String>, faults: Vec<CodeFault>) {
+        let set = Diagnostics { faults, text, arrived: Instant::now() };
         self.0.send_modify(|sets| drop(sets.insert(path, set)));
     }
 
-    pub fn of(&self, path: &Path) -> Vec<Fault> {
+    pub fn of(&self, path: &Path) -> Vec<CodeFault> {
         self.0.borrow().get(path).map(|set| set.faults.clone()).unwrap_or_default()
     }
 
@@ -47,27 +47,29 @@ impl Forwarded {
     }
 }
 
-/// One repair's view: a file's faults stand until a fresh set takes their place.
-pub(super) struct Watch<'a> {
+/// The diagnostics as one repair sees them. A file's faults stand until fresh diagnostics replace
+/// them.
+pub(super) struct DiagnosticsWatch<'a> {
     driver: &'a Driver,
     forwarded: &'a Forwarded,
     /// The one diagnostic that is to be fixed, which need not be an error.
-    only: Option<&'a Fault>,
-    known: BTreeMap<PathBuf, Set>,
+    only: Option<&'a CodeFault>,
+    known: BTreeMap<PathBuf, Diagnostics>,
     /// The edits since the last look: when the first was proposed, and their files.
     edits: Option<(Instant, BTreeSet<PathBuf>)>,
 }
 
-impl<'a> Watch<'a> {
+impl<'a> DiagnosticsWatch<'a> {
     pub fn new(
         driver: &'a Driver,
         forwarded: &'a Forwarded,
-        only: Option<&'a Fault>,
+        only: Option<&'a CodeFault>,
     ) -> Result<Self> {
         let mut known = forwarded.0.borrow().clone();
         known.retain(|path, _| driver.workspace.contains(path));
         let mut watch = Self { driver, forwarded, only, known, edits: None };
-        // After a resume, only a set for the open file as it is now says that it is gone.
+        // After a resume, assume that the fault is still there unless diagnostics for the open
+        // file's current text lack it.
         if let Some(fault) = only {
             let path = driver.workspace.root.join(&fault.path);
             let is_told = match watch.known.get(&path) {
@@ -76,10 +78,10 @@ impl<'a> Watch<'a> {
                 None => false,
             };
             if !is_told {
-                let faults = vec![Fault { path: path.clone(), ..fault.clone() }];
+                let faults = vec![CodeFault { path: path.clone(), ..fault.clone() }];
                 watch.known.insert(
                     path,
-                    Set { faults, text: Some(String::new()), arrived: Instant::now() },
+                    Diagnostics { faults, text: Some(String::new()), arrived: Instant::now() },
                 );
             }
         }
@@ -91,8 +93,9 @@ impl<'a> Watch<'a> {
         self.edits.get_or_insert_with(|| (Instant::now(), BTreeSet::new())).1.extend(paths);
     }
 
-    /// The faults, and the edited files whose faults no fresh set has replaced.
-    pub async fn look(&mut self) -> Result<(Vec<Fault>, Vec<PathBuf>)> {
+    /// Waits for fresh diagnostics of the edited files. Returns the faults, and the files for which
+    /// none came.
+    pub async fn refresh(&mut self) -> Result<(Vec<CodeFault>, Vec<PathBuf>)> {
         let mut silent = Vec::new();
         if let Some((since, edited)) = self.edits.take() {
             self.known.retain(|path, _| path.exists() || !edited.contains(path));
@@ -109,7 +112,8 @@ impl<'a> Watch<'a> {
                 let fresh = self.fresh(since)?;
                 silent.retain(|path| !fresh.contains_key(path));
                 sets.extend(fresh);
-                // A quick tool's answer may still hold a slow one's old faults.
+                // A fast tool's update may still include a slow tool's old faults, so wait longer
+                // until the count falls.
                 let is_due = !silent.is_empty() || self.faults(&sets).count() >= before.max(1);
                 let until = if is_due { deadline } else { deadline.min(Instant::now() + QUIET) };
                 if Instant::now() >= until || timeout_at(until, changes.changed()).await.is_err() {
@@ -120,23 +124,26 @@ impl<'a> Watch<'a> {
         }
         let relative = |path: &Path| self.driver.workspace.relative(path).to_owned();
         let faults =
-            self.faults(&self.known).map(|it| Fault { path: relative(&it.path), ..it.clone() });
+            self.faults(&self.known).map(|it| CodeFault { path: relative(&it.path), ..it.clone() });
         Ok((faults.collect(), silent.iter().map(|path| relative(path)).collect()))
     }
 
-    fn faults<'s>(&self, sets: &'s BTreeMap<PathBuf, Set>) -> impl Iterator<Item = &'s Fault> {
+    fn faults<'s>(
+        &self,
+        sets: &'s BTreeMap<PathBuf, Diagnostics>,
+    ) -> impl Iterator<Item = &'s CodeFault> {
         sets.values().flat_map(|set| &set.faults).filter(|fault| self.counts(fault))
     }
 
-    fn counts(&self, fault: &Fault) -> bool {
+    fn counts(&self, fault: &CodeFault) -> bool {
         fault.is_error || self.only.is_some_and(|only| only.message == fault.message)
     }
 
-    fn fresh(&self, since: Instant) -> Result<BTreeMap<PathBuf, Set>> {
-        let is_new = |(path, set): &(&PathBuf, &Set)| {
+    fn fresh(&self, since: Instant) -> Result<BTreeMap<PathBuf, Diagnostics>> {
+        let is_new = |(path, set): &(&PathBuf, &Diagnostics)| {
             set.arrived > since && self.driver.workspace.contains(path)
         };
-        let own = |(path, set): (&PathBuf, &Set)| (path.clone(), set.clone());
+        let own = |(path, set): (&PathBuf, &Diagnostics)| (path.clone(), set.clone());
         // Copied, since reading a buffer waits for the loop that forwards them.
         let new: Vec<_> = self.forwarded.0.borrow().iter().filter(is_new).map(own).collect();
         let mut fresh = BTreeMap::new();
@@ -150,7 +157,7 @@ impl<'a> Watch<'a> {
         Ok(fresh)
     }
 
-    fn is_current(&self, path: &Path, set: &Set) -> Result<bool> {
+    fn is_current(&self, path: &Path, set: &Diagnostics) -> Result<bool> {
         let Some(text) = &set.text else { return Ok(true) };
         let now = self.driver.peer.current(path)?.file;
         Ok(now.is_some_and(|now| shows(text.as_bytes(), &now.content)))

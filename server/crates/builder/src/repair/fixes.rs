@@ -1,4 +1,4 @@
-//! A tool's own fixes, made into one edit.
+//! Turns the fixes that a compiler suggests into one edit.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -43,7 +43,8 @@ impl Splice {
             && (own.start == theirs.start || (own.start < theirs.end && theirs.start < own.end))
     }
 
-    /// The file may have been saved while the tool ran.
+    /// Whether the file still has the line that the tool saw. It may have been saved while the tool
+    /// ran.
     fn fits(&self, file: &File) -> bool {
         let lines = Lines::new(&file.content);
         file.content.get(self.span.clone()).is_some()
@@ -68,7 +69,8 @@ impl Sources {
         Self(sources)
     }
 
-    /// A fix that meets an earlier one is left out: the next run of the check offers it again.
+    /// Applies the fixes. One that overlaps an earlier one is left out, and the next check offers
+    /// it again.
     pub fn changes(self, fixes: &[&Fix]) -> Vec<FileChange> {
         let mut taken: Vec<&Splice> = Vec::new();
         for fix in fixes {

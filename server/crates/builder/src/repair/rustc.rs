@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use countersign_review::Workspace;
 use serde::Deserialize;
 
-use super::faults::{Fault, Remedy, inside};
+use super::faults::{CodeFault, ToolFixes, inside};
 use super::fixes::{Fix, Splice};
 
 /// `None` if the line is no such message. The text is what the tool would have printed.
-pub(super) fn read(workspace: &Workspace, line: &str) -> Option<(Option<Fault>, String)> {
+pub(super) fn read(workspace: &Workspace, line: &str) -> Option<(Option<CodeFault>, String)> {
     let (diagnostic, manifest) = match serde_json::from_str(line) {
         Ok(Cargo { reason, message, manifest_path }) => match &*reason {
             "compiler-message" => (message?, manifest_path),
@@ -24,13 +24,14 @@ pub(super) fn read(workspace: &Workspace, line: &str) -> Option<(Option<Fault>, 
     };
     let is_error = diagnostic.level.starts_with("error");
     let primary = diagnostic.spans.iter().find(|span| span.is_primary);
-    let fault = primary.filter(|_| is_error || diagnostic.level == "warning").map(|span| Fault {
-        path: locate(span).unwrap_or_else(|| span.file_name.clone()),
-        line: span.line_start,
-        message: diagnostic.message.clone(),
-        is_error,
-        remedy: remedy(&diagnostic, &locate).unwrap_or_default(),
-    });
+    let fault =
+        primary.filter(|_| is_error || diagnostic.level == "warning").map(|span| CodeFault {
+            path: locate(span).unwrap_or_else(|| span.file_name.clone()),
+            line: span.line_start,
+            message: diagnostic.message.clone(),
+            is_error,
+            tool_fixes: tool_fixes(&diagnostic, &locate).unwrap_or_default(),
+        });
     Some((fault, diagnostic.rendered.unwrap_or(diagnostic.message + "\n")))
 }
 
@@ -68,7 +69,10 @@ struct Line {
     text: String,
 }
 
-fn remedy(diagnostic: &Diagnostic, locate: &dyn Fn(&Span) -> Option<PathBuf>) -> Option<Remedy> {
+fn tool_fixes(
+    diagnostic: &Diagnostic,
+    locate: &dyn Fn(&Span) -> Option<PathBuf>,
+) -> Option<ToolFixes> {
     const MOST_CHOICES: usize = 8;
     let (mut fixes, mut is_certain) = (Vec::new(), true);
     for child in &diagnostic.children {
@@ -104,8 +108,8 @@ fn remedy(diagnostic: &Diagnostic, locate: &dyn Fn(&Span) -> Option<PathBuf>) ->
         }
     }
     match fixes.len() {
-        1 if is_certain => fixes.pop().map(Remedy::Certain),
-        2..=MOST_CHOICES => Some(Remedy::OneOf(fixes)),
+        1 if is_certain => fixes.pop().map(ToolFixes::Certain),
+        2..=MOST_CHOICES => Some(ToolFixes::OneOf(fixes)),
         _ => None,
     }
 }

@@ -1,4 +1,4 @@
-//! The checks that a project's files suggest.
+//! Suggests check commands from a project's files, such as `cargo check` for a Cargo.toml.
 
 use std::path::Path;
 
@@ -49,7 +49,7 @@ pub(super) fn checks(root: &Path) -> Vec<String> {
     checks
 }
 
-/// A plain Cargo command with the option that makes it give its fixes. Any other stays as it is.
+/// Adds the option that makes Cargo print its suggested fixes. Other commands are left as they are.
 pub(super) fn with_fixes(check: &str) -> String {
     let is_plain = !check.contains("--message-format");
     match check.trim().splitn(3, ' ').collect::<Vec<_>>()[..] {

@@ -1,19 +1,14 @@
 //! What a sandboxed command may see of the machine. These are lists of what is allowed, so a
 //! credential that nobody thought of stays out.
 
-use std::{
-    env,
-    ffi::OsStr,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use countersign_review::{Error, Result};
 
-use super::{
-    Variables,
-    mounts::{Mounts, passes_through},
-};
+use super::mounts::{Mounts, passes_through};
 
 const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /snap /gnu/store \
     /nix/store /run/current-system /home/linuxbrew/.linuxbrew /sys/devices/system/cpu \
@@ -157,3 +152,5 @@ fn repository_of_worktree(workspace: &Path) -> Option<PathBuf> {
     let own = follow(workspace, ".git").filter(|own| !own.starts_with(workspace))?;
     (follow(&own, "gitdir")? == workspace.join(".git")).then(|| follow(&own, "commondir"))?
 }
+
+pub(super) type Variables = BTreeMap<OsString, OsString>;

@@ -3,29 +3,26 @@
 //! workspace go to memory and are gone when it ends.
 
 mod allowed;
-mod blame;
+mod diagnosis;
 mod mounts;
 #[cfg(test)]
 #[cfg(target_os = "linux")]
 mod tests;
 
-use std::{
-    collections::BTreeMap,
-    env,
-    ffi::OsString,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::env;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use countersign_review::{Context, Error, Result, fail};
 use tokio::process::Command;
 
-pub use self::blame::probably_broke;
+use self::allowed::Variables;
+pub use self::diagnosis::likely_cause;
 use self::mounts::Mounts;
-use crate::command::ShellCommand;
+pub use self::mounts::Protected;
+use crate::command::{Outcome, ShellCommand};
 
-/// A sandbox for one workspace, which has been seen to work. Commands enter it through
-/// [`ShellCommand::sandbox`].
+/// A sandbox for one workspace, which has been seen to work.
 #[derive(Clone, Debug)]
 pub struct Sandbox {
     program: PathBuf,
@@ -34,22 +31,6 @@ pub struct Sandbox {
     mounts: Mounts,
     variables: Variables,
 }
-
-/// What to keep from one command. Paths are absolute or relative to the workspace, and may be
-/// files or folders.
-///
-/// Only what exists can be protected: a command can create a new `.git`, `.envrc` or `build.rs`,
-/// and can replace a symbolic link (though not change its target). The caller must look for
-/// those afterwards, and must list the paths afresh for each command.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Protected {
-    /// Neither read nor written: secret files, sockets, the store and the settings.
-    pub hidden: Vec<PathBuf>,
-    /// Read, but not written, moved or deleted: each `.git`, and files that other tools run.
-    pub read_only: Vec<PathBuf>,
-}
-
-type Variables = BTreeMap<OsString, OsString>;
 
 impl Sandbox {
     /// Finds bubblewrap and runs a command in it. The error says why there is no sandbox.
@@ -72,13 +53,13 @@ impl Sandbox {
                     .hint("install your system's `bubblewrap` package")
             })?;
         let sandbox = Self { program, workspace, mounts, variables: allowed::variables(variables) };
-        let protected = Protected::default();
+
         let trial = ShellCommand {
-            sandbox: Some((&sandbox, &protected)),
             time_limit: Duration::from_secs(30),
             ..ShellCommand::new("exit 0", &sandbox.workspace)
         };
-        let outcome = trial.run().await.map_err(|error| error.during("cannot try bubblewrap"))?;
+        let outcome = sandbox.run(trial, &Protected::default()).await;
+        let outcome = outcome.map_err(|error| error.during("cannot try bubblewrap"))?;
         if !outcome.succeeded() {
             let said = outcome.output.lines().next().unwrap_or("it gave no reason");
             return Err(Error::new(format!("bubblewrap cannot make a sandbox here: {said}")).hint(
@@ -88,13 +69,12 @@ impl Sandbox {
         Ok(sandbox)
     }
 
+    pub async fn run(&self, command: ShellCommand<'_>, protected: &Protected) -> Result<Outcome> {
+        command.run_through(|shell| self.wrap(shell, command.folder, protected)).await
+    }
+
     /// The command that runs `program` inside. Arguments added to it go to `program`.
-    pub(crate) fn wrap(
-        &self,
-        program: &str,
-        folder: &Path,
-        protected: &Protected,
-    ) -> Result<Command> {
+    fn wrap(&self, program: &str, folder: &Path, protected: &Protected) -> Result<Command> {
         let folder = folder.canonicalize().context(folder.display())?;
         if !folder.starts_with(&self.workspace) {
             fail!("cannot run a sandboxed command in {}, outside the workspace", folder.display());

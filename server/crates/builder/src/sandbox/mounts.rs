@@ -1,14 +1,10 @@
 //! The file system that a sandboxed command sees, as bubblewrap's arguments.
 
-use std::{
-    collections::BTreeMap,
-    ffi::{OsStr, OsString},
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 
 use countersign_review::{Error, Result};
-
-use super::Protected;
 
 /// Keyed by place, so that a folder comes before whatever is mounted inside it. Everything is
 /// mounted at its real path, so no second name leads round a protection.
@@ -37,7 +33,7 @@ impl Mounts {
     /// Makes `path` readable, under the name given too, if it exists.
     pub fn show(&mut self, path: &Path) {
         let Ok(real) = path.canonicalize() else { return };
-        // A folder that holds the home or temporary folder is no toolchain.
+        // Never show a folder that contains the home or temporary folder.
         let mut inside = self.0.iter().filter(|(place, _)| place.starts_with(&real));
         if inside.any(|(_, mount)| *mount == Mount::Scratch) {
             return;
@@ -138,4 +134,18 @@ impl Mounts {
 /// Whether a command in `workspace` could change what `path` leads to.
 pub(super) fn passes_through(path: &Path, workspace: &Path) -> bool {
     path.ancestors().any(|part| part.canonicalize().is_ok_and(|real| real.starts_with(workspace)))
+}
+
+/// The paths to protect from one command. They are absolute or relative to the workspace, and may
+/// be files or folders.
+///
+/// Only what exists can be protected: a command can create a new `.git`, `.envrc` or `build.rs`,
+/// and can replace a symbolic link (though not change its target). The caller must look for
+/// those afterwards, and must list the paths afresh for each command.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Protected {
+    /// Neither read nor written: secret files, sockets, the store and the settings.
+    pub hidden: Vec<PathBuf>,
+    /// Read, but not written, moved or deleted: each `.git`, and files that other tools run.
+    pub read_only: Vec<PathBuf>,
 }

@@ -13,7 +13,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{Protected, Sandbox, Variables, probably_broke};
+use super::{Protected, Sandbox, Variables, likely_cause};
 use crate::command::{
     Outcome, ShellCommand,
     tests::{START_CHILDREN, children_end, children_start},
@@ -80,11 +80,10 @@ impl Machine {
     async fn inside(&self, line: &str) -> Outcome {
         let sandbox = self.detect().await.unwrap();
         let command = ShellCommand {
-            sandbox: Some((&sandbox, &self.protected)),
             add_variables: &[("COUNTERSIGN_RUN", "7")],
             ..ShellCommand::new(line, &self.workspace)
         };
-        command.run().await.unwrap()
+        sandbox.run(command, &self.protected).await.unwrap()
     }
 
     async fn passes(&self, line: &str) -> String {
@@ -97,7 +96,7 @@ impl Machine {
     async fn fails(&self, line: &str) -> Option<&'static str> {
         let outcome = self.inside(line).await;
         assert!(!outcome.succeeded() && !outcome.output.contains("bwrap:"), "{line}: {outcome:?}");
-        probably_broke(&outcome)
+        likely_cause(&outcome)
     }
 
     async fn outside(&self, line: &str) {

@@ -6,26 +6,27 @@ use countersign_review::comments::{self, Author, NewComment, Target};
 use countersign_review::{CommentId, Peer, Result, Workspace, fail, files};
 use countersign_text::lines::without_bom;
 
-use super::{Arguments, Kind, tool};
+use super::schema::{ArgType, Arguments};
+use super::tool;
 use crate::models::Tool;
 
 pub fn tools() -> [Tool; 3] {
-    let (id, body) = (("id", Kind::Text, "Such as c7"), ("body", Kind::Text, ""));
+    let (id, body) = (("id", ArgType::Text, "Such as c7"), ("body", ArgType::Text, ""));
     [
         tool("reply_to_comment", "Reply to a comment, and leave it open.", &[id, body]),
         tool(
             "resolve_comment",
             "Close a comment, once what it asks for is done.",
-            &[id, ("body?", Kind::Text, "A last reply")],
+            &[id, ("body?", ArgType::Text, "A last reply")],
         ),
         tool(
             "add_comment",
             "Leave the developer a comment on a file, or on a piece of it.",
             &[
-                ("path", Kind::Text, ""),
+                ("path", ArgType::Text, ""),
                 body,
-                ("quote?", Kind::Text, "The piece, exactly as in the file and unique in it"),
-                ("line?", Kind::Number, "In place of a quote; 1-based"),
+                ("quote?", ArgType::Text, "The piece, exactly as in the file and unique in it"),
+                ("line?", ArgType::Number, "In place of a quote; 1-based"),
             ],
         ),
     ]

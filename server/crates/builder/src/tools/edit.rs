@@ -8,34 +8,45 @@ use countersign_review::{Error, Result, fail};
 use countersign_text::merge::{Overlap, merge, retyped};
 use countersign_text::replace::{replace, replace_all};
 
-use super::{Arguments, Kind, Told, Toolbox, outcome, tool};
+use super::approval::outcome;
+use super::read::Reader;
+use super::result::ToolResult;
+use super::schema::{ArgType, Arguments};
+use super::tool;
+use crate::driver::Driver;
 use crate::models::Tool;
 
 pub(super) fn tools() -> [Tool; 4] {
-    let path = ("path", Kind::Text, "");
+    let path = ("path", ArgType::Text, "");
     [
         tool(
             "edit_file",
             "Replace one piece of a file. Prefer this to write_file for a file that exists.",
             &[
                 path,
-                ("old_text", Kind::Text, "Exactly as in the file, and long enough to be unique"),
-                ("new_text", Kind::Text, ""),
-                ("replace_all?", Kind::Flag, "Replace it wherever it stands"),
+                ("old_text", ArgType::Text, "Exactly as in the file, and long enough to be unique"),
+                ("new_text", ArgType::Text, ""),
+                ("replace_all?", ArgType::Flag, "Replace it wherever it stands"),
             ],
         ),
         tool(
             "write_file",
             "Create a file, or replace all of one that you have read.",
-            &[path, ("content", Kind::Text, "The whole file, with nothing left out")],
+            &[path, ("content", ArgType::Text, "The whole file, with nothing left out")],
         ),
-        tool("move_file", "Move or rename a file.", &[path, ("to", Kind::Text, "Its new path")]),
+        tool("move_file", "Move or rename a file.", &[path, ("to", ArgType::Text, "Its new path")]),
         tool("delete_file", "Delete a file.", &[path]),
     ]
 }
 
-impl Toolbox<'_> {
-    pub(super) async fn edit_file(&mut self, given: Arguments<'_>) -> Result<Told> {
+pub(super) struct FileEditor<'a, 'b> {
+    pub driver: &'a Driver,
+    /// It knows each file as the model last saw it, which is what an edit is based on.
+    pub reader: &'a mut Reader<'b>,
+}
+
+impl FileEditor<'_, '_> {
+    pub(super) async fn edit_file(&mut self, given: Arguments<'_>) -> Result<ToolResult> {
         let (old, new) = (given.text("old_text")?, given.text("new_text")?);
         let (path, name, before) = self.open(given)?;
         let Some(before) = before else { fail!("there is no file {name}") };
@@ -46,9 +57,9 @@ impl Toolbox<'_> {
         self.propose_content(path, Some(before), after).await
     }
 
-    /// The model's content changes the file as the model knows it. What others have changed
-    /// since is merged, or is a conflict.
-    pub(super) async fn write_file(&mut self, given: Arguments<'_>) -> Result<Told> {
+    /// Treats the content as a change to the file as the model last read it. What others have
+    /// changed since is merged, or is a conflict.
+    pub(super) async fn write_file(&mut self, given: Arguments<'_>) -> Result<ToolResult> {
         let text = given.text("content")?;
         let (path, name, now) = self.open(given)?;
         let stale = |what: String| {
@@ -69,12 +80,16 @@ impl Toolbox<'_> {
             }
         };
         if now.as_ref() == Some(&after) {
-            return Ok(Told::Plain(format!("{name} already has this content.")));
+            return Ok(ToolResult::Plain(format!("{name} already has this content.")));
         }
         self.propose_content(path, now, after).await
     }
 
-    pub(super) async fn move_file(&mut self, tool: &str, given: Arguments<'_>) -> Result<Told> {
+    pub(super) async fn move_file(
+        &mut self,
+        tool: &str,
+        given: Arguments<'_>,
+    ) -> Result<ToolResult> {
         let (peer, workspace) = (&self.driver.peer, &self.driver.workspace);
         let entry = |name| workspace.resolve_entry(&peer.home, Path::new(given.text(name)?));
         let (path, renamed_to) = (entry("path")?, (tool == "move_file").then(|| entry("to")));
@@ -120,10 +135,11 @@ impl Toolbox<'_> {
         path: PathBuf,
         before: Option<File>,
         after: File,
-    ) -> Result<Told> {
+    ) -> Result<ToolResult> {
         let change = FileChange { path, renamed_to: None, before, after: Some(after) };
         let proposal = self.driver.propose(offer(change.clone()), None).await?;
-        // The model now knows of its own approved hunks, and of nothing else that has changed.
+        // Update the model's view of the file with its approved hunks only. It has not seen anyone
+        // else's changes.
         if let Some((_, Some(made))) = self.driver.peer.expected(&proposal)?.pop() {
             match (self.reader.seen.get_mut(&change.path), change.before) {
                 (Some(Some(known)), Some(before)) => {

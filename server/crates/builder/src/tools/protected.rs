@@ -14,22 +14,23 @@ use countersign_review::{Context, Home, Peer, Result, RunId, Workspace, presence
 use crate::driver::Driver;
 use crate::sandbox::Protected;
 
-/// Lasts for one command. The sandbox can protect only what exists, so this looks afterwards for
-/// what is new.
-pub(super) struct Guard<'a> {
+/// Protects the workspace during one sandboxed command. The sandbox can protect only paths that
+/// exist, so afterwards this renames any new file that other tools would run.
+pub(super) struct CommandGuard<'a> {
     driver: &'a Driver,
     pub protected: Protected,
     /// The [`identity`] of each read-only path. `None` once they have been compared.
     before: Option<BTreeSet<String>>,
 }
 
-/// Holds a copy of each guard's `before`, named for its run and touched while its command runs.
+/// The folder with a copy of each guard's `before`, for recovery after a crash. The file is named
+/// for its run, and touched every `BEAT` while the command runs.
 const FOLDER: &str = "guards";
 const BEAT: Duration = Duration::from_millis(200);
 
-impl<'a> Guard<'a> {
+impl<'a> CommandGuard<'a> {
     pub fn new(driver: &'a Driver, irreplaceable: &[PathBuf]) -> Result<Self> {
-        let mut protected = survey(&driver.peer.home, &driver.workspace);
+        let mut protected = find_protected(&driver.peer.home, &driver.workspace);
         let before: BTreeSet<_> = protected.read_only.iter().map(|path| identity(path)).collect();
         protected.read_only.extend_from_slice(irreplaceable);
         let path = driver.peer.home.folder(FOLDER)?.join(driver.id.to_string());
@@ -45,7 +46,7 @@ impl<'a> Guard<'a> {
         Ok(Self { driver, protected, before: Some(before) })
     }
 
-    /// Says what it did.
+    /// Renames the command's new files that other tools would run, and returns a message for each.
     pub fn hold_back(&mut self) -> Result<Vec<String>> {
         let Some(before) = self.before.take() else { return Ok(Vec::new()) };
         let Driver { peer, id, workspace, .. } = self.driver;
@@ -57,7 +58,8 @@ impl<'a> Guard<'a> {
     }
 }
 
-/// Does the work of each guard whose process was killed. What came later is the developer's.
+/// Finishes the work of each guard whose process was killed. Files made after its last heartbeat
+/// are the developer's, and are left alone.
 pub fn hold_back_abandoned(peer: &Peer) -> Result<()> {
     for record in peer.home.data.join(FOLDER).read_dir().into_iter().flatten().flatten() {
         let id = record.file_name().to_string_lossy().parse::<RunId>();
@@ -81,15 +83,15 @@ pub fn hold_back_abandoned(peer: &Peer) -> Result<()> {
     Ok(())
 }
 
-/// Renames what a command made and other tools would run, so that it does nothing and nothing is
-/// lost.
+/// Adds `.held` to the name of each new file that other tools would run, which disables it without
+/// losing it.
 fn hold_back(
     home: &Home,
     workspace: &Workspace,
     is_new: impl Fn(&Path) -> bool,
 ) -> Result<Vec<String>> {
     let mut held = Vec::new();
-    for path in survey(home, workspace).read_only.iter().filter(|path| is_new(path)) {
+    for path in find_protected(home, workspace).read_only.iter().filter(|path| is_new(path)) {
         let mut inert = path.with_added_extension("held");
         while inert.symlink_metadata().is_ok() {
             inert.add_extension("held");
@@ -106,7 +108,7 @@ fn identity(path: &Path) -> String {
     format!("{path:?} {:?}", path.read_link().ok())
 }
 
-impl Drop for Guard<'_> {
+impl Drop for CommandGuard<'_> {
     fn drop(&mut self) {
         if let Err(error) = self.hold_back() {
             tracing::error!("{error}");
@@ -114,8 +116,9 @@ impl Drop for Guard<'_> {
     }
 }
 
-/// Ignore rules do not count here: secrets are usually ignored.
-fn survey(home: &Home, workspace: &Workspace) -> Protected {
+/// Walks the workspace for paths to hide or make read-only. Ignored files are included, since
+/// secrets are usually ignored.
+fn find_protected(home: &Home, workspace: &Workspace) -> Protected {
     let hidden = vec![home.data.clone(), home.settings.clone()];
     let mut found = Protected { hidden, read_only: Vec::new() };
     let mut folders = vec![workspace.root.clone()];
@@ -139,8 +142,8 @@ fn survey(home: &Home, workspace: &Workspace) -> Protected {
     found
 }
 
-/// What undo could not restore and no tool would make again: files past the size limit, and
-/// ignored ones such as a local database. A command that has to change one asks.
+/// Lists the files that undo could not restore and no tool would make again: those past the size
+/// limit, and ignored ones such as a local database. The sandbox makes them read-only.
 pub(super) fn irreplaceable(workspace: &Workspace) -> Vec<PathBuf> {
     let entries: Vec<_> = Workspace::walk(&workspace.root).build().flatten().collect();
     let kept: HashSet<_> = entries.iter().map(|entry| entry.path()).collect();

@@ -12,16 +12,19 @@ use countersign_text::lines::without_bom;
 use globset::GlobBuilder;
 use regex::bytes::RegexBuilder;
 
-use super::{Arguments, Kind, RESULT_LIMIT, Told, capped, once_approved, tool, untrusted};
+use super::approval::once_approved;
+use super::result::{RESULT_LIMIT, ToolResult, capped, untrusted};
+use super::schema::{ArgType, Arguments};
+use super::{search, tool};
 use crate::driver::Driver;
 use crate::models::Tool;
-use crate::search::{self, Query, Search};
+use crate::search::{Query, Search};
 
 /// The tools that change nothing. They need no run.
 pub(crate) struct Reader<'a> {
     peer: &'a Peer,
     workspace: &'a Workspace,
-    /// Without one nobody can be asked, so secrets are refused.
+    /// `None` outside a run. Nobody can then approve reading a secret, so it is refused.
     driver: Option<&'a Driver>,
     /// Each file as the model knows it; `None` if it found none there.
     pub(super) seen: HashMap<PathBuf, Option<File>>,
@@ -42,35 +45,39 @@ impl<'a> Reader<'a> {
     }
 
     pub fn tools() -> Vec<Tool> {
-        let folder = ("path?", Kind::Text, "Where to look; by default the whole workspace");
-        let glob = ("glob?", Kind::Text, "Only the files that match, such as *.rs");
+        let folder = ("path?", ArgType::Text, "Where to look; by default the whole workspace");
+        let glob = ("glob?", ArgType::Text, "Only the files that match, such as *.rs");
         vec![
             tool(
                 "read_file",
                 "Read a text file. A long one comes in parts.",
                 &[
-                    ("path", Kind::Text, "From the workspace's root"),
-                    ("start_line?", Kind::Number, "1-based"),
-                    ("line_count?", Kind::Number, ""),
+                    ("path", ArgType::Text, "From the workspace's root"),
+                    ("start_line?", ArgType::Number, "1-based"),
+                    ("line_count?", ArgType::Number, ""),
                 ],
             ),
             tool("list_files", "List the files that are not ignored.", &[folder, glob]),
             tool(
                 "grep",
                 "Find lines in the files that are not ignored.",
-                &[("pattern", Kind::Text, "A regular expression; (?i) ignores case"), folder, glob],
+                &[
+                    ("pattern", ArgType::Text, "A regular expression; (?i) ignores case"),
+                    folder,
+                    glob,
+                ],
             ),
             search::tool(),
         ]
     }
 
     /// `None` if the tool is not one of these.
-    pub async fn call(&mut self, name: &str, given: Arguments<'_>) -> Option<Result<Told>> {
+    pub async fn call(&mut self, name: &str, given: Arguments<'_>) -> Option<Result<ToolResult>> {
         Some(match name {
             "read_file" => self.read_file(given).await,
-            "list_files" => self.list_files(given).await.map(Told::Plain),
-            "grep" => self.grep(given).await.map(Told::Plain),
-            "search" => self.search(given).await.map(Told::Plain),
+            "list_files" => self.list_files(given).await.map(ToolResult::Plain),
+            "grep" => self.grep(given).await.map(ToolResult::Plain),
+            "search" => self.search(given).await.map(ToolResult::Plain),
             _ => return None,
         })
     }
@@ -79,7 +86,7 @@ impl<'a> Reader<'a> {
         self.workspace.resolve(&self.peer.home, Path::new(path))
     }
 
-    async fn read_file(&mut self, given: Arguments<'_>) -> Result<Told> {
+    async fn read_file(&mut self, given: Arguments<'_>) -> Result<ToolResult> {
         let named = given.text("path")?;
         let path = self.resolve(named)?;
         match (self.workspace.secret(Path::new(named)), self.driver) {
@@ -97,7 +104,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn read(&mut self, path: PathBuf, given: Arguments<'_>) -> Result<Told> {
+    fn read(&mut self, path: PathBuf, given: Arguments<'_>) -> Result<ToolResult> {
         let name = self.workspace.name(&path);
         let Some(file) = self.peer.current(&path)?.file else {
             self.seen.insert(path, None);
@@ -115,15 +122,15 @@ impl<'a> Reader<'a> {
             part.push_str(line);
             last += 1;
         }
-        let mut told = untrusted(&name, &capped(&part));
+        let mut result = untrusted(&name, &capped(&part));
         if part.len() == text.len() {
             self.seen.insert(path, Some(file));
         } else {
             // A part does not show what else has changed since the model last looked.
             self.seen.entry(path).or_insert(Some(file));
-            told += &format!("\nThese are lines {first} to {last} of {total}.");
+            result += &format!("\nThese are lines {first} to {last} of {total}.");
         }
-        Ok(Told::Plain(told))
+        Ok(ToolResult::Plain(result))
     }
 
     /// The first line that a call of `read_file` wants, and how many at most.
@@ -179,7 +186,8 @@ impl<'a> Reader<'a> {
         Ok(Search::new(self.peer, self.workspace)?.find(&query).await?.for_model())
     }
 
-    /// In order. Links are listed and not followed.
+    /// The files that the call's `path` and `glob` select, sorted. Links are listed and not
+    /// followed.
     async fn files(&self, given: Arguments<'_>) -> Result<Vec<PathBuf>> {
         let start = self.resolve(given.optional("path").unwrap_or("."))?;
         if !start.exists() {
@@ -200,7 +208,7 @@ impl<'a> Reader<'a> {
             {
                 paths.push(entry.into_path());
             }
-            // Lets a stop through in a large tree.
+            // Yield now and then, so that a stop takes effect in a large tree.
             tokio::task::coop::consume_budget().await;
         }
         paths.sort();

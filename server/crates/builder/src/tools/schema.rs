@@ -6,29 +6,29 @@ use serde_json::{Map, Value, json};
 use crate::models::Tool;
 
 /// Each parameter is a name, which ends in `?` if it is optional, a kind and a description.
-pub fn tool(name: &str, description: &str, parameters: &[(&str, Kind, &str)]) -> Tool {
+pub fn tool(name: &str, description: &str, parameters: &[(&str, ArgType, &str)]) -> Tool {
     Tool { name: name.to_owned(), description: description.to_owned(), schema: object(parameters) }
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Kind {
+pub enum ArgType {
     Text,
     Number,
     Flag,
     Texts,
-    Objects(&'static [(&'static str, Kind, &'static str)]),
+    Objects(&'static [(&'static str, ArgType, &'static str)]),
 }
 
 /// Keeps to the part of JSON Schema that every provider takes.
-fn object(parameters: &[(&str, Kind, &str)]) -> Value {
+fn object(parameters: &[(&str, ArgType, &str)]) -> Value {
     let mut properties = Map::new();
     for (name, kind, description) in parameters {
         let mut schema = match kind {
-            Kind::Text => json!({"type": "string"}),
-            Kind::Number => json!({"type": "integer"}),
-            Kind::Flag => json!({"type": "boolean"}),
-            Kind::Texts => json!({"type": "array", "items": {"type": "string"}}),
-            Kind::Objects(fields) => json!({"type": "array", "items": object(fields)}),
+            ArgType::Text => json!({"type": "string"}),
+            ArgType::Number => json!({"type": "integer"}),
+            ArgType::Flag => json!({"type": "boolean"}),
+            ArgType::Texts => json!({"type": "array", "items": {"type": "string"}}),
+            ArgType::Objects(fields) => json!({"type": "array", "items": object(fields)}),
         };
         if !description.is_empty() {
             schema["description"] = (*description).into();
@@ -51,7 +51,7 @@ impl<'a> Arguments<'a> {
         self.0[name].as_str().ok_or_else(missing)
     }
 
-    /// `None` if it is blank, too.
+    /// The argument's text, or `None` if it is missing or blank.
     pub fn optional(self, name: &str) -> Option<&'a str> {
         self.0[name].as_str().filter(|text| !text.trim().is_empty())
     }

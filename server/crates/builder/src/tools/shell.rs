@@ -1,22 +1,28 @@
 //! The tool that runs commands.
 
+use std::cell::OnceCell;
 use std::fmt::Write;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use countersign_review::proposals::Subject;
 use countersign_review::{RUN_VARIABLE, Result, fail};
 
-use super::protected::{Guard, irreplaceable};
-use super::{Arguments, Kind, Told, Toolbox, once_approved, tool, untrusted};
+use super::approval::once_approved;
+use super::protected::{CommandGuard, irreplaceable};
+use super::result::{ToolResult, untrusted};
+use super::schema::{ArgType, Arguments};
+use super::tool;
 use crate::command::{Ending, Outcome, ShellCommand};
+use crate::driver::Driver;
 use crate::models::Tool;
-use crate::sandbox::{Sandbox, probably_broke};
+use crate::sandbox::{Sandbox, likely_cause};
 
 pub(super) fn describe(sandboxed: bool) -> Tool {
     let parameters = [
-        ("command", Kind::Text, ""),
-        ("timeout_seconds?", Kind::Number, "600 by default"),
-        ("outside_sandbox?", Kind::Flag, "Only if the sandbox broke it; the developer is asked"),
+        ("command", ArgType::Text, ""),
+        ("timeout_seconds?", ArgType::Number, "600 by default"),
+        ("outside_sandbox?", ArgType::Flag, "Only if the sandbox broke it; the developer is asked"),
     ];
     let mut description = "Run a shell command in the workspace's root. It gets no input, and \
         whatever it starts ends with it."
@@ -27,20 +33,33 @@ pub(super) fn describe(sandboxed: bool) -> Tool {
     tool("run_command", &description, &parameters[..2 + usize::from(sandboxed)])
 }
 
-impl Toolbox<'_> {
+/// Runs the commands of one run.
+pub(crate) struct Shell<'a> {
+    driver: &'a Driver,
+    /// Commands that run in it need no approval in autopilot.
+    pub sandbox: Option<&'a Sandbox>,
+    /// Listed once, before the first command, so that commands may change what earlier ones made.
+    irreplaceable: OnceCell<Vec<PathBuf>>,
+}
+
+impl<'a> Shell<'a> {
+    pub fn new(driver: &'a Driver, sandbox: Option<&'a Sandbox>) -> Self {
+        Self { driver, sandbox, irreplaceable: OnceCell::new() }
+    }
+
     /// With a `caution`, the developer is asked whatever the mode.
     pub(crate) async fn run_command(
         &self,
         given: Arguments<'_>,
         caution: Option<String>,
-    ) -> Result<Told> {
+    ) -> Result<ToolResult> {
         let line = given.text("command")?;
         if line.trim().is_empty() {
             fail!("the command is empty");
         }
         let sandbox = self.sandbox.filter(|_| !given.flag("outside_sandbox"));
-        // A command that is allowed for good runs code, which autopilot may have written unasked.
-        // So only an allowance that was given in this run lets it leave the sandbox.
+        // A command that is allowed for good may run code that autopilot wrote unasked. So it
+        // leaves the sandbox without asking only if it was allowed in this run.
         let allowed = self.driver.run()?.allowed.commands.iter().any(|command| command == line);
         let caution = (self.sandbox.is_some() && sandbox.is_none() && !allowed)
             .then(|| "it would run outside the sandbox".to_owned())
@@ -58,17 +77,18 @@ impl Toolbox<'_> {
         line: &str,
         sandbox: Option<&Sandbox>,
         seconds: Option<usize>,
-    ) -> Result<Told> {
+    ) -> Result<ToolResult> {
         let plain = ShellCommand::new(line, &self.driver.workspace.root);
         let time_limit = seconds.map_or(plain.time_limit, |it| Duration::from_secs(it as u64));
-        let (outcome, held) = self.confined(ShellCommand { time_limit, ..plain }, sandbox).await?;
+        let (outcome, held) =
+            self.run_guarded(ShellCommand { time_limit, ..plain }, sandbox).await?;
         let ending = match outcome.ending {
             Ending::Exited(status) => format!("exited with status {status}"),
             Ending::TimedOut => format!("was ended after {} seconds", time_limit.as_secs()),
         };
         self.driver.log(format_args!("the command {ending}"))?;
         let mut text = format!("The command {ending}.\n{}", untrusted("output", &outcome.output));
-        if let Some(reason) = sandbox.and_then(|_| probably_broke(&outcome)) {
+        if let Some(reason) = sandbox.and_then(|_| likely_cause(&outcome)) {
             let _ = write!(
                 text,
                 "\nThe sandbox may be the cause: {reason}. If so, ask for it with outside_sandbox."
@@ -77,27 +97,25 @@ impl Toolbox<'_> {
         for what in &held {
             let _ = write!(text, "\n{what}. If it is needed, propose it with move_file.");
         }
-        Ok(if outcome.succeeded() && held.is_empty() { Told::Plain } else { Told::Notable }(text))
+        Ok(if outcome.succeeded() && held.is_empty() {
+            ToolResult::Plain
+        } else {
+            ToolResult::Notable
+        }(text))
     }
 
-    /// Runs a command as part of the run, and also says which of its new files were held back.
-    pub(crate) async fn confined(
+    /// Runs a command, in the sandbox if one is given. Also returns a message for each new file
+    /// that the guard renamed.
+    pub(crate) async fn run_guarded(
         &self,
         command: ShellCommand<'_>,
         sandbox: Option<&Sandbox>,
     ) -> Result<(Outcome, Vec<String>)> {
         let run = self.driver.id.to_string();
-        let guard = sandbox.map(|_| {
-            let list = || irreplaceable(&self.driver.workspace);
-            Guard::new(self.driver, self.irreplaceable.get_or_init(list))
-        });
-        let mut guard = guard.transpose()?;
-        let command = ShellCommand {
-            sandbox: sandbox.zip(guard.as_ref().map(|guard| &guard.protected)),
-            add_variables: &[(RUN_VARIABLE, &run)],
-            ..command
-        };
-        let outcome = command.run().await?;
-        Ok((outcome, guard.as_mut().map(Guard::hold_back).transpose()?.unwrap_or_default()))
+        let command = ShellCommand { add_variables: &[(RUN_VARIABLE, &run)], ..command };
+        let Some(sandbox) = sandbox else { return Ok((command.run().await?, Vec::new())) };
+        let kept = self.irreplaceable.get_or_init(|| irreplaceable(&self.driver.workspace));
+        let mut guard = CommandGuard::new(self.driver, kept)?;
+        Ok((sandbox.run(command, &guard.protected).await?, guard.hold_back()?))
     }
 }

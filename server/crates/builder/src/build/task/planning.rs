@@ -1,19 +1,20 @@
-//! How a build comes by a plan that the developer lets start, and by another one later.
+//! Gets a plan from the model and the developer's approval for it, at the start and on a replan.
 
 use countersign_review::proposals::{Offer, Subject, Verdict};
 use countersign_review::runs::{Draft, Status, graph};
 use countersign_review::{Result, count};
 
-use super::{Build, Consent, Stage};
+use super::state::{BuildTask, Consent, Stage};
 use crate::build::prompt;
 use crate::driver::Halt;
-use crate::tools::{Told, outcome};
+use crate::tools::{ToolResult, outcome};
 use crate::turns::Effect;
 
 const MOST_STEPS: usize = 200;
 
-impl Build<'_, '_> {
-    /// Readies a call that belongs to a step. A model that skips planning has a plan of one.
+impl BuildTask<'_, '_> {
+    /// Makes sure that a plan has started before a call that does work, and returns false if none
+    /// has. If the model skipped planning, the goal becomes the only step.
     pub(super) async fn begin_work(&mut self) -> Result<bool, Halt> {
         if self.stage == Stage::Planning {
             let goal = self.driver.run()?.goal;
@@ -23,7 +24,8 @@ impl Build<'_, '_> {
         Ok(self.stage != Stage::Planning)
     }
 
-    /// Leaves the stage `Planned`: for work if the developer agrees, else for more planning.
+    /// Asks for approval of a new plan if it needs any. The stage becomes `Working`, or `Planning`
+    /// if the developer wants another plan.
     pub(super) async fn await_start(&mut self) -> Result<(), Halt> {
         let (driver, peer) = (self.driver, &self.driver.peer);
         let document = Some(peer.home.plan_path(driver.id));
@@ -45,15 +47,15 @@ impl Build<'_, '_> {
             })?;
             let proposal = driver.decision(proposal, commented).await?;
             if !proposal.remarks.is_empty() {
-                self.news.push(peer.outcome(&proposal)?);
+                self.updates.push(peer.outcome(&proposal)?);
             }
             if proposal.is_approved() {
                 self.advance(|_| {})?;
             } else if !proposal.remarks.is_empty() || commented()? {
                 let run = driver.update(|run| run.status = Status::Planning)?;
                 self.stage = Stage::Planning;
-                self.news.push(prompt::plan(driver, &run));
-                self.news.push("This plan was not started. Call plan with a better one.".into());
+                self.updates.push(prompt::plan(driver, &run));
+                self.updates.push("This plan was not started. Call plan with a better one.".into());
             } else if proposal.verdicts.contains(&Verdict::Denied) {
                 return Err(Halt::Stopped(Some("The plan was denied.".to_owned())));
             }
@@ -67,11 +69,13 @@ impl Build<'_, '_> {
         reason: Option<&str>,
     ) -> Result<Effect<()>> {
         if steps.is_empty() || steps.len() > MOST_STEPS {
-            return Ok(Effect::Slip(format!("A plan needs 1 to {MOST_STEPS} steps with a title.")));
+            return Ok(Effect::Misuse(format!(
+                "A plan needs 1 to {MOST_STEPS} steps with a title."
+            )));
         }
         if matches!(self.stage, Stage::Planning | Stage::Planned) {
             if let Some(faults) = self.faults_to_send_back(&steps)? {
-                return Ok(Effect::Told(Told::Notable(faults)));
+                return Ok(Effect::Continue(ToolResult::Notable(faults)));
             }
             self.driver.log(format_args!("planned {}", count(steps.len(), "step")))?;
             self.driver.update(|run| run.steps = run.number_steps(steps))?;
@@ -90,7 +94,7 @@ impl Build<'_, '_> {
         let run = driver.update(|run| numbered = run.number_steps(steps))?;
         let plan = match run.replanned(&numbered, &has) {
             Ok(plan) => plan,
-            Err(refusal) => return Ok(Effect::Told(refusal.into())),
+            Err(refusal) => return Ok(Effect::Continue(refusal.into())),
         };
         let text = format!("{}\nThe steps that are left become:", reason.unwrap_or_default());
         let subject = Subject::Plan { steps: numbered, text: Some(text) };
@@ -98,7 +102,7 @@ impl Build<'_, '_> {
         if proposal.is_approved() {
             self.advance(|run| run.steps = plan)?;
         }
-        outcome(driver, &proposal).map(Effect::Told)
+        outcome(driver, &proposal).map(Effect::Continue)
     }
 
     /// A model gets one chance to mend its plan. Faults that stay are for the developer to see.

@@ -1,15 +1,15 @@
-//! How a started plan moves from step to step, under its graph and its ledger.
+//! Moves a started plan from step to step, and escalates when the ledger blocks a step.
 
 use countersign_review::runs::{RequirementState, Rounds, Run, Status, StepState};
 use countersign_review::{Result, count};
 
-use super::{Build, Stage};
+use super::state::{BuildTask, Stage};
 use crate::build::escalation;
 use crate::driver::Halt;
-use crate::tools::{Arguments, Told};
+use crate::tools::{Arguments, ToolResult};
 use crate::turns::Effect;
 
-impl Build<'_, '_> {
+impl BuildTask<'_, '_> {
     pub fn is_finished(&self, run: &Run) -> bool {
         self.stage == Stage::Working && run.active_step().is_none() && run.blockers() == 0
     }
@@ -35,7 +35,8 @@ impl Build<'_, '_> {
         Ok(run)
     }
 
-    /// The run, after a look at what the developer or a command may have changed under its plan.
+    /// Returns the run after checking its plan again, since the developer or a command may have
+    /// changed the files that it needs.
     pub(super) fn checked(&mut self) -> Result<Run, Halt> {
         let run = self.driver.live_run()?;
         if matches!(self.stage, Stage::Working | Stage::Replanning) {
@@ -49,7 +50,7 @@ impl Build<'_, '_> {
         Ok(run)
     }
 
-    /// Puts the faults and the ledger's entries that are new in the activity.
+    /// Logs the plan's faults and ledger entries that are new.
     fn announce(&mut self, run: &Run) -> Result<()> {
         let faults = self.driver.peer.plan_faults(run).into_iter();
         let faults = faults.map(|fault| format!("Fault: {}", fault.message));
@@ -81,13 +82,13 @@ impl Build<'_, '_> {
         let last = run.steps.iter().filter(|step| step.is_left()).count() <= 1;
         if last && !self.driver.peer.undelivered(&run.workspace)?.is_empty() {
             let text = "Not accepted yet: the developer has just sent comments.";
-            return Ok(Effect::Told(Told::Notable(text.to_owned())));
+            return Ok(Effect::Continue(ToolResult::Notable(text.to_owned())));
         }
         let has = self.driver.peer.has(&run.workspace);
         let owed = run.active_step().map(|step| step.owed(&has).join(", ")).unwrap_or_default();
         if !owed.is_empty() {
             self.driver.log(format_args!("the step is not complete without {owed}"))?;
-            return Ok(Effect::Told(Told::Notable(format!(
+            return Ok(Effect::Continue(ToolResult::Notable(format!(
                 "Not accepted: the workspace lacks {owed}, which this step promised. If that \
                 cannot be made from what there is, call raise_requirement."
             ))));
@@ -102,7 +103,7 @@ impl Build<'_, '_> {
     pub(super) fn raise_requirement(&self, given: Arguments<'_>) -> Result<Effect<()>> {
         let (Some(unmet), Some(missing)) = (given.optional("unmet"), given.optional("missing"))
         else {
-            return Ok(Effect::Slip("Give both `unmet` and `missing`.".to_owned()));
+            return Ok(Effect::Misuse("Give both `unmet` and `missing`.".to_owned()));
         };
         let has = self.driver.peer.has(&self.driver.workspace);
         let before = self.driver.run()?;
@@ -110,16 +111,17 @@ impl Build<'_, '_> {
         self.driver.update(|run| run.raise(step, unmet, missing, &has))?;
         let recorded = "It is in the ledger, and the step is not complete.".to_owned();
         Ok(match self.stage {
-            Stage::Planning => Effect::Told(Told::Notable(
+            Stage::Planning => Effect::Continue(ToolResult::Notable(
                 "It is in the ledger. Call plan, and list what is missing under `needs` of the \
                 step that lacks it."
                     .to_owned(),
             )),
-            // What follows has turns of its own, but only as often as there are escalations.
+            // The turn count restarts for the escalation that follows. The cap on escalations keeps
+            // a model from using this to go on for ever.
             _ if before.blockers() == 0 && before.escalations.begun < Rounds::CAP => {
                 Effect::Advanced(recorded)
             }
-            _ => Effect::Told(Told::Notable(recorded)),
+            _ => Effect::Continue(ToolResult::Notable(recorded)),
         })
     }
 }

@@ -1,3 +1,5 @@
+//! Starts a program so that it can be ended together with all of its descendants.
+
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
@@ -6,17 +8,17 @@ use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop, ProcessSession}
 use tokio::process::Command;
 use tokio::time::timeout;
 
-use super::{Mark, Watchdog, Watched};
+use super::watchdog::{Mark, Watchdog, Watched};
 
 /// A child process and all that it starts. They end when this is dropped or Countersign dies.
 #[derive(Debug)]
-pub(crate) struct Family {
+pub(crate) struct ProcessTree {
     pub child: Box<dyn ChildWrapper>,
     ended: bool,
     watchdog: Watchdog,
 }
 
-impl Family {
+impl ProcessTree {
     pub fn spawn(mut command: Command) -> io::Result<Self> {
         let mark = Mark::put_on(&mut command);
         // A session of its own also takes away the terminal, so nothing can prompt there.
@@ -43,7 +45,7 @@ impl Family {
         timeout(Duration::from_secs(5), ending).await.ok();
     }
 
-    /// Only once: the group's id may be given to another process later.
+    /// Kills the process group, at most once: the system may reuse its id later.
     fn kill(&mut self) {
         if !std::mem::replace(&mut self.ended, true) {
             self.child.start_kill().ok();
@@ -51,7 +53,7 @@ impl Family {
     }
 }
 
-impl Drop for Family {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         self.kill();
     }

@@ -1,38 +1,38 @@
-//! An answer as it grows. A word is held back until it is whole, so that no citation is ever
-//! shown before it has been checked.
+//! Builds an answer from streamed text. Each word is held back until it is whole, so that no
+//! citation is shown before it has been checked.
 
 use std::sync::LazyLock;
 
 use countersign_review::{Error, Result, fail};
 use regex::Regex;
 
-use super::evidence::{Evidence, Verdict};
-use super::{Answer, Change, Stop, Tier, Watcher};
+use super::answer::{Change, CitedAnswer, Stop, Tier, Watcher};
+use super::evidence::{CitationCheck, Evidence};
 
-pub struct Draft<'a, 'b> {
-    pub answer: Answer,
+pub struct AnswerWriter<'a, 'b> {
+    pub answer: CitedAnswer,
     pub evidence: &'a mut Evidence<'b>,
     watcher: Watcher<'a>,
     held: String,
     /// The answer as it was when this turn began.
-    settled: Answer,
+    settled: CitedAnswer,
 }
 
 const DROPPED: &str = "[citation dropped]";
 
-/// What follows a citation's path. A column is allowed, and not checked.
+/// Matches the `:10-14` after a citation's path. A column is allowed, and not checked.
 static LINES: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(":L?([0-9]+)(?::[0-9]+)?(?:[-–]L?([0-9]+))?").ok());
 
-impl<'a, 'b> Draft<'a, 'b> {
+impl<'a, 'b> AnswerWriter<'a, 'b> {
     pub fn new(question: &str, evidence: &'a mut Evidence<'b>, watcher: Watcher<'a>) -> Self {
-        let answer = Answer { question: question.to_owned(), ..Answer::default() };
+        let answer = CitedAnswer { question: question.to_owned(), ..CitedAnswer::default() };
         Self { settled: answer.clone(), answer, evidence, watcher, held: String::new() }
     }
 
     pub fn begin(&mut self, tier: Tier, by: &str) {
         (self.answer.tier, self.answer.by) = (tier, Some(by.to_owned()));
-        self.settle();
+        self.end_paragraph();
         self.activity(&format!("asking {by}"));
     }
 
@@ -44,8 +44,8 @@ impl<'a, 'b> Draft<'a, 'b> {
         self.release(&whole);
     }
 
-    /// Ends a paragraph, which can then no longer be taken back.
-    pub fn settle(&mut self) {
+    /// Ends the paragraph. A later `take_back` keeps the text up to here.
+    pub fn end_paragraph(&mut self) {
         let held = std::mem::take(&mut self.held);
         self.release(&held);
         let text = &self.answer.text;
@@ -55,7 +55,7 @@ impl<'a, 'b> Draft<'a, 'b> {
         self.settled = self.answer.clone();
     }
 
-    /// The turn starts again.
+    /// Discards the text since the last paragraph's end, because the model's turn is retried.
     pub fn take_back(&mut self, why: &str) {
         let had_text = self.answer.text != self.settled.text;
         (self.answer, self.held) = (self.settled.clone(), String::new());
@@ -72,8 +72,8 @@ impl<'a, 'b> Draft<'a, 'b> {
     }
 
     pub fn finish(&mut self) {
-        self.settle();
-        let Answer { text, citations, .. } = &mut self.answer;
+        self.end_paragraph();
+        let CitedAnswer { text, citations, .. } = &mut self.answer;
         text.truncate(text.trim_end().len());
         for passage in &self.evidence.extracted {
             if text.contains(&passage.citation()) && !citations.contains(passage) {
@@ -82,22 +82,22 @@ impl<'a, 'b> Draft<'a, 'b> {
         }
     }
 
-    /// Settles what is held, and refuses an answer of no words.
+    /// Ends the paragraph, and fails if the answer is still empty.
     pub fn require_words(&mut self) -> Result<()> {
-        self.settle();
+        self.end_paragraph();
         if self.answer.text.is_empty() {
             fail!("it gave no answer");
         }
         Ok(())
     }
 
-    /// Leaves the answer to the first tier.
+    /// Discards the answer and notes why, so that the caller can fall back on a plain search.
     pub fn give_up(&mut self, error: &Error) {
-        let Answer { question, by, mut notices, text, .. } = std::mem::take(&mut self.answer);
+        let CitedAnswer { question, by, mut notices, text, .. } = std::mem::take(&mut self.answer);
         let hint = error.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
         let who = by.map_or("No model answers".to_owned(), |by| format!("{by} failed"));
         notices.push(format!("{who}: {}{hint}.", error.cause.trim_end_matches('.')));
-        self.answer = Answer { question, notices, ..Answer::default() };
+        self.answer = CitedAnswer { question, notices, ..CitedAnswer::default() };
         if !text.is_empty() {
             self.tell(Change::Void(&who));
         }
@@ -106,7 +106,7 @@ impl<'a, 'b> Draft<'a, 'b> {
     fn release(&mut self, words: &str) {
         let words = if self.answer.text.is_empty() { words.trim_start() } else { words };
         let (start, known) = (self.answer.text.len(), self.answer.citations.len());
-        let Answer { text, citations, dropped, .. } = &mut self.answer;
+        let CitedAnswer { text, citations, dropped, .. } = &mut self.answer;
         let mut copied = 0;
         for found in LINES.iter().flat_map(|pattern| pattern.captures_iter(words)) {
             let Some(all) = found.get(0) else { continue };
@@ -114,15 +114,17 @@ impl<'a, 'b> Draft<'a, 'b> {
             copied = all.end();
             let number = |group| found.get(group).map(|it| it.as_str().parse().unwrap_or(0));
             let first = number(1).unwrap_or(0);
-            match self.evidence.judge(text, first..=number(2).unwrap_or(first)) {
-                Verdict::Fails(path) => {
+            match self.evidence.check_citation(text, first..=number(2).unwrap_or(first)) {
+                CitationCheck::Fails(path) => {
                     text.truncate((text.len() - path).max(start));
                     *text += DROPPED;
                     *dropped += 1;
                     continue;
                 }
-                Verdict::Holds(passage) if !citations.contains(&passage) => citations.push(passage),
-                Verdict::Holds(_) | Verdict::NoCitation => {}
+                CitationCheck::Holds(passage) if !citations.contains(&passage) => {
+                    citations.push(passage)
+                }
+                CitationCheck::Holds(_) | CitationCheck::NoCitation => {}
             }
             *text += all.as_str();
         }
@@ -130,7 +132,7 @@ impl<'a, 'b> Draft<'a, 'b> {
         if self.answer.text.len() > start {
             self.tell(Change::Text(&self.answer.text[start..]));
         }
-        // An agent has no tool of ours, so the editor follows its citations.
+        // An outside agent lacks `show_in_editor`, so each new citation becomes a stop of the tour.
         if self.answer.tier == Tier::Agent {
             let fresh = self.answer.citations[known..].to_vec();
             fresh.into_iter().for_each(|passage| self.stop_at(Stop { passage, note: None }));
@@ -167,16 +169,16 @@ mod tests {
         let characters: Vec<_> = said.chars().collect();
         for size in [1, 3, characters.len()] {
             let streamed = std::cell::RefCell::new(String::new());
-            let watcher = |_: &Answer, change: Change<'_>| {
+            let watcher = |_: &CitedAnswer, change: Change<'_>| {
                 if let Change::Text(text) = change {
                     streamed.borrow_mut().push_str(text);
                 }
             };
-            let mut draft = Draft::new("?", &mut evidence, &watcher);
-            characters.chunks(size).for_each(|piece| draft.say(&String::from_iter(piece)));
-            draft.finish();
-            assert_eq!(draft.answer.text, shown.replace('✗', DROPPED));
-            assert_eq!(streamed.borrow().trim_end(), draft.answer.text);
+            let mut writer = AnswerWriter::new("?", &mut evidence, &watcher);
+            characters.chunks(size).for_each(|piece| writer.say(&String::from_iter(piece)));
+            writer.finish();
+            assert_eq!(writer.answer.text, shown.replace('✗', DROPPED));
+            assert_eq!(streamed.borrow().trim_end(), writer.answer.text);
         }
     }
 

@@ -1,8 +1,10 @@
+//! Guesses from a command's output whether the sandbox made it fail.
+
 use crate::command::Outcome;
 
 /// Why the sandbox, rather than the code, probably made a command fail. This is a guess from
 /// text that the command controls: it is a reason to ask the developer, never to allow anything.
-pub fn probably_broke(outcome: &Outcome) -> Option<&'static str> {
+pub fn likely_cause(outcome: &Outcome) -> Option<&'static str> {
     if outcome.succeeded() {
         return None;
     }

@@ -1,18 +1,20 @@
+//! Classifies a failed request to a model's server, and decides when to retry it.
+
 use std::time::{Duration, SystemTime};
 
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-/// Why one request failed. Only [`super::server::Server`] makes one, so that no key gets in.
+/// Why one request failed. Only `Server` makes these, because it removes the key from the text.
 #[derive(Debug)]
-pub(super) struct Fault {
-    pub kind: FaultKind,
+pub(super) struct RequestFailure {
+    pub kind: FailureKind,
     pub cause: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum FaultKind {
+pub(super) enum FailureKind {
     Unreachable,
     /// Nothing came within the idle time-out.
     Silent,
@@ -22,13 +24,13 @@ pub(super) enum FaultKind {
     Busy(Option<Duration>),
     Denied,
     Missing,
-    /// The conversation is longer than the model's context.
+    /// The transcript is longer than the model's context.
     Overflow,
     NoTools,
     Refused,
 }
 
-impl FaultKind {
+impl FailureKind {
     pub fn of_response(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
         match status.as_u16() {
             401 | 403 => Self::Denied,
@@ -69,11 +71,11 @@ const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 impl Retries {
-    pub fn wait(&mut self, fault: &Fault) -> Option<Duration> {
-        let (allowed, asked) = match fault.kind {
-            FaultKind::Busy(asked) => (4, asked),
-            FaultKind::Unreachable | FaultKind::Broken => (2, None),
-            FaultKind::Silent => (1, None),
+    pub fn wait(&mut self, failure: &RequestFailure) -> Option<Duration> {
+        let (allowed, asked) = match failure.kind {
+            FailureKind::Busy(asked) => (4, asked),
+            FailureKind::Unreachable | FailureKind::Broken => (2, None),
+            FailureKind::Silent => (1, None),
             _ => return None,
         };
         let wait = asked.unwrap_or(FIRST_WAIT * 2_u32.pow(self.made));
@@ -125,8 +127,8 @@ mod tests {
         for (name, value) in headers {
             map.insert(*name, value.parse().unwrap());
         }
-        let kind = FaultKind::of_response(StatusCode::TOO_MANY_REQUESTS, &map, body);
-        Retries::default().wait(&Fault { kind, cause: String::new() })
+        let kind = FailureKind::of_response(StatusCode::TOO_MANY_REQUESTS, &map, body);
+        Retries::default().wait(&RequestFailure { kind, cause: String::new() })
     }
 
     #[test]

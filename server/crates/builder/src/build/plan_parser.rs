@@ -3,16 +3,17 @@
 use countersign_review::runs::Draft;
 use serde_json::Value;
 
-use crate::tools::{Arguments, Kind};
+use crate::tools::{ArgType, Arguments};
 
 /// The form that a model is asked for.
-pub(super) const STEPS: Kind = Kind::Objects(&[
-    ("title", Kind::Text, "What to do, in one line"),
-    ("needs?", Kind::Texts, "Paths or named results that it starts from"),
-    ("produces?", Kind::Texts, "Paths or named results that it makes"),
+pub(super) const STEPS: ArgType = ArgType::Objects(&[
+    ("title", ArgType::Text, "What to do, in one line"),
+    ("needs?", ArgType::Texts, "Paths or named results that it starts from"),
+    ("produces?", ArgType::Texts, "Paths or named results that it makes"),
 ]);
 
-/// From a list of titles or of objects, from an object that holds such a list, or from text.
+/// Reads steps from a list of titles or of objects, from an object that holds such a list, or from
+/// text.
 pub(super) fn from_value(value: &Value) -> Vec<Draft> {
     match value {
         Value::Array(items) => items.iter().map(step).collect::<Option<_>>().unwrap_or_default(),
@@ -24,7 +25,7 @@ pub(super) fn from_value(value: &Value) -> Vec<Draft> {
     }
 }
 
-/// From JSON anywhere in the text, else from the outermost items of its Markdown list.
+/// Reads steps from JSON in the text, or else from the outermost items of its Markdown list.
 pub(super) fn from_text(text: &str) -> Vec<Draft> {
     let starts_block = |at: &usize| text[..*at].trim_end_matches(' ').ends_with(['\n', ':']);
     let starts = text.match_indices(['{', '[']).map(|(at, _)| at);
@@ -49,7 +50,7 @@ fn step(item: &Value) -> Option<Draft> {
     Some(Draft { needs, produces, ..Draft::titled(title) })
 }
 
-/// Whether it is a bullet and how far it is indented, and its text.
+/// Parses a list item into its rank (whether it is a bullet, then its indentation) and its text.
 fn item(line: &str) -> Option<((bool, usize), &str)> {
     let words = line.trim_start();
     let after_number = words.trim_start_matches(|it: char| it.is_ascii_digit());

@@ -1,19 +1,22 @@
+//! Keeps the messages that go to a model with each turn, and trims them to fit its context.
+
 use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use super::reply::{Answer, Call, Reply, Thinking, Tool, Usage, parse_arguments};
+use super::reply::{Call, RawReply, Reply, Thinking, Tool, Usage, parse_arguments};
 
 /// What a model has been told and has said. Each result is stored with its call, so neither
 /// trimming nor a call that was never answered can send one without the other.
 #[derive(Clone)]
-pub struct Conversation {
+pub struct Transcript {
     pub(super) system: String,
     /// The user's text before the first reply that is still kept.
     pub(super) opening: String,
     pub(super) exchanges: Vec<Exchange>,
     tools: Vec<Tool>,
-    /// A context length that the provider showed to be nearer the truth than its metadata.
+    /// A limit in tokens below the advertised context length, set once the provider rejects the
+    /// transcript as too long.
     ceiling: u64,
     calls_made: usize,
 }
@@ -50,7 +53,7 @@ const MIDDLE_REMOVED: &str = "\n[The middle of this result was removed to save c
 const SHORTEST_RESULT: usize = 512;
 const CUT_OFF: &str = "the reply hit the length limit inside this call; make a smaller one";
 
-impl Conversation {
+impl Transcript {
     pub fn new(system: impl Into<String>) -> Self {
         Self {
             system: system.into(),
@@ -85,7 +88,7 @@ impl Conversation {
     }
 
     pub(crate) fn begin_turn(&mut self, tools: &[Tool]) {
-        // Providers reject a conversation that ends in the model's own words.
+        // Providers reject a transcript that ends in the model's own words.
         if self.exchanges.last().is_some_and(|last| last.calls.is_empty() && last.then.is_empty()) {
             self.user("Go on.");
         }
@@ -95,9 +98,9 @@ impl Conversation {
         }
     }
 
-    /// Checks an answer, fills in what the provider left out, and keeps it.
-    pub(super) fn add(&mut self, answer: Answer) -> Reply {
-        let Answer { text, calls: raw_calls, thinking, usage, cut_off } = answer;
+    /// Checks a raw reply, fills in the ids and counts that the provider left out, and appends it.
+    pub(super) fn add(&mut self, answer: RawReply) -> Reply {
+        let RawReply { text, calls: raw_calls, thinking, usage, cut_off } = answer;
         let mut written = text.len() + thinking_bytes(&thinking);
         let (mut calls, mut answered, mut ids) = (Vec::new(), Vec::new(), HashSet::new());
         let count = raw_calls.len();
@@ -143,8 +146,9 @@ impl Conversation {
         Reply { text, calls, usage, cut_off }
     }
 
-    /// Leaves a quarter of the context for the reply. Trimming voids the provider's cache, so it
-    /// goes down to half, and the turns that follow need none. Says whether anything went.
+    /// Trims the transcript if it leaves less than a quarter of the context for the reply, and
+    /// returns whether it did. Trimming invalidates the provider's cache, so it goes down to half,
+    /// and the next turns need none.
     pub(super) fn fit(&mut self, context: u64) -> bool {
         let context = usize::try_from(context.min(self.ceiling)).unwrap_or(usize::MAX);
         let room = context.saturating_mul(BYTES_PER_TOKEN);
@@ -162,7 +166,7 @@ impl Conversation {
         trimmed
     }
 
-    /// Trims after the provider found the conversation too long. False when nothing more can go.
+    /// Trims after the provider found the transcript too long. False when nothing more can go.
     pub(super) fn shrink(&mut self) -> bool {
         let before = self.bytes();
         self.ceiling = self.tokens();
@@ -257,30 +261,30 @@ mod tests {
     use super::super::reply::RawCall;
     use super::*;
 
-    fn read(conversation: &mut Conversation, results: &[String]) {
+    fn read(transcript: &mut Transcript, results: &[String]) {
         let call = |_| RawCall { name: "read".into(), arguments: json!({}), ..RawCall::default() };
-        let reply = conversation
-            .add(Answer { calls: results.iter().map(call).collect(), ..Answer::default() });
-        reply.calls.iter().zip(results).for_each(|(call, text)| conversation.result(call, text));
+        let reply = transcript
+            .add(RawReply { calls: results.iter().map(call).collect(), ..RawReply::default() });
+        reply.calls.iter().zip(results).for_each(|(call, text)| transcript.result(call, text));
     }
 
     #[test]
     fn old_results_go_first_and_the_next_turn_needs_no_trimming() {
-        let mut conversation = Conversation::new("system");
-        (0..8).for_each(|_| read(&mut conversation, &["x".repeat(3000)]));
-        assert!(conversation.fit(10_000));
-        let results: Vec<_> = conversation.exchanges.iter().map(|e| &e.calls[0].result).collect();
+        let mut transcript = Transcript::new("system");
+        (0..8).for_each(|_| read(&mut transcript, &["x".repeat(3000)]));
+        assert!(transcript.fit(10_000));
+        let results: Vec<_> = transcript.exchanges.iter().map(|e| &e.calls[0].result).collect();
         assert_eq!((results.len(), &**results[0], results[7].len()), (8, RESULT_REMOVED, 3000));
-        read(&mut conversation, &["x".repeat(3000)]);
-        assert!(!conversation.fit(10_000));
+        read(&mut transcript, &["x".repeat(3000)]);
+        assert!(!transcript.fit(10_000));
     }
 
     #[test]
     fn shrinking_ends_when_only_the_users_text_is_left() {
-        let mut conversation = Conversation::new("system");
-        conversation.user("x".repeat(50_000));
-        (0..8).for_each(|_| read(&mut conversation, &["y".repeat(30_000)]));
-        let rounds = (0..100).take_while(|_| conversation.shrink()).count();
+        let mut transcript = Transcript::new("system");
+        transcript.user("x".repeat(50_000));
+        (0..8).for_each(|_| read(&mut transcript, &["y".repeat(30_000)]));
+        let rounds = (0..100).take_while(|_| transcript.shrink()).count();
         assert!((1..10).contains(&rounds), "{rounds} rounds");
     }
 
@@ -291,19 +295,19 @@ mod tests {
             turns in prop::collection::vec(prop::collection::vec(0..9000_usize, 1..4), 1..30),
             context in 2000..20_000_u64,
         ) {
-            let mut conversation = Conversation::new("system");
+            let mut transcript = Transcript::new("system");
             for (turn, sizes) in turns.iter().enumerate() {
                 let result = |size: &usize| format!("start{}end", "é".repeat(*size));
-                read(&mut conversation, &sizes.iter().map(result).collect::<Vec<_>>());
-                conversation.user(format!("<{turn}>"));
-                conversation.fit(context);
-                prop_assert!(conversation.tokens() <= context * 3 / 4 + 1);
-                for call in &conversation.exchanges.last().unwrap().calls {
+                read(&mut transcript, &sizes.iter().map(result).collect::<Vec<_>>());
+                transcript.user(format!("<{turn}>"));
+                transcript.fit(context);
+                prop_assert!(transcript.tokens() <= context * 3 / 4 + 1);
+                for call in &transcript.exchanges.last().unwrap().calls {
                     prop_assert!(call.result.starts_with("start") && call.result.ends_with("end"));
                 }
             }
-            let later = conversation.exchanges.iter().map(|exchange| &*exchange.then);
-            let words = conversation.opening.clone() + &later.collect::<String>();
+            let later = transcript.exchanges.iter().map(|exchange| &*exchange.then);
+            let words = transcript.opening.clone() + &later.collect::<String>();
             let kept = (0..turns.len()).all(|turn| words.contains(&format!("<{turn}>")));
             prop_assert!(kept);
         }

@@ -1,10 +1,12 @@
+//! Works out a run's budgets from the developer's options and the settings.
+
 use countersign_review::runs::{Budget, Budgets, Run};
 use countersign_review::settings::Settings;
 use countersign_review::{Error, Result};
 
 /// The budgets that the developer sets for one run.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Limits {
+pub struct BudgetOptions {
     pub steps: Option<u32>,
     pub tokens: Option<u32>,
     pub seconds: Option<u32>,
@@ -14,7 +16,7 @@ pub struct Limits {
     pub raise: bool,
 }
 
-impl Limits {
+impl BudgetOptions {
     /// A new run's budgets.
     pub fn budgets(self, settings: &Settings) -> Budgets {
         let budget = |limit: Option<u32>, usual| Budget { used: 0, limit: limit.unwrap_or(usual) };
