@@ -2,7 +2,7 @@
 #![no_main]
 
 use countersign_fuzz::strings;
-use countersign_text::codex_patch::{Operation, Section, apply, parse, write};
+use countersign_text::apply_patch::{Operation, Section, apply, parse, write};
 
 /// What each section makes of `content`.
 fn results(sections: &[Section], content: &str) -> Vec<Option<String>> {

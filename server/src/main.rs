@@ -1,7 +1,6 @@
 //! The front doors. What is behind them lives in the crates.
 
 mod cli;
-mod hooks;
 mod log;
 mod lsp;
 mod mcp;

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use clap::Args;
+use countersign_agents::adapters::acp_names;
 use countersign_builder::acp::Agent;
 use countersign_builder::ask::{Change, Choice, CitedAnswer, Inquiry, Place, Question, Stop, Tier};
 use countersign_builder::runtime::{block_on, on_thread};
@@ -33,7 +34,7 @@ pub struct AskArguments {
     /// Such as anthropic:NAME, openai:NAME, gemini:NAME or ollama:NAME
     #[arg(long, value_name = "PROVIDER:NAME", group = "answerer")]
     model: Option<String>,
-    /// An ACP agent, such as claude, codex, gemini or opencode
+    #[arg(help = format!("An ACP agent, such as {}", acp_names()))]
     #[arg(long, value_name = "NAME", group = "answerer")]
     agent: Option<String>,
     /// Only find the best passages

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 
 use clap::{Args, Subcommand, ValueEnum};
+use countersign_agents::adapters::acp_names;
 use countersign_builder::budgets::BudgetOptions;
 use countersign_builder::build::BuildRequest;
 use countersign_builder::driver::{Event, Observer};
@@ -35,8 +36,8 @@ pub enum BuildCommand {
         /// Such as anthropic:NAME, openai:NAME, gemini:NAME or ollama:NAME
         #[arg(long, value_name = "PROVIDER:NAME")]
         model: Option<String>,
-        /// Have your own agent do it: claude, codex, gemini, opencode, or one from the settings
         #[arg(long, value_name = "NAME")]
+        #[arg(help = format!("Have your own agent do it: {}, or one from the settings", acp_names()))]
         agent: Option<String>,
         #[arg(long)]
         mode: Option<Mode>,

@@ -4,6 +4,11 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use countersign_agents::adapter::Hooks;
+use countersign_agents::adapters;
+use countersign_agents::call::Phase;
+use countersign_agents::guard::SELF_APPROVAL;
+use countersign_agents::settings_file::{self, SettingsFile};
 use countersign_builder::models::Model;
 use countersign_builder::runtime::block_on;
 use countersign_builder::sandbox::Sandbox;
@@ -13,8 +18,8 @@ use countersign_text::visible::visible;
 use serde_json::json;
 
 use super::draw::{CYAN, GREEN, RED, YELLOW};
-use super::{Exit, Session};
-use crate::hooks::{Agent, Document, Phase, SELF_APPROVAL};
+use super::exit::Exit;
+use crate::session::Session;
 
 enum Finding {
     Sound(String),
@@ -62,8 +67,8 @@ pub fn run(home: Home) -> Result<Exit> {
     let works = |_| Finding::Sound("the Builder's commands run in bubblewrap".into());
     report("sandbox", Ok(sandbox.map_or_else(Finding::Absent, works)))?;
     report("editors", editors(&session))?;
-    for agent in [Agent::ClaudeCode, Agent::Codex, Agent::Gemini] {
-        report(agent.name(), hooks(agent, workspace))?;
+    for agent in adapters::with_hooks() {
+        report(agent.name, hooks(agent, workspace))?;
     }
     Ok(Exit::done_if(is_sound))
 }
@@ -100,12 +105,12 @@ fn editors(Session { peer, workspace, .. }: &Session) -> Result<Finding> {
     })
 }
 
-fn hooks(agent: Agent, workspace: &Workspace) -> Result<Finding> {
-    let setup = format!("countersign setup {}", agent.name());
-    let (wanted, mut places) = (agent.hooks()?, Vec::new());
+fn hooks(agent: &'static Hooks, workspace: &Workspace) -> Result<Finding> {
+    let setup = format!("countersign setup {}", agent.name);
+    let (wanted, mut places) = (settings_file::entries(agent)?, Vec::new());
     for (scope, option) in [(Some(workspace), ""), (None, " --user")] {
-        let path = agent.settings_file(scope)?;
-        let mut document = Document::read(agent, &path)?;
+        let path = agent.installation.file(scope)?;
+        let mut document = SettingsFile::read(agent, &path)?;
         if document.installed()?.is_empty() || places.contains(&path) {
             continue;
         }
@@ -113,23 +118,23 @@ fn hooks(agent: Agent, workspace: &Workspace) -> Result<Finding> {
         document.install(&wanted)?;
         let mend = |cause| Err(Error::new(cause).hint(format!("mend it with `{setup}{option}`")));
         if document.is_unreadable() {
-            return mend(format!("{name} starts with a BOM, which {} cannot read", agent.title()));
+            return mend(format!("{name} starts with a BOM, which {} cannot read", agent.title));
         } else if document.text() != found {
             return mend(format!("the hooks in {name} differ from what this program installs"));
         }
-        agent.require_enabled(&path, workspace)?;
+        (agent.installation.require_enabled)(&path, workspace)?;
         places.push(path);
     }
     let path = match &places[..] {
         [] => return Ok(Finding::Absent(Error::new(format!("not set up; `{setup}` does that")))),
-        [_, _] if agent == Agent::Codex => {
+        [_, _] if agent.installation.repeats_duplicates => {
             return Err(Error::new("it is set up twice, and so would ask about everything twice")
                 .hint(format!("take this project's hooks out with `{setup} --remove`")));
         }
         [path, ..] => path,
     };
     // The command is our own, so nothing from the repository is run.
-    for ((event, phase), (_, hook)) in agent.events().iter().zip(&wanted) {
+    for ((event, phase), (_, hook)) in agent.events.iter().zip(&wanted) {
         if *phase == Phase::Before {
             call(agent, event, hook["command"].as_str().unwrap_or_default(), &workspace.root)?;
         }
@@ -138,10 +143,10 @@ fn hooks(agent: Agent, workspace: &Workspace) -> Result<Finding> {
 }
 
 /// Calls the hook as the agent does, about a command that it has to deny.
-fn call(agent: Agent, event: &str, command: &str, folder: &Path) -> Result<()> {
+fn call(agent: &'static Hooks, event: &str, command: &str, folder: &Path) -> Result<()> {
     let input = json!({
         "session_id": "doctor", "cwd": folder.to_string_lossy(), "hook_event_name": event,
-        "tool_name": if agent == Agent::Gemini { "run_shell_command" } else { "Bash" },
+        "tool_name": agent.shell_tool,
         "tool_input": { "command": "countersign approve" },
     });
     let called = || {

@@ -10,6 +10,7 @@ mod demo;
 mod doctor;
 mod exec;
 mod exit;
+mod hook;
 mod index;
 mod neovim;
 mod proposals;
@@ -55,7 +56,7 @@ enum Command {
         stdio: bool,
     },
     /// Answer an agent's hook; `setup` installs it
-    Hook(crate::hooks::Arguments),
+    Hook(hook::HookArguments),
     /// Serve an agent that speaks MCP, on standard input and output
     Mcp,
     /// Check the store, the settings, the model, the sandbox, editors and agents' hooks
@@ -92,7 +93,7 @@ enum WorkspaceCommand {
     /// Bring the search index up to date, or add documents to it
     Index(index::IndexArguments),
     /// Connect an agent to Countersign, by adding hooks to its settings, or install Neovim's plugin
-    Setup(setup::Arguments),
+    Setup(setup::SetupArguments),
     /// Let this project's countersign.toml take effect, until it next changes
     Trust,
     /// Bring back the last automatic backup of a store that was damaged
@@ -133,7 +134,7 @@ fn run(command: Command) -> Result<Exit> {
         }
         Command::Demo(arguments) => arguments.run(home()?),
         Command::Lsp { .. } => Ok(Exit::done_if(crate::lsp::serve(home()?)?)),
-        Command::Hook(arguments) => crate::hooks::serve(arguments, home()?).map(|()| Exit::Done),
+        Command::Hook(arguments) => arguments.run(home()?).map(|()| Exit::Done),
         Command::Mcp => crate::mcp::serve(home()?).map(|()| Exit::Done),
         Command::Doctor => doctor::run(home()?),
         Command::ReadDocument { format } => index::read_document(&format),

@@ -2,19 +2,25 @@
 
 use std::path::Path;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use countersign_agents::adapter::Hooks;
+use countersign_agents::adapters;
+use countersign_agents::settings_file::{self, SettingsFile};
 use countersign_review::files::{self, File};
 use countersign_review::workspace::real_path;
 use countersign_review::{Context, Result};
 use countersign_text::hunk;
 use countersign_text::visible::visible;
 
-use super::{Exit, Session, draw};
-use crate::hooks::{Agent, Document};
+use super::draw;
+use super::exit::Exit;
+use crate::session::Session;
 
 #[derive(Args)]
-pub struct Arguments {
-    name: Name,
+pub struct SetupArguments {
+    #[arg(value_parser = names())]
+    name: String,
     /// For all of your projects, not only this one
     #[arg(long)]
     user: bool,
@@ -26,36 +32,31 @@ pub struct Arguments {
     dry_run: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Name {
-    #[value(alias = "claude")]
-    ClaudeCode,
-    Codex,
-    Gemini,
-    Neovim,
+fn names() -> PossibleValuesParser {
+    let agents = adapters::with_hooks().map(|it| PossibleValue::new(it.name).aliases(it.alias));
+    PossibleValuesParser::new(agents.chain([PossibleValue::new("neovim")]))
 }
 
-impl Arguments {
+impl SetupArguments {
     pub fn run(self, session: &Session) -> Result<Exit> {
         session.peer.home.require_developer("change a setup")?;
-        match self.name {
-            Name::ClaudeCode => self.agent(session, Agent::ClaudeCode)?,
-            Name::Codex => self.agent(session, Agent::Codex)?,
-            Name::Gemini => self.agent(session, Agent::Gemini)?,
-            Name::Neovim => super::neovim::setup(self.remove, self.dry_run)?,
+        match adapters::with_hooks().find(|it| it.name == self.name || it.alias == Some(&self.name))
+        {
+            Some(agent) => self.agent(session, agent)?,
+            None => super::neovim::setup(self.remove, self.dry_run)?,
         }
         Ok(Exit::Done)
     }
 
-    fn agent(&self, Session { workspace, .. }: &Session, agent: Agent) -> Result<()> {
-        let path = agent.settings_file((!self.user).then_some(workspace))?;
-        let mut document = Document::read(agent, &path)?;
-        let title = agent.title();
+    fn agent(&self, Session { workspace, .. }: &Session, agent: &'static Hooks) -> Result<()> {
+        let path = agent.installation.file((!self.user).then_some(workspace))?;
+        let mut document = SettingsFile::read(agent, &path)?;
+        let title = agent.title;
         if self.remove && document.installed()?.is_empty() {
             say!("{} has no hooks of Countersign's.", visible(&path.to_string_lossy()));
             return Ok(());
         }
-        document.install(&if self.remove { Vec::new() } else { agent.hooks()? })?;
+        document.install(&if self.remove { Vec::new() } else { settings_file::entries(agent)? })?;
         let text = document.text();
         let is_empty = text.split_whitespace().collect::<String>() == "{}" && !path.is_symlink();
         self.change(&path, (!is_empty).then_some(&text))?;
@@ -63,7 +64,7 @@ impl Arguments {
             (true, _) => say!("Nothing was changed."),
             (false, true) => say!("{title} no longer calls Countersign from this file."),
             (false, false) => {
-                say!("{title} is set up. {}", agent.next_step());
+                say!("{title} is set up. {}", agent.installation.next_step);
                 if !self.user {
                     say!("The file names a path on this machine, so keep it out of your commits.");
                 }

@@ -64,6 +64,7 @@ macro_rules! id {
 
 id!(CheckpointId, 'k', "checkpoint");
 id!(CommentId, 'c', "comment");
+id!(ConversationId, 'a', "conversation");
 id!(EditorId, 'e', "editor");
 id!(EntryId, 'j', "journal entry");
 id!(ProposalId, 'p', "proposal");

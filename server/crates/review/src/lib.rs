@@ -22,10 +22,11 @@ pub mod workspace;
 
 pub use error::{Context, Error, ErrorKind, Result};
 pub use id::{
-    CheckpointId, CommentId, EditorId, EntryId, Hash, ProposalId, RequestId, ReviewId, RunId,
-    SnapshotId,
+    CheckpointId, CommentId, ConversationId, EditorId, EntryId, Hash, ProposalId, RequestId,
+    ReviewId, RunId, SnapshotId,
 };
 pub use peer::{Home, Peer, RUN_VARIABLE};
+pub use store::{Record, Store};
 pub use workspace::Workspace;
 
 /// "1 hunk", "2 hunks".

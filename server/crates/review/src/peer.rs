@@ -77,6 +77,11 @@ impl Peer {
         opened.map_err(|error| home.set_aside_if_damaged(error))
     }
 
+    /// For a crate above this one that keeps a [`crate::Record`] of its own.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
     /// Whether the store has been set aside since this peer opened it.
     pub fn is_outdated(&self) -> bool {
         self.store.is_replaced()

@@ -1,7 +1,7 @@
 //! Spans, anchors, hunks and merges over bytes. Nothing here does I/O.
 
 pub mod anchor;
-pub mod codex_patch;
+pub mod apply_patch;
 pub mod hunk;
 pub mod lines;
 pub mod merge;

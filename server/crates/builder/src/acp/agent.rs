@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use countersign_agents::adapter::Acp;
+use countersign_agents::adapters::with_acp;
 use countersign_review::settings::Settings;
 use countersign_review::{Error, Result, Workspace};
 use tokio::process::Command;
@@ -13,61 +15,21 @@ pub struct Agent {
     pub name: String,
     program: PathBuf,
     arguments: Vec<String>,
-    known: Option<&'static Known>,
+    known: Option<&'static Acp>,
 }
-
-#[derive(Debug)]
-struct Known {
-    name: &'static str,
-    command: &'static [&'static str],
-    package: &'static str,
-    variables: &'static [(&'static str, &'static str)],
-    /// The session mode in which it asks before it changes anything.
-    mode: Option<&'static str>,
-}
-
-const KNOWN: &[Known] = &[
-    Known {
-        name: "claude",
-        command: &["claude-agent-acp"],
-        package: "@agentclientprotocol/claude-agent-acp",
-        variables: &[],
-        mode: Some("default"),
-    },
-    Known {
-        name: "codex",
-        command: &["codex-acp"],
-        package: "@agentclientprotocol/codex-acp",
-        variables: &[],
-        mode: Some("read-only"),
-    },
-    Known {
-        name: "gemini",
-        command: &["gemini", "--acp"],
-        package: "@google/gemini-cli",
-        variables: &[],
-        mode: Some("default"),
-    },
-    Known {
-        name: "opencode",
-        command: &["opencode", "acp"],
-        package: "opencode-ai",
-        variables: &[("OPENCODE_PERMISSION", r#"{"edit":"ask","bash":"ask"}"#)],
-        mode: None,
-    },
-];
 
 impl Agent {
     /// The settings can add agents, and give a known one another command.
     pub fn find(name: &str, settings: &Settings, workspace: &Workspace) -> Result<Self> {
-        let is_alias = name == "claude-code" && !settings.agents.contains_key(name);
-        let name = if is_alias { "claude" } else { name };
-        let known = KNOWN.iter().find(|known| known.name == name);
+        let aliased =
+            with_acp().find(|it| it.alias == Some(name) && !settings.agents.contains_key(name));
+        let name = aliased.map_or(name, |known| known.name);
+        let known = with_acp().find(|known| known.name == name);
         let (words, hint) = match (settings.agents.get(name), known) {
             (Some(words), _) => {
                 (words.clone(), format!("correct `{name}` under [agents] in the settings"))
             }
-            (None, Some(Known { command, package, .. })) => (
+            (None, Some(Acp { command, package, .. })) => (
                 command.iter().map(|word| (*word).to_owned()).collect(),
                 format!("install it with `npm install --global {package}`"),
             ),
@@ -98,12 +60,11 @@ impl Agent {
     }
 
     pub(super) fn asking_mode(&self) -> Option<&'static str> {
-        self.known?.mode
+        self.known?.asking_mode
     }
 
-    /// Gemini CLI reads a file before it creates it, and gives up on an error.
     pub(super) fn reads_missing_files(&self) -> bool {
-        self.name == "gemini"
+        self.known.is_some_and(|known| known.reads_missing_files)
     }
 }
 
@@ -118,7 +79,7 @@ fn locate(program: &str, workspace: &Workspace) -> Option<PathBuf> {
 }
 
 fn names(settings: &Settings) -> BTreeSet<&str> {
-    KNOWN.iter().map(|known| known.name).chain(settings.agents.keys().map(String::as_str)).collect()
+    with_acp().map(|known| known.name).chain(settings.agents.keys().map(String::as_str)).collect()
 }
 
 fn unknown(name: &str, settings: &Settings) -> Error {

@@ -21,7 +21,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
-use super::Agent;
+use super::agent::Agent;
 use crate::command::Piped;
 
 /// Dropping it ends the program, and all that the program has started.
@@ -188,8 +188,8 @@ async fn listen(
         .on_receive_request(passing!(Request::Read), on_receive_request!())
         .on_receive_request(passing!(Request::Write), on_receive_request!())
         .on_receive_notification(
-            async move |result: SessionNotification, _| {
-                pass(Incoming::Update(result.update.into()))
+            async move |notice: SessionNotification, _| {
+                pass(Incoming::Update(notice.update.into()))
             },
             on_receive_notification!(),
         );

@@ -1,19 +1,13 @@
 //! What the diffs of a tool call would make of today's files.
 
 use agent_client_protocol::v1::schema::{Diff, ToolCall, ToolCallContent, ToolKind};
+use countersign_agents::edit::Effect;
 use countersign_review::files::{self, File};
-use countersign_review::proposals::FileChange;
 use countersign_review::{Error, Home, Result, Workspace, fail};
 use countersign_text::lines::{BOM, without_bom};
 use countersign_text::merge::shows;
 use countersign_text::replace::{replace, replace_all};
 use serde_json::Value;
-
-pub struct Effect {
-    pub changes: Vec<FileChange>,
-    /// False where the agent might write something else, such as a whole file that is out of date.
-    pub certain: bool,
-}
 
 /// `None` for a call that is not an edit, or that does not say what it would write.
 pub fn effect(call: &ToolCall, home: &Home, workspace: &Workspace) -> Result<Option<Effect>> {
@@ -21,34 +15,29 @@ pub fn effect(call: &ToolCall, home: &Home, workspace: &Workspace) -> Result<Opt
     for content in call.content.iter().filter(|_| call.kind == ToolKind::Edit) {
         let ToolCallContent::Diff(diff) = content else { continue };
         let path = workspace.resolve(home, &diff.path)?;
-        let (name, changes) = (workspace.name(&path), &mut effect.changes);
-        let at = changes.iter().position(|change| change.path == path).unwrap_or(changes.len());
-        if at == changes.len() {
-            let before = files::read(&path)?;
-            changes.push(FileChange { path, renamed_to: None, after: before.clone(), before });
-        }
-        let (exists, input) = (changes[at].after.is_some(), call.raw_input.as_ref());
-        let file = changes[at].after.take().unwrap_or_else(|| File::new(Vec::new()));
+        let (name, change) = (workspace.name(&path), effect.change(path)?);
+        let (exists, input) = (change.after.is_some(), call.raw_input.as_ref());
+        let file = change.after.take().unwrap_or_else(|| File::new(Vec::new()));
         files::require_text(&name, &file)?;
         let edited = edited(&file.content, diff, input.unwrap_or(&Value::Null));
-        let (content, certain) = match codex_kind(diff) {
+        let (content, certain) = match marked_kind(diff) {
             Some("delete") => continue,
             // It does not say where a moved file comes from, nor which of two like places it means.
             Some("update") if !exists || edited.is_err() => return Ok(None),
             _ => edited.map_err(|error| error.during(name))?,
         };
-        changes[at].after = Some(file.with_content(content));
+        change.after = Some(file.with_content(content));
         effect.certain &= certain;
     }
     Ok(Some(effect).filter(|effect| !effect.changes.is_empty()))
 }
 
-/// Codex's adapter marks each diff as `add`, `update` or `delete`.
-fn codex_kind(diff: &Diff) -> Option<&str> {
+/// Some agents mark each diff as `add`, `update` or `delete`.
+fn marked_kind(diff: &Diff) -> Option<&str> {
     diff.meta.as_ref()?.get("kind")?.as_str()
 }
 
-/// The protocol has a diff hold the whole file. The adapters of Claude and Codex send a piece.
+/// The protocol has a diff hold the whole file. Some agents send only a piece.
 fn edited(content: &[u8], diff: &Diff, input: &Value) -> Result<(Vec<u8>, bool)> {
     let new = &diff.new_text;
     let Some(old) = &diff.old_text else { return Ok((new.clone().into_bytes(), true)) };
@@ -61,9 +50,9 @@ fn edited(content: &[u8], diff: &Diff, input: &Value) -> Result<(Vec<u8>, bool)>
     }
     // An agent decodes a whole file to edit it, and damages any byte that is not UTF-8.
     let text = str::from_utf8(content).map(|text| text.replace("\r\n", "\n")).unwrap_or_default();
-    let is_piece = input["old_string"] == **old || codex_kind(diff) == Some("update");
+    let is_piece = input["old_string"] == **old || marked_kind(diff) == Some("update");
     let mut old = old.replace("\r\n", "\n");
-    // Claude Code deletes a line end along with the text before it.
+    // An agent that replaces a piece with nothing deletes the line end after it too.
     if is_piece && new.is_empty() && !old.ends_with('\n') && text.contains(&format!("{old}\n")) {
         old.push('\n');
     }

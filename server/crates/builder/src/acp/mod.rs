@@ -7,6 +7,7 @@ mod agent;
 mod connection;
 mod edit;
 mod gate;
+mod offer;
 mod session;
 
 pub use self::agent::Agent;

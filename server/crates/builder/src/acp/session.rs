@@ -11,16 +11,18 @@ use agent_client_protocol::v1::schema::{
     ContentBlock, SessionUpdate, StopReason, ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate,
     ToolKind,
 };
+use countersign_agents::conversation::{Conversation, Event, Memory, RunOwner, Task};
 use countersign_review::comments::Feedback;
-use countersign_review::journal::{Origin, Write};
 use countersign_review::runs::StepState;
 use countersign_review::{RUN_VARIABLE, Result};
 use serde_json::Value;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::timeout_at;
 
-use super::gate::Ruling;
-use super::{Agent, Connection, Incoming, Request};
-use crate::driver::{Driver, Event, Halt};
+use super::agent::Agent;
+use super::connection::{Connection, Incoming, Request};
+use super::gate::{Gate, Ruling};
+use super::offer::Requests;
+use crate::driver::{self, Driver, Halt};
 use crate::tools::capped;
 
 /// Has the agent work on the run until a turn ends with no news for it. Gives its last words.
@@ -29,7 +31,7 @@ pub async fn work(driver: &Driver, agent: &Agent, goal: String) -> Result<String
     let variables = [(RUN_VARIABLE, &*run)];
     let opening = Connection::open(agent, root, &variables);
     let mut connection = driver.checkpointed(&agent.name, opening).await??;
-    let mut session = Session::new(driver, agent, &mut connection, goal);
+    let mut session = Session::new(driver, agent, &mut connection, goal)?;
     // No checkpoint is open while the developer decides: what changes then is their own doing.
     let mut ruled = None;
     while let Some(request) = driver.checkpointed(&agent.name, session.follow(ruled)).await?? {
@@ -42,16 +44,10 @@ pub async fn work(driver: &Driver, agent: &Agent, goal: String) -> Result<String
     Ok(summary)
 }
 
-pub(super) struct Session<'a> {
-    pub driver: &'a Driver,
-    pub agent: &'a Agent,
-    pub connection: &'a mut Connection,
-    /// The tool calls that have not ended.
-    pub calls: HashMap<ToolCallId, ToolCall>,
-    /// The edit that the agent was allowed and is now making.
-    pub writing: Option<Writing>,
-    /// For the next prompt.
-    pub updates: Vec<String>,
+struct Session<'a> {
+    driver: &'a Driver,
+    connection: &'a mut Connection,
+    gate: Gate<'a>,
     turn: Turn,
     /// Requests wait for the edit before them, since they may be about the same file.
     queue: VecDeque<Request>,
@@ -59,13 +55,6 @@ pub(super) struct Session<'a> {
     in_flight: Option<Feedback>,
     /// Its latest message.
     said: String,
-}
-
-pub(super) struct Writing {
-    pub call: ToolCallId,
-    pub writes: Vec<Write>,
-    pub origin: Origin,
-    pub since: Instant,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,10 +73,46 @@ impl<'a> Session<'a> {
         agent: &'a Agent,
         connection: &'a mut Connection,
         goal: String,
-    ) -> Self {
-        let (calls, writing, queue, in_flight, said) = Default::default();
-        let (updates, turn) = (vec![goal], Turn::Over);
-        Self { driver, agent, connection, calls, writing, updates, turn, queue, in_flight, said }
+    ) -> Result<Self> {
+        let memory = Memory::new(&driver.peer, &agent.name, &driver.id.to_string());
+        // A resumed run starts a new session, so what a crash left of the last one is void.
+        memory.forget()?;
+        let observer = Box::new(|line: &str| (driver.observer)(driver::Event::Activity(line)));
+        let owner = RunOwner::Caller { run: driver.id, observer };
+        let conversation = Conversation::new(memory, driver.workspace.clone(), owner);
+        conversation.tell(goal)?;
+        let requests = Requests { driver, agent, calls: HashMap::new() };
+        let gate = Gate { driver, conversation, requests, writing: None };
+        let (queue, in_flight, said) = Default::default();
+        Ok(Self { driver, connection, gate, turn: Turn::Over, queue, in_flight, said })
+    }
+
+    /// Waits for the decision on a request, for as long as the agent is there.
+    async fn decide(&mut self, request: &Request) -> Result<Ruling, Halt> {
+        tokio::select! {
+            ruling = self.gate.decide(request) => return Ok(ruling?),
+            () = self.connection.gone() => {}
+        }
+        Err(self.connection.failure(None).await.into())
+    }
+
+    async fn answer(&mut self, request: Request, ruling: Ruling) -> Result<(), Halt> {
+        self.driver.live_run()?;
+        match ruling {
+            Ruling::Refused(error) => {
+                self.driver.log(format_args!("refused: {}", error.cause))?;
+                self.refuse(request, &format!("Countersign refused your last call: {error}"))?;
+            }
+            Ruling::Decided(_) if request.is_cancelled() => request.refuse(),
+            Ruling::Decided(decided) => match self.gate.objection(&request, &decided).await? {
+                Some(why) => self.refuse(request, &why)?,
+                None => {
+                    self.gate.conversation.tell_outcome(&decided.proposal)?;
+                    self.gate.allow(request);
+                }
+            },
+        }
+        Ok(())
     }
 
     /// Answers what was `ruled`, then goes on until the next request, or `None` at the end.
@@ -108,7 +133,7 @@ impl<'a> Session<'a> {
                 self.answer(request, ruling).await?;
                 continue;
             }
-            let waited_for = self.writing.as_ref().filter(|_| !self.queue.is_empty());
+            let waited_for = self.gate.writing.as_ref().filter(|_| !self.queue.is_empty());
             let incoming = match waited_for.map(|writing| writing.since + EDIT_PATIENCE) {
                 Some(deadline) => timeout_at(deadline, self.connection.next()).await,
                 None => Ok(self.connection.next().await),
@@ -116,29 +141,23 @@ impl<'a> Session<'a> {
             match incoming {
                 Ok(Some(incoming)) => self.take(incoming).await?,
                 Ok(None) => return Err(self.connection.failure(None).await.into()),
-                Err(_) => self.end_writing(false)?,
+                Err(_) => self.gate.end_writing(false)?,
             }
         }
     }
 
     /// False if there is nothing to tell the agent.
     fn prompt(&mut self) -> Result<bool, Halt> {
-        let comments = self.driver.peer.undelivered(&self.driver.workspace)?;
-        if !comments.is_empty() {
-            let comments = comments.markdown();
-            self.updates
-                .push(format!("The developer sent review comments. Address them.\n\n{comments}"));
-        }
-        if self.updates.is_empty() {
+        if !self.gate.conversation.has_news(true)? {
             return Ok(false);
         }
         self.driver.check()?;
-        // At once, or the agent's own hooks would hand them over again.
-        self.in_flight = Some(comments).filter(|comments| !comments.is_empty());
-        self.in_flight
-            .iter()
-            .try_for_each(|comments| self.driver.peer.mark_sent(comments, true))?;
-        self.connection.prompt(std::mem::take(&mut self.updates).join("\n\n"))?;
+        // The comments count as delivered first, or the agent's own hooks would hand them over too.
+        let Some(news) = self.gate.conversation.deliver(true, |_| Ok(true))? else {
+            return Ok(false);
+        };
+        self.in_flight = news.comments;
+        self.connection.prompt(news.texts.join("\n\n"))?;
         self.turn = Turn::Running;
         self.said.clear();
         Ok(true)
@@ -146,16 +165,15 @@ impl<'a> Session<'a> {
 
     /// The next request to put before the gate.
     fn due(&mut self) -> Result<Option<Request>, Halt> {
-        while let Some(request) = self.queue.pop_front_if(|_| self.writing.is_none()) {
+        while let Some(request) = self.queue.pop_front_if(|_| self.gate.writing.is_none()) {
             self.driver.check()?;
-            let comments = self.driver.peer.undelivered(&self.driver.workspace)?;
-            let has_news = !self.updates.is_empty() || !comments.is_empty();
+            let has_news = self.gate.conversation.has_news(true)?;
             if self.turn == Turn::Cancelled {
                 request.refuse();
             } else if has_news && !self.runs_a_command(&request) {
                 let why = "Your last call was not made, so that you read this first. It was not \
                     denied: make it again if it still fits.";
-                self.refuse(request, why.to_owned());
+                self.refuse(request, why)?;
             } else {
                 return Ok(Some(request));
             }
@@ -164,17 +182,17 @@ impl<'a> Session<'a> {
     }
 
     /// Ends the turn, so that the agent reads `why` before it does anything else.
-    pub fn refuse(&mut self, request: Request, why: String) {
+    fn refuse(&mut self, request: Request, why: &str) -> Result<()> {
         if std::mem::replace(&mut self.turn, Turn::Cancelled) == Turn::Running {
             self.connection.cancel();
         }
         request.refuse();
-        self.updates.push(format!("{why}\nThen go on with your task."));
+        self.gate.conversation.tell(format!("{why}\nThen go on with your task."))
     }
 
     fn runs_a_command(&self, besides: &Request) -> bool {
         let asked: Vec<_> = self.queue.iter().chain([besides]).filter_map(call_of).collect();
-        self.calls.values().any(|call| {
+        self.gate.requests.calls.values().any(|call| {
             (call.kind, call.status) == (ToolKind::Execute, ToolCallStatus::InProgress)
                 && !asked.contains(&&call.tool_call_id)
         })
@@ -185,13 +203,13 @@ impl<'a> Session<'a> {
             Incoming::Update(update) => self.update(*update)?,
             Incoming::Request(request) => {
                 self.in_flight = None;
-                let unanswered = self.answer_at_once(*request)?;
+                let unanswered = self.gate.answer_at_once(*request)?;
                 self.queue.extend(unanswered);
             }
             Incoming::Ended(ending) => {
-                self.end_writing(false)?;
+                self.gate.end_writing(false)?;
                 self.queue.drain(..).for_each(Request::refuse);
-                self.calls.clear();
+                self.gate.requests.calls.clear();
                 let paused =
                     |why: &str| Halt::Paused(format!("The agent reached its limit of {why}."));
                 match (std::mem::replace(&mut self.turn, Turn::Over), ending) {
@@ -217,7 +235,7 @@ impl<'a> Session<'a> {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 if let ContentBlock::Text(piece) = chunk.content {
-                    (self.driver.observer)(Event::Text(&piece.text));
+                    (self.driver.observer)(driver::Event::Text(&piece.text));
                     self.said += &piece.text;
                 }
                 Ok(())
@@ -238,19 +256,20 @@ impl<'a> Session<'a> {
 
     fn update_call(&mut self, update: ToolCallUpdate) -> Result<()> {
         let id = update.tool_call_id;
-        let mut call = self.calls.remove(&id).unwrap_or_else(|| ToolCall::new(id.clone(), ""));
+        let mut call =
+            self.gate.requests.calls.remove(&id).unwrap_or_else(|| ToolCall::new(id.clone(), ""));
         call.update(update.fields);
         let is_done = call.status == ToolCallStatus::Completed;
         if !is_done && call.status != ToolCallStatus::Failed {
-            self.calls.insert(id, call);
+            self.gate.requests.calls.insert(id, call);
             return Ok(());
         }
-        if self.writing.as_ref().is_some_and(|writing| writing.call == id) {
-            return self.end_writing(is_done);
+        if self.gate.writing.as_ref().is_some_and(|writing| writing.call == id) {
+            return self.gate.end_writing(is_done);
         }
         match call.raw_input.as_ref().map(|input| &input["todos"]) {
             _ if !is_done || call.title.is_empty() => Ok(()),
-            // OpenCode's plan comes only as the input of its to-do tool.
+            // Some agents report their plan only as the input of a to-do tool.
             Some(todos @ Value::Array(_)) => self.track(todos),
             _ => self.driver.log(&call.title),
         }
@@ -258,22 +277,12 @@ impl<'a> Session<'a> {
 
     /// Takes a list of `{content, status}` as the run's plan.
     fn track(&self, entries: &Value) -> Result<()> {
-        let steps = entries.as_array().into_iter().flatten().filter_map(|entry| {
-            let state = StepState::reported(entry["status"].as_str()?)?;
-            Some((entry["content"].as_str()?.to_owned(), state))
+        let tasks = entries.as_array().into_iter().flatten().filter_map(|entry| {
+            let (key, state) =
+                (entry["content"].as_str()?, StepState::reported(entry["status"].as_str()?)?);
+            Some(Task { key: key.to_owned(), title: Some(key.to_owned()), state: Some(state) })
         });
-        self.driver.update(|run| run.report_steps(steps.collect())).map(drop)
-    }
-
-    /// Journals what the allowed edit really wrote.
-    pub fn end_writing(&mut self, is_done: bool) -> Result<()> {
-        let Some(Writing { writes, origin, .. }) = self.writing.take() else { return Ok(()) };
-        let (peer, run) = (&self.driver.peer, self.driver.id);
-        if is_done {
-            self.updates.extend(peer.record_written(run, origin, writes, true)?);
-            return Ok(());
-        }
-        peer.record_if_written(run, origin, writes, true)
+        self.gate.conversation.handle(Event::Tasks { tasks: tasks.collect(), whole: true })
     }
 }
 
@@ -281,7 +290,7 @@ impl<'a> Session<'a> {
 impl Drop for Session<'_> {
     fn drop(&mut self) {
         let unread = self.in_flight.take().map(|unread| self.driver.peer.mark_sent(&unread, false));
-        if let Err(error) = self.end_writing(false).and(unread.transpose()) {
+        if let Err(error) = self.gate.conversation.handle(Event::Closed).and(unread.transpose()) {
             tracing::warn!("cannot wind up an agent's session: {error}");
         }
     }

@@ -9,6 +9,7 @@ use agent_client_protocol::v1::schema::{
     ToolCall, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolKind,
 };
 use agent_client_protocol::{Error as Refusal, ErrorCode};
+use countersign_agents::guard::NO_RUN;
 use countersign_review::{RUN_VARIABLE, Result, Workspace, fail};
 use serde_json::{Value, json};
 
@@ -86,7 +87,7 @@ impl Turn {
         let (mut call, mut output) =
             known.unwrap_or_else(|| (ToolCall::new(id.clone(), ""), String::new()));
         call.update(update.fields);
-        // Codex reads with commands, whose output comes in pieces.
+        // Some agents read with commands, whose output comes in pieces.
         output += json!(update.meta)["terminal_output_delta"]["data"].as_str().unwrap_or_default();
         if call.status != ToolCallStatus::Completed {
             self.calls.insert(id, (call, output));
@@ -147,6 +148,3 @@ fn collect_strings(value: &Value, out: &mut String) {
         _ => {}
     }
 }
-
-/// Stands for a run's id in the environment of an agent that answers.
-pub const NO_RUN: &str = "ask";

@@ -13,7 +13,6 @@ use std::path::PathBuf;
 
 use countersign_review::{Error, Peer, Result, Workspace, files};
 
-pub use self::agent::NO_RUN;
 pub use self::answer::{Change, CitedAnswer, Stop, Tier, Watcher};
 use self::evidence::Evidence;
 pub use self::evidence::locate;

@@ -1,8 +1,6 @@
 //! Edits by an agent that writes for itself: they wait for unsaved typing, and what was really
 //! written is journalled afterwards.
 
-use std::path::PathBuf;
-
 use countersign_text::hunk;
 
 use super::{Origin, Side, Stage, Write};
@@ -11,13 +9,6 @@ use crate::proposals::{FileChange, Proposal};
 use crate::{Peer, Result, RunId};
 
 impl Peer {
-    /// A file of this edit that has unsaved typing. The agent must not write until there is none.
-    pub fn unsaved_file_of(&self, edit: &Proposal) -> Result<Option<PathBuf>> {
-        let unsaved = self.unsaved_paths()?;
-        let mut paths = edit.files().iter().flat_map(|file| file.paths());
-        Ok(paths.find(|path| unsaved.contains(*path)).cloned())
-    }
-
     /// What the journal will hold if the agent makes these changes. Call it before it does.
     pub fn writes_for(&self, changes: &[FileChange]) -> Result<Vec<Write>> {
         let write = |change: &FileChange| {

@@ -19,7 +19,7 @@ use crate::workspace::real_path;
 use crate::{Context, Error, ErrorKind, Hash, Home, Result, presence};
 
 /// The format's version is the length of this list. A released entry never changes.
-const MIGRATIONS: &[M] = &[M::up(include_str!("001.sql"))];
+const MIGRATIONS: &[M] = &[M::up(include_str!("001.sql")), M::up(include_str!("002.sql"))];
 
 const BUSY_LIMIT: Duration = Duration::from_secs(10);
 
@@ -211,7 +211,8 @@ impl Store {
         self.write(|| Ok(self.connection.prepare_cached(sql)?.execute(parameters).map(drop)?))
     }
 
-    fn select<R: Record>(&self, condition: &str, parameters: impl Params) -> Result<Vec<R>> {
+    /// The records that meet an SQL `condition` on their table's columns.
+    pub fn select<R: Record>(&self, condition: &str, parameters: impl Params) -> Result<Vec<R>> {
         let sql = format!("SELECT record FROM {} WHERE {condition}", R::TABLE);
         let mut query = self.connection.prepare_cached(&sql)?;
         let rows = query.query_map(parameters, |row| row.get::<_, String>(0))?;

@@ -5,11 +5,36 @@ use std::path::PathBuf;
 use countersign_review::runs::StepState;
 use countersign_review::{Error, Result};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::edit::Edit;
+use crate::conversation::Task;
+use crate::edit::Edit;
 
-/// What an agent sends. All three use these names.
+/// The moment at which an agent calls a hook.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// The developer has begun a turn.
+    Prompt,
+    /// A tool is about to be called.
+    Before,
+    /// The agent's own rules do not allow the call, and it is about to ask.
+    Permission,
+    /// A tool call has ended.
+    After,
+    /// The agent wants to end its turn.
+    Stop,
+    /// The session is over.
+    End,
+}
+
+impl Phase {
+    /// Whether a call waits for the answer, so that a failure has to block it.
+    pub fn is_gate(self) -> bool {
+        matches!(self, Self::Before | Self::Permission)
+    }
+}
+
+/// What an agent sends. Every agent so far uses these names.
 #[derive(Debug, Deserialize)]
 pub struct Input {
     pub session_id: String,
@@ -29,7 +54,7 @@ pub struct Input {
     pub tool_response: Value,
     /// Set where the tool failed.
     pub error: Option<Value>,
-    /// Set where Codex has found a patch in a command, and applies it itself.
+    /// Set where the agent has found a patch in a command, and applies it itself.
     pub parent_tool_use_id: Option<String>,
     pub scratchpad_dir: Option<PathBuf>,
 }
@@ -38,7 +63,7 @@ pub struct Input {
 pub enum Action {
     Edit(Edit),
     /// An edit of this file whose result we cannot work out, such as a notebook's.
-    Unseen(PathBuf),
+    OpaqueEdit(PathBuf),
     Command {
         command: String,
         folder: PathBuf,
@@ -53,13 +78,8 @@ pub enum Action {
     Other,
 }
 
-/// An item of the agent's to-do list. What is `None` stays as it was.
-pub struct Task {
-    pub key: String,
-    pub title: Option<String>,
-    pub state: Option<StepState>,
-}
-
+/// What the hook tells the agent.
+#[derive(Clone)]
 pub enum Answer {
     /// The agent's own rules decide.
     Pass,
@@ -104,28 +124,51 @@ impl Input {
     /// The whole to-do list, whose items have their words under `title`.
     pub fn tasks(&self, list: &str, title: &str) -> Action {
         let items = self.tool_input[list].as_array().into_iter().flatten();
-        let tasks = items.filter_map(|item| Task::new(&item[title], &item[title], &item["status"]));
+        let tasks = items.filter_map(|item| task(&item[title], &item[title], &item["status"]));
         Action::Tasks { tasks: tasks.collect(), whole: true }
     }
 
     pub fn has_failed(&self) -> bool {
         self.error.is_some() || !self.tool_response["error"].is_null()
     }
-
-    /// What the agent says that a file held just before it wrote there.
-    pub fn overwritten(&self) -> Option<&str> {
-        let response = &self.tool_response;
-        response["originalFile"].as_str().or(response["returnDisplay"]["originalContent"].as_str())
-    }
 }
 
-impl Task {
-    pub fn new(key: &Value, title: &Value, status: &Value) -> Option<Self> {
-        let state = status.as_str().map(|it| StepState::reported(it).unwrap_or(StepState::Pending));
-        Some(Self {
-            key: key.as_str()?.to_owned(),
-            title: title.as_str().map(str::to_owned),
-            state,
-        })
+/// An item of a to-do list, from the agent's own values for it.
+pub fn task(key: &Value, title: &Value, status: &Value) -> Option<Task> {
+    let state = status.as_str().map(|it| StepState::reported(it).unwrap_or(StepState::Pending));
+    Some(Task { key: key.as_str()?.to_owned(), title: title.as_str().map(str::to_owned), state })
+}
+
+/// Writes an answer in the form that most agents share.
+pub fn common_output(event: &str, phase: Phase, answer: Answer, context: Option<String>) -> Value {
+    let mut output = json!({});
+    if let Answer::Halt(reason) = &answer {
+        output = json!({ "continue": false, "stopReason": reason });
     }
+    let mut specific = match (phase, answer) {
+        (Phase::Stop, Answer::Deny(reason)) => {
+            return json!({ "decision": "block", "reason": reason });
+        }
+        (Phase::Permission, Answer::Allow(_)) => json!({ "decision": { "behavior": "allow" } }),
+        (Phase::Permission, Answer::Deny(reason) | Answer::Halt(reason)) => {
+            json!({ "decision": { "behavior": "deny", "message": reason } })
+        }
+        (Phase::Before, Answer::Allow(None)) => json!({ "permissionDecision": "allow" }),
+        (Phase::Before, Answer::Allow(Some(input))) => {
+            json!({ "permissionDecision": "allow", "updatedInput": input })
+        }
+        (Phase::Before, Answer::Ask) => {
+            let reason = "No editor runs Countersign on this project, so decide here.";
+            json!({ "permissionDecision": "ask", "permissionDecisionReason": reason })
+        }
+        (Phase::Before, Answer::Deny(reason) | Answer::Halt(reason)) => {
+            json!({ "permissionDecision": "deny", "permissionDecisionReason": reason })
+        }
+        _ if context.is_none() => return output,
+        _ => json!({}),
+    };
+    specific["hookEventName"] = json!(event);
+    context.into_iter().for_each(|context| specific["additionalContext"] = json!(context));
+    output["hookSpecificOutput"] = specific;
+    output
 }

@@ -5,12 +5,26 @@ use std::path::{Path, PathBuf};
 use countersign_review::files::{self, File};
 use countersign_review::proposals::FileChange;
 use countersign_review::{Context, Error, Home, Result, Workspace, fail};
-use countersign_text::codex_patch::{self, Operation, Section};
+use countersign_text::apply_patch::{self, Operation, Section};
 use countersign_text::lines::{line_end, with_line_ends, without_line_end};
 use countersign_text::replace::{replace, replace_all};
 use serde_json::{Value, json};
 
-use super::Agent;
+/// How an agent's edit tools treat line ends, beyond what their arguments say.
+#[derive(Clone, Copy)]
+pub struct EditHabits {
+    /// Writing a whole file keeps its CRLF line ends.
+    pub write_keeps_crlf: bool,
+    /// Replacing text with nothing also deletes the line end after it.
+    pub deletes_line_end: bool,
+    /// A replacement keeps the file's final line end, or its lack of one.
+    pub keeps_final_line_end: bool,
+}
+
+impl EditHabits {
+    pub const NONE: Self =
+        Self { write_keeps_crlf: false, deletes_line_end: false, keeps_final_line_end: false };
+}
 
 pub enum Edit {
     Write { path: PathBuf, content: String },
@@ -18,6 +32,7 @@ pub enum Edit {
     Patch { folder: PathBuf, sections: Vec<Section> },
 }
 
+/// What an edit would do to today's files.
 pub struct Effect {
     pub changes: Vec<FileChange>,
     /// False where the edit matches only loosely, so that the agent might place it otherwise.
@@ -26,7 +41,7 @@ pub struct Effect {
 
 impl Edit {
     /// The files that it names, by which a later call of the hook knows it again. A patch's are
-    /// as it spells them, for Codex does not report the same folder with each call.
+    /// as it spells them, because an agent may not report the same folder with each call.
     pub fn paths(&self) -> Vec<PathBuf> {
         match self {
             Self::Write { path, .. } | Self::Replace { path, .. } => vec![path.clone()],
@@ -36,14 +51,14 @@ impl Edit {
         }
     }
 
-    pub fn effect(&self, agent: Agent, home: &Home, workspace: &Workspace) -> Result<Effect> {
+    pub fn effect(&self, habits: EditHabits, home: &Home, workspace: &Workspace) -> Result<Effect> {
         let mut effect = Effect { changes: Vec::new(), certain: true };
         match self {
             Self::Write { path, content } => {
                 let change = effect.change(workspace.resolve(home, path)?)?;
                 let mut content = content.clone().into_bytes();
                 let end = change.before.as_ref().and_then(|file| line_end(&file.content));
-                if let (Agent::Gemini, Some(end @ b"\r\n")) = (agent, end) {
+                if let (true, Some(end @ b"\r\n")) = (habits.write_keeps_crlf, end) {
                     content = with_line_ends(&content, end);
                 }
                 fill(change, content);
@@ -56,7 +71,7 @@ impl Edit {
                     return Ok(effect);
                 }
                 let text = text(&change.before, &workspace.name(path))?;
-                let (content, certain) = replaced(agent, text, old, new, *all)
+                let (content, certain) = replaced(habits, text, old, new, *all)
                     .map_err(|error| error.during(workspace.name(path)))?;
                 fill(change, content);
                 effect.certain = certain;
@@ -119,15 +134,20 @@ impl Edit {
             Self::Replace { old, new, .. } => {
                 (input["old_string"], input["new_string"]) = (json!(old), json!(new));
             }
-            Self::Patch { sections, .. } => input["command"] = json!(codex_patch::write(sections)),
+            Self::Patch { sections, .. } => input["command"] = json!(apply_patch::write(sections)),
         }
         input
     }
 }
 
 impl Effect {
+    /// The changes, if the agent is sure to make exactly these.
+    pub fn if_certain(self) -> Option<Vec<FileChange>> {
+        self.certain.then_some(self.changes)
+    }
+
     /// The change that has left a file at `path` so far, else a new one that changes nothing yet.
-    fn change(&mut self, path: PathBuf) -> Result<&mut FileChange> {
+    pub fn change(&mut self, path: PathBuf) -> Result<&mut FileChange> {
         let ends_at =
             |change: &FileChange| change.renamed_to.as_ref().unwrap_or(&change.path) == &path;
         let at = self.changes.iter().position(ends_at).unwrap_or(self.changes.len());
@@ -158,7 +178,7 @@ impl Effect {
             Operation::Delete if change.after.is_none() => fail!("there is no file {path}"),
             Operation::Delete => (change.after, change.renamed_to) = (None, None),
             Operation::Update { move_to, chunks } => {
-                let patched = codex_patch::apply(text(&change.after, path)?, chunks);
+                let patched = apply_patch::apply(text(&change.after, path)?, chunks);
                 let (content, exact) = patched.context(path)?;
                 fill(change, content.into_bytes());
                 if let Some(to) = move_to {
@@ -190,19 +210,23 @@ fn text<'a>(file: &'a Option<File>, name: &str) -> Result<&'a str> {
 }
 
 /// The content as this agent would leave it, and whether `old` is there to the letter.
-fn replaced(agent: Agent, text: &str, old: &str, new: &str, all: bool) -> Result<(Vec<u8>, bool)> {
+fn replaced(
+    habits: EditHabits,
+    text: &str,
+    old: &str,
+    new: &str,
+    all: bool,
+) -> Result<(Vec<u8>, bool)> {
     let (plain, mut old) = (text.replace("\r\n", "\n"), old.replace("\r\n", "\n"));
-    // Claude Code deletes a line end along with the text before it.
-    let deletes = agent == Agent::ClaudeCode && new.is_empty() && !old.ends_with('\n');
+    let deletes = habits.deletes_line_end && new.is_empty() && !old.ends_with('\n');
     if deletes && !old.is_empty() && plain.contains(&format!("{old}\n")) {
         old.push('\n');
     }
     let replace = if all { replace_all } else { replace };
     let mut content = replace(text.as_bytes(), &old, new).map_err(Error::new)?;
-    // Gemini CLI keeps the final line end, or the lack of one.
-    match (agent, text.ends_with('\n'), content.ends_with(b"\n")) {
-        (Agent::Gemini, true, false) => content.extend(line_end(text.as_bytes()).unwrap_or(b"\n")),
-        (Agent::Gemini, false, true) => content.truncate(without_line_end(&content).len()),
+    match (habits.keeps_final_line_end, text.ends_with('\n'), content.ends_with(b"\n")) {
+        (true, true, false) => content.extend(line_end(text.as_bytes()).unwrap_or(b"\n")),
+        (true, false, true) => content.truncate(without_line_end(&content).len()),
         _ => {}
     }
     Ok((content, plain.contains(&old)))

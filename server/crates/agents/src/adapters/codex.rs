@@ -1,23 +1,79 @@
-//! Codex's tools, and where it differs from Claude Code.
+//! The adapter of Codex.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use bstr::ByteSlice;
-use countersign_review::{Error, Result};
-use countersign_text::codex_patch;
+use countersign_review::{Error, Result, Workspace};
+use countersign_text::apply_patch;
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item};
 
-use super::call::{Action, Answer, Input};
-use super::edit::Edit;
-use super::{Agent, Document, Phase, claude};
+use crate::adapter::{Acp, Adapter, Hooks, Installation};
+use crate::call::{Action, Answer, Input, Phase, common_output};
+use crate::edit::{Edit, EditHabits};
+use crate::settings_file::SettingsFile;
 
-pub fn action(input: &Input) -> Result<Action> {
+pub static ADAPTER: Adapter = Adapter { hooks: Some(&HOOKS), acp: Some(&ACP) };
+
+static ACP: Acp = Acp {
+    name: "codex",
+    alias: None,
+    command: &["codex-acp"],
+    package: "@agentclientprotocol/codex-acp",
+    variables: &[],
+    asking_mode: Some("read-only"),
+    reads_missing_files: false,
+};
+
+static HOOKS: Hooks = Hooks {
+    name: "codex",
+    alias: None,
+    title: "Codex",
+    events: &[
+        ("UserPromptSubmit", Phase::Prompt),
+        ("PreToolUse", Phase::Before),
+        ("PermissionRequest", Phase::Permission),
+        ("PostToolUse", Phase::After),
+        ("Stop", Phase::Stop),
+        ("SessionEnd", Phase::End),
+    ],
+    action,
+    output,
+    shell_tool: "Bash",
+    is_own_file: |_, _| Ok(false),
+    plan_at_stop: Some(plan),
+    plan_argument: None,
+    allows_command: None,
+    has_own_prompt: false,
+    reports_every_command: false,
+    takes_context_before_call: true,
+    reads_answer_from_stderr: false,
+    overwritten_text: None,
+    edit_habits: EditHabits::NONE,
+    installation: Installation {
+        folder: ".codex",
+        home_variable: ("CODEX_HOME", None),
+        project_file: "hooks.json",
+        user_file: "hooks.json",
+        allows_comments: false,
+        allows_bom: false,
+        repeats_duplicates: true,
+        label_field: "statusMessage",
+        plain_label: None,
+        timeout_units: 1,
+        can_block_on_failure: true,
+        require_enabled: require_trusted,
+        next_step: "Start Codex, trust the project, and trust these hooks under /hooks. Until you \
+            do, Codex skips them without a word, and nothing waits for you.",
+    },
+};
+
+fn action(input: &Input) -> Result<Action> {
     Ok(match input.tool()? {
         "apply_patch" => {
-            let sections = codex_patch::parse(&input.text("command")?).map_err(Error::new)?;
+            let sections = apply_patch::parse(&input.text("command")?).map_err(Error::new)?;
             Action::Edit(Edit::Patch { folder: input.cwd.clone(), sections })
         }
         "Bash" => Action::Command { command: input.text("command")?, folder: input.cwd.clone() },
@@ -27,7 +83,7 @@ pub fn action(input: &Input) -> Result<Action> {
 }
 
 /// The plan with which the turn ends, if it ends with one.
-pub fn plan(input: &Input) -> Option<String> {
+fn plan(input: &Input) -> Option<String> {
     let within = |message: &str| {
         let (_, rest) = message.rsplit_once("<proposed_plan>\n")?;
         Some(rest.split_once("\n</proposed_plan>")?.0.to_owned() + "\n")
@@ -52,10 +108,10 @@ fn last_message(input: &Input) -> Option<String> {
 }
 
 /// Codex skips a hook until the user has trusted it, and records that by the hook's place.
-pub fn require_trusted(file: &Path) -> Result<()> {
-    let settings = std::fs::read_to_string(Agent::Codex.home()?.join("config.toml"));
+fn require_trusted(file: &Path, _: &Workspace) -> Result<()> {
+    let settings = std::fs::read_to_string(HOOKS.installation.home()?.join("config.toml"));
     let settings: DocumentMut = settings.unwrap_or_default().parse().unwrap_or_default();
-    for (event, [group, index], _) in Document::read(Agent::Codex, file)?.installed()? {
+    for (event, [group, index], _) in SettingsFile::read(&HOOKS, file)?.installed()? {
         let key = format!("{}:{event}:{group}:{index}", file.display());
         let plain = |key: &str| key.replace('_', "").to_lowercase();
         let states = settings.get("hooks").and_then(|hooks| hooks.get("state")?.as_table_like());
@@ -74,11 +130,11 @@ pub fn require_trusted(file: &Path) -> Result<()> {
 }
 
 /// Codex takes an answer that it does not support for a failure of the hook.
-pub fn output(event: &str, phase: Phase, answer: Answer, context: Option<String>) -> Value {
+fn output(event: &str, phase: Phase, answer: Answer, context: Option<String>) -> Value {
     let answer = match answer {
         Answer::Allow(None) if phase == Phase::Before => Answer::Pass,
         Answer::Halt(reason) => Answer::Deny(reason),
         other => other,
     };
-    claude::output(event, phase, answer, context)
+    common_output(event, phase, answer, context)
 }

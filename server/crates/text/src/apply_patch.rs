@@ -1,5 +1,5 @@
-//! Codex's own patch format. Codex does the writing, so this places each chunk where Codex does:
-//! at its first match after the chunk before.
+//! The patch format of the `apply_patch` tool. The agent does the writing, so this places each chunk
+//! where that tool does: at its first match after the chunk before.
 
 use std::fmt::{self, Write};
 
@@ -7,7 +7,7 @@ use crate::hunk::changes;
 use crate::lines::{line_end, without_line_end};
 
 /// The sections of a patch, in the order in which they apply.
-pub fn parse(patch: &str) -> Result<Vec<Section>, CodexPatchError> {
+pub fn parse(patch: &str) -> Result<Vec<Section>, ApplyPatchError> {
     let lines = patch.lines().skip_while(|line| line.trim() != BEGIN).skip(1);
     let mut sections: Vec<Section> = Vec::new();
     for line in lines {
@@ -26,15 +26,15 @@ pub fn parse(patch: &str) -> Result<Vec<Section>, CodexPatchError> {
                 && patch.lines().filter(|other| other.trim_end() == END).count() <= 1;
             return match is_whole && !sections.is_empty() {
                 true => Ok(sections),
-                false => Err(CodexPatchError::Unframed),
+                false => Err(ApplyPatchError::Unframed),
             };
         } else if let Some(section) = header {
             sections.push(section);
         } else if !sections.last_mut().is_some_and(|section| section.operation.take(line, marker)) {
-            return Err(CodexPatchError::Line(line.chars().take(200).collect()));
+            return Err(ApplyPatchError::Line(line.chars().take(200).collect()));
         }
     }
-    Err(CodexPatchError::Unframed)
+    Err(ApplyPatchError::Unframed)
 }
 
 const BEGIN: &str = "*** Begin Patch";
@@ -72,13 +72,13 @@ pub struct Chunk {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum CodexPatchError {
+pub enum ApplyPatchError {
     Unframed,
     Line(String),
     NotFound(String),
 }
 
-impl fmt::Display for CodexPatchError {
+impl fmt::Display for ApplyPatchError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unframed => write!(f, "a patch is `{BEGIN}`, one file or more, and `{END}`"),
@@ -88,7 +88,7 @@ impl fmt::Display for CodexPatchError {
     }
 }
 
-impl std::error::Error for CodexPatchError {}
+impl std::error::Error for ApplyPatchError {}
 
 fn in_update(sections: &[Section]) -> bool {
     matches!(sections.last(), Some(Section { operation: Operation::Update { .. }, .. }))
@@ -164,7 +164,7 @@ pub fn write(sections: &[Section]) -> String {
 }
 
 /// The new content, which always has a final line end, and whether every line matched exactly.
-pub fn apply(content: &str, chunks: &[Chunk]) -> Result<(String, bool), CodexPatchError> {
+pub fn apply(content: &str, chunks: &[Chunk]) -> Result<(String, bool), ApplyPatchError> {
     let end = if line_end(content.as_bytes()) == Some(b"\r\n") { "\r\n" } else { "\n" };
     let (lines, whole): (Vec<_>, Vec<_>) =
         content.lines().zip(content.split_inclusive('\n')).unzip();
@@ -175,7 +175,7 @@ pub fn apply(content: &str, chunks: &[Chunk]) -> Result<(String, bool), CodexPat
             let matches = |at: &[&str]| at.iter().zip(wanted).all(|(a, b)| key(a) == key(b));
             Some((way, from + lines.get(from..)?.windows(wanted.len()).position(matches)?))
         });
-        let (way, at) = found.ok_or_else(|| CodexPatchError::NotFound(wanted.join("\n")))?;
+        let (way, at) = found.ok_or_else(|| ApplyPatchError::NotFound(wanted.join("\n")))?;
         exact &= way == 0;
         Ok(at)
     };
@@ -231,19 +231,19 @@ mod tests {
 
     use super::*;
 
-    fn patched(content: &str, patch: &str) -> Result<String, CodexPatchError> {
+    fn patched(content: &str, patch: &str) -> Result<String, ApplyPatchError> {
         match &parse(patch)?[0].operation {
             Operation::Update { chunks, .. } => Ok(apply(content, chunks)?.0),
             _ => Ok(String::new()),
         }
     }
 
-    fn check(content: &str, body: &str) -> Result<String, CodexPatchError> {
+    fn check(content: &str, body: &str) -> Result<String, ApplyPatchError> {
         patched(content, &format!("{BEGIN}\n{UPDATE}a\n{body}\n{END}"))
     }
 
     #[test]
-    fn chunks_land_where_codex_puts_them() {
+    fn chunks_land_where_the_tool_puts_them() {
         for (content, body, expected) in [
             ("x\nf\nx\n", "@@\n-x\n+y", "y\nf\nx\n"),
             ("x\nf\nx\n", "@@ f\n-x\n+y", "x\nf\ny\n"),
@@ -258,10 +258,10 @@ mod tests {
 
     #[test]
     fn a_patch_that_cannot_be_followed_is_refused() {
-        assert_eq!(check("a\n", "@@\n-b"), Err(CodexPatchError::NotFound("b".into())));
-        assert_eq!(check("a\n", "@@\na"), Err(CodexPatchError::Line("a".into())));
-        assert_eq!(check("a\n", &format!("-a\n{END}\n{DELETE}b")), Err(CodexPatchError::Unframed));
-        assert_eq!(parse(&format!("{BEGIN}\n{DELETE}b")), Err(CodexPatchError::Unframed));
+        assert_eq!(check("a\n", "@@\n-b"), Err(ApplyPatchError::NotFound("b".into())));
+        assert_eq!(check("a\n", "@@\na"), Err(ApplyPatchError::Line("a".into())));
+        assert_eq!(check("a\n", &format!("-a\n{END}\n{DELETE}b")), Err(ApplyPatchError::Unframed));
+        assert_eq!(parse(&format!("{BEGIN}\n{DELETE}b")), Err(ApplyPatchError::Unframed));
     }
 
     proptest! {

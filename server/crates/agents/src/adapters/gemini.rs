@@ -1,4 +1,4 @@
-//! Gemini CLI's tools, rules and form of answer.
+//! The adapter of Gemini CLI.
 
 use std::path::{Path, PathBuf};
 
@@ -7,12 +7,72 @@ use countersign_review::{Error, Result, Workspace, files};
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item};
 
-use super::call::{Action, Answer, Input};
-use super::{Agent, Document};
+use crate::adapter::{Acp, Adapter, Hooks, Installation};
+use crate::call::{Action, Answer, Input, Phase};
+use crate::edit::EditHabits;
+use crate::settings_file::{SettingsFile, require_not_switched_off};
+
+pub static ADAPTER: Adapter = Adapter { hooks: Some(&HOOKS), acp: Some(&ACP) };
+
+static ACP: Acp = Acp {
+    name: "gemini",
+    alias: None,
+    command: &["gemini", "--acp"],
+    package: "@google/gemini-cli",
+    variables: &[],
+    asking_mode: Some("default"),
+    reads_missing_files: true,
+};
+
+static HOOKS: Hooks = Hooks {
+    name: "gemini",
+    alias: None,
+    title: "Gemini CLI",
+    events: &[
+        ("BeforeAgent", Phase::Prompt),
+        ("BeforeTool", Phase::Before),
+        ("AfterTool", Phase::After),
+        ("AfterAgent", Phase::Stop),
+        ("SessionEnd", Phase::End),
+    ],
+    action,
+    output,
+    shell_tool: SHELL,
+    is_own_file,
+    plan_at_stop: None,
+    plan_argument: None,
+    allows_command: Some(allows),
+    has_own_prompt: false,
+    reports_every_command: true,
+    takes_context_before_call: false,
+    reads_answer_from_stderr: true,
+    overwritten_text: Some("/returnDisplay/originalContent"),
+    edit_habits: EditHabits {
+        write_keeps_crlf: true,
+        deletes_line_end: false,
+        keeps_final_line_end: true,
+    },
+    installation: Installation {
+        folder: ".gemini",
+        home_variable: ("GEMINI_CLI_HOME", Some(".gemini")),
+        project_file: "settings.json",
+        user_file: "settings.json",
+        allows_comments: true,
+        allows_bom: false,
+        repeats_duplicates: false,
+        label_field: "name",
+        plain_label: Some("Countersign"),
+        timeout_units: 1000,
+        can_block_on_failure: false,
+        require_enabled,
+        next_step: "Start Gemini CLI in the project's root, and trust the folder. With \
+            `--approval-mode auto_edit` it does not ask again about an edit that you approved.",
+    },
+};
 
 const SHELL: &str = "run_shell_command";
 
-pub fn action(input: &Input) -> Result<Action> {
+fn action(input: &Input) -> Result<Action> {
     Ok(match input.tool()? {
         "write_file" | "replace" if may_name_a_plan(input) => {
             let cause = "this name could mean a plan, or a file of the project";
@@ -48,20 +108,19 @@ fn plans() -> Option<PathBuf> {
 }
 
 /// Whether this real path is among the agent's plans or scratch files.
-pub fn is_note(path: &Path) -> Result<bool> {
-    Ok(path.starts_with(real_path(&Agent::Gemini.home()?)?.join("tmp")))
+fn is_own_file(_: &Input, path: &Path) -> Result<bool> {
+    Ok(path.starts_with(real_path(&HOOKS.installation.home()?)?.join("tmp")))
 }
 
 /// Whether the developer has told Gemini CLI not to ask about this command. It calls hooks before
 /// it looks at its rules, so we look for ourselves, and only for a command with no shell syntax.
-pub fn allows(workspace: &Workspace, command: &str) -> Result<bool> {
+fn allows(workspace: &Workspace, command: &str) -> Result<bool> {
     if command.contains(|c: char| c.is_control() || "$`;&|<>(){}\\".contains(c)) {
         return Ok(false);
     }
     let mut prefixes = Vec::new();
     for scope in [Some(workspace), None] {
-        let settings =
-            Document::read(Agent::Gemini, &Agent::Gemini.settings_file(scope)?)?.value()?;
+        let settings = SettingsFile::read(&HOOKS, &HOOKS.installation.file(scope)?)?.value()?;
         let rules = settings["tools"]["allowed"].as_array().into_iter().flatten();
         let prefix = |rule: &Value| {
             Some(
@@ -74,7 +133,9 @@ pub fn allows(workspace: &Workspace, command: &str) -> Result<bool> {
         };
         prefixes.extend(rules.filter_map(prefix));
     }
-    for file in Agent::Gemini.home()?.join("policies").read_dir().into_iter().flatten().flatten() {
+    for file in
+        HOOKS.installation.home()?.join("policies").read_dir().into_iter().flatten().flatten()
+    {
         let is_policy = file.path().extension().is_some_and(|extension| extension == "toml");
         let text = std::fs::read_to_string(file.path()).ok().filter(|_| is_policy);
         let policy: DocumentMut = text.and_then(|text| text.parse().ok()).unwrap_or_default();
@@ -92,7 +153,16 @@ pub fn allows(workspace: &Workspace, command: &str) -> Result<bool> {
     Ok(prefixes.iter().any(|prefix| command.starts_with(&format!("{} ", prefix.trim()))))
 }
 
-pub fn output(event: &str, answer: Answer, context: Option<String>) -> Value {
+fn require_enabled(_: &Path, workspace: &Workspace) -> Result<()> {
+    require_not_switched_off(&HOOKS, workspace, |settings| {
+        let switches = &settings["hooksConfig"];
+        let mut disabled = switches["disabled"].as_array().into_iter().flatten();
+        switches["enabled"] == false
+            || disabled.any(|name| name.as_str().is_some_and(|name| name.contains("Countersign")))
+    })
+}
+
+fn output(event: &str, _: Phase, answer: Answer, context: Option<String>) -> Value {
     let mut output = match answer {
         Answer::Pass | Answer::Ask => json!({}),
         Answer::Allow(None) => json!({ "decision": "allow" }),

@@ -1,0 +1,26 @@
+//! The registry of agents. A new agent is one file in this folder, and its name in the list below.
+
+mod claude;
+mod codex;
+mod gemini;
+mod opencode;
+
+use crate::adapter::{Acp, Adapter, Hooks};
+
+static ALL: &[&Adapter] =
+    &[&claude::ADAPTER, &codex::ADAPTER, &gemini::ADAPTER, &opencode::ADAPTER];
+
+/// The agents that call hooks.
+pub fn with_hooks() -> impl Iterator<Item = &'static Hooks> {
+    ALL.iter().filter_map(|adapter| adapter.hooks)
+}
+
+/// The agents that Countersign can start over ACP with no settings.
+pub fn with_acp() -> impl Iterator<Item = &'static Acp> {
+    ALL.iter().filter_map(|adapter| adapter.acp)
+}
+
+/// The names of [`with_acp`], as a list for a help text.
+pub fn acp_names() -> String {
+    with_acp().map(|agent| agent.name).collect::<Vec<_>>().join(", ")
+}

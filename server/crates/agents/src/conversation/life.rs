@@ -1,0 +1,322 @@
+//! A conversation's events: how its turns become runs, what they journal, and what it is told.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use countersign_review::comments::Feedback;
+use countersign_review::journal::Origin;
+use countersign_review::presence::Process;
+use countersign_review::proposals::{Proposal, Subject};
+use countersign_review::runs::{Driver, Mode, Run, Status, StepState};
+use countersign_review::{Peer, Result, RunId, Workspace};
+use countersign_text::merge::{retyped, shows};
+
+use super::state::{ExpectedEdit, Memory, State, Task};
+
+pub struct Conversation<'a> {
+    pub(crate) peer: &'a Peer,
+    pub(crate) workspace: Workspace,
+    pub(super) memory: Memory<'a>,
+    owner: RunOwner<'a>,
+}
+
+/// Who starts and ends a conversation's runs.
+pub enum RunOwner<'a> {
+    /// The developer started the agent. Each of its turns gets a run when it first needs one.
+    Conversation {
+        agent: &'a str,
+        title: &'a str,
+        session: &'a str,
+        model: Option<&'a str>,
+        /// Finds the agent's process, which keeps a run alive.
+        process: fn() -> Process,
+        /// See [`crate::adapter::Hooks::reports_every_command`].
+        reports_every_command: bool,
+    },
+    /// Countersign started the agent for this one run, and shows its activity through `observer`.
+    Caller { run: RunId, observer: Box<dyn Fn(&str) + 'a> },
+}
+
+/// Something that has happened, and needs no decision.
+pub enum Event<'a> {
+    /// The developer has begun a turn with these words.
+    Prompted(Option<&'a str>),
+    /// `overwritten` is what the agent says that the file held just before it wrote there.
+    EditMade {
+        paths: &'a [PathBuf],
+        overwritten: Option<&'a str>,
+    },
+    /// The edit failed, or no report of it came.
+    EditUnconfirmed(&'a [PathBuf]),
+    /// The oldest running command that this function accepts is over.
+    CommandEnded(&'a dyn Fn(&str) -> bool),
+    /// The newest such command has not run after all.
+    CommandCancelled(&'a str),
+    /// The developer answered in the agent's own prompt, so this command's proposal is moot.
+    CommandAnsweredElsewhere(&'a str),
+    /// With `whole`, these replace the to-do list. Otherwise they add to it or change it.
+    Tasks {
+        tasks: Vec<Task>,
+        whole: bool,
+    },
+    TurnEnded,
+    /// The agent has gone.
+    Closed,
+}
+
+/// What the model has yet to hear.
+pub struct News {
+    /// The notes, and then the comments, in words for a model.
+    pub texts: Vec<String>,
+    pub comments: Option<Feedback>,
+}
+
+impl<'a> Conversation<'a> {
+    pub fn new(memory: Memory<'a>, workspace: Workspace, owner: RunOwner<'a>) -> Self {
+        Self { peer: memory.peer, workspace, memory, owner }
+    }
+
+    pub fn handle(&self, event: Event<'_>) -> Result<()> {
+        match event {
+            Event::Prompted(prompt) => self.memory.update(|state| {
+                // An agent sends no event for a turn that the developer cuts short.
+                self.end_run(state, Status::Interrupted)?;
+                state.goal = prompt.map(|prompt| prompt.trim().chars().take(2000).collect());
+                state.workspace = Some(self.workspace.clone());
+                state
+                    .tasks
+                    .retain(|it| !matches!(it.state, Some(StepState::Done | StepState::Skipped)));
+                Ok(())
+            }),
+            Event::EditMade { paths, overwritten } => {
+                self.memory.update(|state| self.journal_edit(state, paths, overwritten))
+            }
+            Event::EditUnconfirmed(paths) => {
+                self.memory.update(|state| self.settle_edits(state, |edit| edit.paths == paths))
+            }
+            Event::CommandEnded(is_it) => self.memory.update(|state| {
+                let Some(run) = state.run else { return Ok(()) };
+                let open = self.peer.checkpoints_of(run)?.into_iter().find(|it| is_it(&it.command));
+                open.map(|checkpoint| self.peer.finish_checkpoint(checkpoint)).transpose().map(drop)
+            }),
+            Event::CommandCancelled(command) => {
+                let Some(run) = self.memory.read()?.run else { return Ok(()) };
+                let open =
+                    self.peer.checkpoints_of(run)?.into_iter().rfind(|it| it.command == command);
+                open.map_or(Ok(()), |checkpoint| self.peer.cancel_checkpoint(checkpoint))
+            }
+            Event::CommandAnsweredElsewhere(command) => {
+                let run = self.memory.read()?.run;
+                let mut pending = self.peer.pending(&self.workspace)?.into_iter();
+                let asked = pending.find(|one| Some(one.run) == run && is_about(one, command));
+                asked.map_or(Ok(()), |proposal| self.peer.withdraw(proposal.id).map(drop))
+            }
+            Event::Tasks { tasks, whole } => self.track(tasks, whole),
+            Event::TurnEnded => self.memory.update(|state| {
+                // The turn ran to its end, so what is still open did run.
+                let run = state.run;
+                self.settle_edits(state, |_| true)?;
+                run.filter(|run| self.peer.run(*run).is_ok())
+                    .map_or(Ok(()), |run| self.peer.finish_checkpoints_of(run))?;
+                self.end_run(state, Status::Done)
+            }),
+            Event::Closed => {
+                self.memory.update(|state| self.end_run(state, Status::Interrupted))?;
+                self.memory.forget()
+            }
+        }
+    }
+
+    /// The current run, which is started now if need be.
+    pub fn run(&self) -> Result<Run> {
+        let (agent, title, session, model, process) = match self.owner {
+            RunOwner::Caller { run, .. } => return self.peer.run(run),
+            RunOwner::Conversation { agent, title, session, model, process, .. } => {
+                (agent, title, session, model, process)
+            }
+        };
+        self.memory.update(|state| {
+            match state.run.and_then(|id| self.peer.run(id).ok()) {
+                Some(run) if run.status == Status::Stopped => return Ok(run),
+                Some(run) if run.status.is_live() && run.workspace == self.workspace => {
+                    return Ok(run);
+                }
+                _ => self.end_run(state, Status::Done)?,
+            }
+            let mode = self.peer.settings(&self.workspace)?.hooks.mode;
+            let goal = state.goal.clone().unwrap_or_else(|| format!("a turn of {title}"));
+            let driver = Driver::Agent { process: process(), session: session.to_owned() };
+            let run = self.peer.start_run(&self.workspace, agent, &goal, |run| {
+                (run.driver, run.mode, run.model) = (driver, mode, model.map(str::to_owned));
+            })?;
+            state.workspace.get_or_insert_with(|| self.workspace.clone());
+            state.run = Some(run.id);
+            Ok(run)
+        })
+    }
+
+    /// Whether the developer has stopped this turn's run.
+    pub fn is_stopped(&self) -> Result<bool> {
+        let run = self.memory.read()?.run.and_then(|id| self.peer.run(id).ok());
+        Ok(run.is_some_and(|run| run.status == Status::Stopped))
+    }
+
+    /// Adds a line to the run's activity.
+    pub fn log(&self, run: RunId, activity: impl Display) -> Result<()> {
+        if let RunOwner::Caller { observer, .. } = &self.owner {
+            observer(&activity.to_string());
+        }
+        self.peer.update_run(run, |run| run.log(activity)).map(drop)
+    }
+
+    /// Keeps a note for the model until it can next be told something.
+    pub fn tell(&self, note: impl Into<String>) -> Result<()> {
+        self.memory.update(|state| {
+            state.notes.push(note.into());
+            Ok(())
+        })
+    }
+
+    /// Whether there is anything to deliver. It takes no lock and writes nothing.
+    pub fn has_news(&self, with_comments: bool) -> Result<bool> {
+        Ok(!self.memory.read()?.notes.is_empty() || self.comments(with_comments)?.is_some())
+    }
+
+    /// Offers the news to `send`, which says whether it went out. Only then does it count as
+    /// delivered, and is returned. Two callers at once never get the same news.
+    pub fn deliver(
+        &self,
+        with_comments: bool,
+        send: impl FnOnce(&News) -> Result<bool>,
+    ) -> Result<Option<News>> {
+        if !self.has_news(with_comments)? {
+            return Ok(None);
+        }
+        self.memory.update(|state| {
+            let (mut texts, comments) = (state.notes.clone(), self.comments(with_comments)?);
+            texts.extend(comments.iter().map(|comments| {
+                format!(
+                    "The developer sent review comments. Address them.\n\n{}",
+                    comments.markdown()
+                )
+            }));
+            let news = News { texts, comments };
+            if news.texts.is_empty() || !send(&news)? {
+                return Ok(None);
+            }
+            state.notes.clear();
+            news.comments.iter().try_for_each(|comments| self.peer.mark_sent(comments, true))?;
+            Ok(Some(news))
+        })
+    }
+
+    fn comments(&self, wanted: bool) -> Result<Option<Feedback>> {
+        let due = wanted.then(|| self.peer.undelivered(&self.workspace)).transpose()?;
+        Ok(due.filter(|due| !due.is_empty()))
+    }
+
+    /// Settles what the turn left open, ends its run, and offers to revert what it wrote unasked.
+    fn end_run(&self, state: &mut State, status: Status) -> Result<()> {
+        self.settle_edits(state, |_| true)?;
+        let Some(run) = state.run.take().and_then(|id| self.peer.run(id).ok()) else {
+            return Ok(());
+        };
+        // A command whose end such an agent never reported was refused in its own prompt.
+        if let RunOwner::Conversation { reports_every_command: true, .. } = self.owner {
+            let mut open = self.peer.checkpoints_of(run.id)?.into_iter();
+            open.try_for_each(|checkpoint| self.peer.cancel_checkpoint(checkpoint))?;
+        }
+        self.peer.finish_checkpoints_of(run.id)?;
+        let (proposals, history) = (self.peer.proposals_of(run.id)?, self.peer.history(run.id)?);
+        let was_approved =
+            |ran| proposals.iter().any(|one| one.is_approved() && is_about(one, ran));
+        let wrote_unasked = history.standing.iter().any(|entry| match &entry.origin {
+            Origin::Command { command, .. } => !was_approved(command),
+            _ => run.mode == Mode::Autopilot,
+        });
+        self.peer.end_run(run.id, status, None)?;
+        if wrote_unasked {
+            self.peer.offer_to_revert(run.id)?;
+        }
+        self.peer.discard_if_empty(run.id)
+    }
+
+    /// Makes the to-do list the run's steps.
+    fn track(&self, tasks: Vec<Task>, whole: bool) -> Result<()> {
+        let title_of = |task: &Task| task.title.clone().unwrap_or(format!("task {}", task.key));
+        let run = self.run()?;
+        self.memory.update(|state| {
+            let mut renamed = Vec::new();
+            if whole {
+                state.tasks.clear();
+            }
+            for task in tasks {
+                match state.tasks.iter_mut().find(|known| !whole && known.key == task.key) {
+                    Some(known) => {
+                        renamed.extend(task.title.clone().map(|new| (title_of(known), new)));
+                        known.title = task.title.or(known.title.take());
+                        known.state = task.state.or(known.state);
+                    }
+                    None => state.tasks.push(task),
+                }
+            }
+            let step = |task: &Task| (title_of(task), task.state.unwrap_or(StepState::Pending));
+            let report = |run: &mut Run| {
+                // A step is known by its title, and must keep its part of the journal.
+                for (old, new) in renamed {
+                    run.steps
+                        .iter_mut()
+                        .find(|it| it.title == old)
+                        .into_iter()
+                        .for_each(|it| it.title = new.clone());
+                }
+                run.report_steps(state.tasks.iter().map(step).collect());
+            };
+            match run.status.is_live() {
+                true => self.peer.update_run(run.id, report).map(drop),
+                false => Ok(()),
+            }
+        })
+    }
+
+    /// Journals what the edit really wrote, and tells the model where that was not approved.
+    fn journal_edit(
+        &self,
+        state: &mut State,
+        paths: &[PathBuf],
+        overwritten: Option<&str>,
+    ) -> Result<()> {
+        let Some(at) = state.edits.iter().position(|edit| edit.paths == paths) else {
+            return Ok(());
+        };
+        let ExpectedEdit { run, origin, mut writes, approved, .. } = state.edits.remove(at);
+        let is_known = writes.iter().any(|write| write.before != write.after);
+        for write in &mut writes {
+            // The developer may have changed the file while the agent's own prompt was up.
+            if let Some(text) = overwritten.map(|text| text.trim_start_matches('\u{feff}'))
+                && let Some(file) = self.peer.load(&write.before)?
+                && !shows(text.as_bytes(), &file.content)
+                && let Ok(content) = retyped(&file.content, text)
+            {
+                write.before = self.peer.keep(&Some(file.with_content(content)))?;
+            }
+        }
+        state.notes.extend(self.peer.record_written(run, origin, writes, approved && is_known)?);
+        Ok(())
+    }
+
+    /// Drops edits of which no success was heard, and journals those that were made all the same.
+    pub(super) fn settle_edits(
+        &self,
+        state: &mut State,
+        which: impl Fn(&ExpectedEdit) -> bool,
+    ) -> Result<()> {
+        state.edits.extract_if(.., |edit| which(edit)).try_for_each(|edit| {
+            self.peer.record_if_written(edit.run, edit.origin, edit.writes, edit.approved)
+        })
+    }
+}
+
+fn is_about(proposal: &Proposal, ran: &str) -> bool {
+    matches!(&proposal.subject, Subject::Command { command, .. } if command == ran)
+}

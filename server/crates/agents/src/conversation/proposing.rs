@@ -1,0 +1,146 @@
+//! A conversation's proposals: from an agent's call to the decision, and on to the edit that the
+//! agent is then left to make.
+
+use std::path::{Path, PathBuf};
+
+use countersign_review::journal::{Origin, Write};
+use countersign_review::proposals::{FileChange, Offer, Proposal, Subject};
+use countersign_review::runs::Run;
+use countersign_review::workspace::real_path;
+use countersign_review::{Error, ErrorKind, Result, RunId, Workspace};
+
+use super::life::Conversation;
+use super::state::ExpectedEdit;
+
+/// A proposal that is no longer waiting, and whether the developer or the policy decided it.
+pub struct Decided {
+    pub proposal: Proposal,
+    pub origin: Origin,
+}
+
+/// The approved hunks and the developer's own edit, merged with what has changed since.
+pub struct ApprovedEdit {
+    pub changes: Vec<FileChange>,
+    /// Whether the agent's call, left as it is, makes exactly these changes.
+    pub is_as_called: bool,
+}
+
+/// A command as an offer, with a caution if it runs outside the workspace's root.
+pub fn command_offer(
+    workspace: &Workspace,
+    command: &str,
+    folder: &Path,
+) -> Result<(Offer, Option<String>)> {
+    let folder = real_path(&workspace.root.join(folder))?;
+    let caution =
+        (folder != workspace.root).then(|| format!("it runs in {}", workspace.name(&folder)));
+    Ok((Offer::Other(Subject::Command { command: command.to_owned(), sandboxed: false }), caution))
+}
+
+impl Conversation<'_> {
+    /// Puts an offer before the gate. Returns the proposal, and who decides it.
+    pub fn propose(&self, offer: Offer, caution: Option<String>) -> Result<(Proposal, Origin)> {
+        let proposal = self.peer.propose(self.run()?.id, offer, caution)?;
+        let origin = if proposal.is_waiting() { Origin::Decision } else { Origin::Policy };
+        Ok((proposal, origin))
+    }
+
+    /// An agent writes to the disk, so it must wait while one of its files has unsaved typing.
+    /// Returns a check that says whether all are saved. The check logs each file that it comes to
+    /// wait for, and passes the same words to `announce`.
+    pub fn saved_check(
+        &self,
+        run: RunId,
+        paths: Vec<PathBuf>,
+        announce: impl Fn(&str),
+    ) -> impl FnMut() -> Result<bool> {
+        let mut announced = None;
+        move || {
+            let unsaved = self.peer.unsaved_paths()?;
+            let Some(path) = paths.iter().find(|path| unsaved.contains(*path)) else {
+                return Ok(true);
+            };
+            if announced.replace(path.clone()).as_ref() != Some(path) {
+                let what =
+                    format!("you to save {}, which has unsaved typing", self.workspace.name(path));
+                announce(&what);
+                self.log(run, format_args!("waiting for {what}"))?;
+            }
+            Ok(false)
+        }
+    }
+
+    /// What may now be written. `called` is what the agent's call would do, if that is certain.
+    pub fn approved_edit(
+        &self,
+        edit: &Proposal,
+        called: Option<Vec<FileChange>>,
+    ) -> Result<ApprovedEdit> {
+        let changes = self.peer.approved(edit)?;
+        let is_change = |it: &&FileChange| it.before != it.after || it.renamed_to.is_some();
+        let is_as_called =
+            called.is_some_and(|called| called.iter().filter(is_change).eq(&changes));
+        Ok(ApprovedEdit { changes, is_as_called })
+    }
+
+    /// Logs a conflict that kept an approved edit from being written, and returns the words for
+    /// the model. Any other error is passed on.
+    pub fn explain_conflict(&self, edit: &Proposal, error: Error) -> Result<String> {
+        let Error { kind: ErrorKind::Conflict, cause, .. } = error else { return Err(error) };
+        self.log(edit.run, format_args!("{} was not applied: {cause}", edit.id))?;
+        Ok(format!("But {cause}, so nothing was written. Read it again."))
+    }
+
+    /// Remembers an edit that the agent is about to make, and will report under `paths`. It is not
+    /// `approved` if the agent's own prompt decides.
+    pub fn expect_edit(
+        &self,
+        decided: &Decided,
+        paths: Vec<PathBuf>,
+        changes: &[FileChange],
+        approved: bool,
+    ) -> Result<()> {
+        let (run, origin) = (decided.proposal.run, decided.origin.clone());
+        let writes = self.peer.writes_for(changes)?;
+        self.memory.update(|state| {
+            self.settle_edits(state, |old| old.paths.iter().any(|path| paths.contains(path)))?;
+            state.edits.push(ExpectedEdit { run, paths, writes, origin, approved });
+            Ok(())
+        })
+    }
+
+    /// Whether the agent has been allowed an edit of these paths, and has not made it yet.
+    pub fn expects_approved_edit(&self, paths: &[PathBuf]) -> Result<bool> {
+        Ok(self.memory.read()?.edits.iter().any(|edit| edit.approved && edit.paths == paths))
+    }
+
+    /// What the agent is expected to write at this real path.
+    pub fn expected_write(&self, path: &Path) -> Result<Option<Write>> {
+        let mut writes = self.memory.read()?.edits.into_iter().flat_map(|edit| edit.writes);
+        Ok(writes.find(|write| write.path == path))
+    }
+
+    /// Tells the model of a note or a change that came with an approval.
+    pub fn tell_outcome(&self, proposal: &Proposal) -> Result<()> {
+        match proposal.is_plainly_approved() {
+            true => Ok(()),
+            false => self.tell(self.peer.outcome(proposal)?),
+        }
+    }
+
+    /// The words that refuse a call: the decision with its reasons, and then `result`.
+    pub fn refusal(&self, proposal: &Proposal, result: &str) -> Result<String> {
+        Ok(self.peer.outcome(proposal)? + result)
+    }
+
+    /// Opens the checkpoint of a command that is about to run. False while another run's command
+    /// is in the way.
+    pub fn begin_command(&self, run: &Run, command: &str) -> Result<bool> {
+        if self.peer.begin_checkpoint(run.id, command)?.is_none() {
+            return Ok(false);
+        }
+        let notice = self.peer.coverage_notice(&self.workspace)?;
+        let unheard = notice.filter(|notice| !run.activity.contains(notice));
+        unheard.map_or(Ok(()), |notice| self.log(run.id, notice)).map(|()| true)
+    }
+}

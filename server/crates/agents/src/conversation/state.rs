@@ -1,0 +1,123 @@
+//! What the store remembers of a conversation between its events.
+
+use std::path::PathBuf;
+
+use countersign_review::journal::{Origin, Write};
+use countersign_review::runs::StepState;
+use countersign_review::{ConversationId, Hash, Peer, Record, Result, RunId, Workspace, presence};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct State {
+    /// Where the conversation works. An agent's current folder wanders, so it cannot tell.
+    pub workspace: Option<Workspace>,
+    /// The prompt of this turn.
+    pub goal: Option<String>,
+    /// This turn's run, once it has needed one.
+    pub run: Option<RunId>,
+    pub edits: Vec<ExpectedEdit>,
+    /// What the model has yet to be told.
+    pub notes: Vec<String>,
+    /// The agent's to-do list, whose open items outlive a turn.
+    pub tasks: Vec<Task>,
+}
+
+/// An edit that the agent has been left to make, and has not reported yet.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct ExpectedEdit {
+    pub run: RunId,
+    /// The paths as the call names them, by which its report is recognised.
+    pub paths: Vec<PathBuf>,
+    /// `after` is what was approved, or the same as `before` where that is not known.
+    pub writes: Vec<Write>,
+    pub origin: Origin,
+    /// False if the agent's own prompt decides.
+    pub approved: bool,
+}
+
+/// An item of the agent's to-do list. In an update, a field that is `None` stays as it was.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    /// The agent's id for the item or, if it has none, the title.
+    pub key: String,
+    pub title: Option<String>,
+    pub state: Option<StepState>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    id: ConversationId,
+    key: String,
+    /// When it last changed, in milliseconds since 1970.
+    changed: u64,
+    state: State,
+}
+
+impl Record for Stored {
+    type Id = ConversationId;
+    const TABLE: &str = "conversations";
+    const NOUN: &str = "conversation";
+
+    fn id(&self) -> ConversationId {
+        self.id
+    }
+}
+
+/// One conversation's place in the store.
+pub struct Memory<'a> {
+    pub(super) peer: &'a Peer,
+    key: String,
+}
+
+impl<'a> Memory<'a> {
+    /// `session` tells the conversation from the same agent's others.
+    pub fn new(peer: &'a Peer, agent: &str, session: &str) -> Self {
+        Self { peer, key: format!("{agent} {session}") }
+    }
+
+    /// The workspace of the conversation's latest turn, if it has had one.
+    pub fn workspace(&self) -> Result<Option<Workspace>> {
+        Ok(self.read()?.workspace)
+    }
+
+    pub(super) fn read(&self) -> Result<State> {
+        Ok(self.find()?.map(|stored| stored.state).unwrap_or_default())
+    }
+
+    /// Agents run hooks side by side, so each change is made under a lock. A transaction would
+    /// not do, because a change may scan the workspace. The state is kept even if `change` fails,
+    /// since part of its work may be done.
+    pub(super) fn update<T>(&self, change: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
+        let _alone = presence::lock(&self.peer.home, Hash::of(self.key.as_bytes()))?;
+        let (id, earlier) = self.find()?.map(|stored| (stored.id, stored.state)).unzip();
+        let earlier = earlier.unwrap_or_default();
+        let mut state = earlier.clone();
+        let result = change(&mut state);
+        if state != earlier {
+            let stored = |id| Stored { id, key: self.key.clone(), changed: self.peer.now(), state };
+            // A power cut ends the agent too, so this does not wait for the disk.
+            let store = self.peer.store();
+            store.write_fleeting(|| match id {
+                Some(id) => store.put(&stored(id)),
+                None => store.insert(|id| Ok(stored(id))).map(drop),
+            })?;
+        }
+        result
+    }
+
+    /// Deletes this conversation, and those of agents that crashed long ago.
+    pub fn forget(&self) -> Result<()> {
+        const KEPT_MILLISECONDS: u64 = 30 * 24 * 60 * 60 * 1000;
+        let (store, cutoff) =
+            (self.peer.store(), self.peer.now().saturating_sub(KEPT_MILLISECONDS));
+        store.write_fleeting(|| {
+            let over: Vec<Stored> =
+                store.select("key = ? OR record ->> 'changed' < ?", (&self.key, cutoff as i64))?;
+            over.iter().try_for_each(|stored| store.delete::<Stored>(stored.id))
+        })
+    }
+
+    fn find(&self) -> Result<Option<Stored>> {
+        Ok(self.peer.store().select("key = ?", [&self.key])?.pop())
+    }
+}

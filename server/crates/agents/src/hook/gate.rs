@@ -1,0 +1,261 @@
+//! Puts a hook's call before the developer, waits, and turns the decision into an answer.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::os::unix::process::parent_id;
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+
+use countersign_review::proposals::{FileChange, Offer, Proposal, Subject, Verdict, Writer};
+use countersign_review::reviews::ReviewDecision;
+use countersign_review::settings::Scope;
+use countersign_review::{Error, Result, RunId, fail, files};
+use countersign_text::hunk;
+use serde_json::json;
+
+use super::process::agent_process;
+use crate::adapter::Hooks;
+use crate::call::{Answer, Input, Phase};
+use crate::conversation::{ApprovedEdit, Conversation, Decided, command_offer};
+use crate::edit::Edit;
+
+pub struct Gate<'a> {
+    pub agent: &'static Hooks,
+    pub input: &'a Input,
+    pub conversation: &'a Conversation<'a>,
+    /// The process that started the hook. Once that is gone, nobody reads the answer.
+    pub parent: u32,
+}
+
+enum Ruling {
+    Decided(Decided),
+    /// The proposal was withdrawn, and the agent asks in its own prompt.
+    LeftToAgent(Decided),
+}
+
+impl Gate<'_> {
+    pub fn edit(&self, edit: &Edit) -> Result<Answer> {
+        let conversation @ Conversation { peer, workspace, .. } = self.conversation;
+        let effect = || edit.effect(self.agent.edit_habits, &peer.home, workspace);
+        let called = effect()?.changes;
+        let offer = Offer::Edit { changes: called.clone(), writer: Writer::Agent };
+        // No policy overrides the agent's plan mode, in which the developer expects no edits.
+        let is_planning = self.input.permission_mode.as_deref() == Some("plan");
+        let caution = is_planning.then(|| format!("{} is in plan mode", self.agent.title));
+        let decided = match self.ask(offer, caution)? {
+            Ruling::Decided(decided) => decided,
+            Ruling::LeftToAgent(left) => {
+                return conversation
+                    .expect_edit(&left, edit.paths(), &called, false)
+                    .map(|()| Answer::Ask);
+            }
+        };
+        let proposal = &decided.proposal;
+        let deny = |result: &str| conversation.refusal(proposal, result).map(Answer::Deny);
+        if !proposal.verdicts.contains(&Verdict::Approved) {
+            return deny("Nothing was written.");
+        }
+        let paths = proposal.files().iter().flat_map(|file| file.paths()).cloned();
+        self.wait_until_saved(proposal.run, paths.collect())?;
+        let now = effect().ok().and_then(|now| now.if_certain());
+        let ApprovedEdit { changes, is_as_called } = match conversation.approved_edit(proposal, now)
+        {
+            Ok(approved) => approved,
+            Err(error) => return deny(&conversation.explain_conflict(proposal, error)?),
+        };
+        if changes.is_empty() {
+            return deny("The files already read as they should.");
+        }
+        let instead = (!is_as_called).then(|| edit.making(&changes)).transpose()?;
+        conversation.expect_edit(
+            &decided,
+            instead.as_ref().unwrap_or(edit).paths(),
+            &changes,
+            true,
+        )?;
+        conversation.tell_outcome(proposal)?;
+        if instead.is_some() && changes != called {
+            conversation.tell(ADJUSTED)?;
+        }
+        Ok(Answer::Allow(instead.map(|edit| edit.arguments(&self.input.tool_input))))
+    }
+
+    /// An edit that cannot be shown as hunks waits as the call that it is.
+    pub fn opaque_edit(&self, named: PathBuf) -> Result<Answer> {
+        let conversation @ Conversation { peer, workspace, .. } = self.conversation;
+        let path = workspace.resolve(&peer.home, &named)?;
+        workspace.require_writable(&path)?;
+        let expect = |decided, approved| {
+            let (path, before) = (path.clone(), files::read(&path)?);
+            let unchanged = FileChange { path, renamed_to: None, after: before.clone(), before };
+            conversation.expect_edit(decided, vec![named], &[unchanged], approved)?;
+            Ok::<_, Error>(())
+        };
+        let (name, arguments) = (self.input.tool()?.to_owned(), self.input.tool_input.clone());
+        let offer = Offer::Other(Subject::Tool { name, arguments, scope: Some(Scope::Write) });
+        let ruling = self.ask(offer, None)?;
+        match &ruling {
+            Ruling::LeftToAgent(left) => expect(left, false).map(|()| Answer::Ask),
+            Ruling::Decided(decided) => {
+                if decided.proposal.is_approved() {
+                    self.wait_until_saved(decided.proposal.run, vec![path.clone()])?;
+                    expect(decided, true)?;
+                }
+                self.answer_to(&decided.proposal)
+            }
+        }
+    }
+
+    pub fn command(&self, command: &str, folder: &Path) -> Result<Answer> {
+        let (offer, caution) = command_offer(&self.conversation.workspace, command, folder)?;
+        self.decide(offer, caution)
+    }
+
+    pub fn read(&self, named: &Path) -> Result<Answer> {
+        match self.conversation.workspace.secret(named) {
+            Some(path) => self.decide(Offer::Other(Subject::Read { path }), None),
+            None => Ok(Answer::Pass),
+        }
+    }
+
+    /// Opens the plan as a review.
+    pub fn plan(&self, plan: &str) -> Result<Answer> {
+        if self.leaves_it_to_agent()? {
+            return Ok(Answer::Pass);
+        }
+        let Conversation { peer, workspace, .. } = self.conversation;
+        let subject = peer.document_subject(workspace, "plan", plan.as_bytes())?;
+        self.leave_denial();
+        let (review, _open) = peer.open_review(workspace, subject)?;
+        self.announce(format_args!("a decision on review {}", review.id));
+        let outcome = self.wait(|| Ok(peer.review(review.id)?.outcome))?;
+        if outcome.decision == ReviewDecision::Close {
+            return Ok(Answer::Pass);
+        }
+        let typed = review.files.iter().map(|file| peer.current(&file.path)).next().transpose()?;
+        let typed = typed.and_then(|now| now.file).map_or(plan.into(), |file| file.content);
+        let mut words = outcome.markdown.clone();
+        let hunks = hunk::hunks(plan.as_bytes(), &typed);
+        if !hunks.is_empty() {
+            words += "\nThe developer changed the plan:\n";
+            words.extend(hunk::unified(plan.as_bytes(), &typed, &hunks));
+        }
+        peer.review_delivered(&outcome)?;
+        if !outcome.decision.approves() {
+            return Ok(Answer::Deny(words));
+        }
+        if outcome.decision == ReviewDecision::ApproveWithNotes || !hunks.is_empty() {
+            self.conversation.tell(words)?;
+        }
+        Ok(Answer::Allow(self.agent.plan_argument.map(|argument| {
+            let mut input = self.input.tool_input.clone();
+            input[argument] = json!(String::from_utf8_lossy(&typed));
+            input
+        })))
+    }
+
+    /// Opens the command's checkpoint, unless the answer keeps the command from running.
+    pub fn checkpointed(&self, command: &str, answer: Answer) -> Result<Answer> {
+        if matches!(answer, Answer::Deny(_)) {
+            return Ok(answer);
+        }
+        let (conversation, run) = (self.conversation, self.conversation.run()?);
+        if !conversation.begin_command(&run, command)? {
+            self.announce("another run's command to end");
+            conversation.log(run.id, "waiting for another run's command to end")?;
+            self.wait(|| {
+                let is_over =
+                    conversation.is_stopped()? || conversation.begin_command(&run, command)?;
+                Ok(is_over.then_some(()))
+            })?;
+        }
+        Ok(answer)
+    }
+
+    fn decide(&self, offer: Offer, caution: Option<String>) -> Result<Answer> {
+        match self.ask(offer, caution)? {
+            Ruling::Decided(decided) => self.answer_to(&decided.proposal),
+            Ruling::LeftToAgent(_) => Ok(Answer::Ask),
+        }
+    }
+
+    fn ask(&self, offer: Offer, caution: Option<String>) -> Result<Ruling> {
+        self.leave_denial();
+        let (peer, (proposal, origin)) =
+            (self.conversation.peer, self.conversation.propose(offer, caution)?);
+        if !proposal.is_waiting() {
+            return Ok(Ruling::Decided(Decided { proposal, origin }));
+        }
+        let id = proposal.id;
+        let _waiting = peer.attend(id)?;
+        if self.leaves_it_to_agent()? {
+            return Ok(Ruling::LeftToAgent(Decided { proposal: peer.withdraw(id)?, origin }));
+        }
+        self.announce(format_args!("a decision on {id} ({})", proposal.summary));
+        let proposal = self.wait(|| peer.decided(id))?;
+        self.require_live(proposal.run)?;
+        Ok(Ruling::Decided(Decided { proposal, origin }))
+    }
+
+    /// With no editor attached, an agent that has a prompt of its own asks there.
+    fn leaves_it_to_agent(&self) -> Result<bool> {
+        let Conversation { peer, workspace, .. } = self.conversation;
+        Ok(self.agent.has_own_prompt && peer.editors_on(workspace)?.is_empty())
+    }
+
+    fn answer_to(&self, proposal: &Proposal) -> Result<Answer> {
+        match proposal.is_approved() {
+            true => self.conversation.tell_outcome(proposal).map(|()| Answer::Allow(None)),
+            false => self
+                .conversation
+                .refusal(proposal, "Do not do it in another way.")
+                .map(Answer::Deny),
+        }
+    }
+
+    fn wait_until_saved(&self, run: RunId, paths: Vec<PathBuf>) -> Result<()> {
+        let mut is_saved = self.conversation.saved_check(run, paths, |what| self.announce(what));
+        self.wait(|| {
+            self.require_live(run)?;
+            Ok(is_saved()?.then_some(()))
+        })
+    }
+
+    fn require_live(&self, run: RunId) -> Result<()> {
+        match self.conversation.peer.run(run)?.status {
+            status if status.is_live() => Ok(()),
+            status => fail!("run {run} is {status}"),
+        }
+    }
+
+    /// Waits for as long as the agent does.
+    fn wait<T>(&self, mut ready: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+        let agent = agent_process();
+        self.conversation.peer.wait_for(|| match parent_id() == self.parent && agent.is_alive() {
+            true => ready(),
+            false => fail!("the hook was cut off before a decision"),
+        })
+    }
+
+    /// Says on standard error what the hook waits for.
+    fn announce(&self, what: impl Display) {
+        self.leave_denial();
+        if !self.agent.reads_answer_from_stderr {
+            let _ = writeln!(std::io::stderr(), "Countersign is waiting for {what}.");
+        }
+    }
+
+    /// Call it before anything is asked: see [`Hooks::reads_answer_from_stderr`].
+    fn leave_denial(&self) {
+        static FIRST: Once = Once::new();
+        if self.agent.reads_answer_from_stderr {
+            let reason = "The Countersign hook ended while it was waiting for a decision.";
+            let (event, denial) = (&self.input.hook_event_name, Answer::Deny(reason.to_owned()));
+            let denial = (self.agent.output)(event, Phase::Before, denial, None);
+            FIRST.call_once(|| drop(writeln!(std::io::stderr(), "{denial}")));
+        }
+    }
+}
+
+const ADJUSTED: &str = "The edit was adjusted to what was approved, and to the developer's own \
+    changes. Read the file before you edit it again.";
