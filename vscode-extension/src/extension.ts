@@ -6,7 +6,6 @@ import { registerPrompts } from "./prompts";
 import { registerProposals } from "./proposals/commands";
 import { registerRepair } from "./repair";
 import { registerRuns } from "./runs/commands";
-import { isLive } from "./runs/state";
 import { say, Session } from "./session";
 import { registerStatus } from "./status";
 
@@ -30,7 +29,7 @@ function registerServerCommands(session: Session): void {
 
   /** The server drives the Builder's runs that were started here. */
   async function restart(): Promise<void> {
-    if (session.runs.value.some((run) => run.budgets && isLive(run))) {
+    if (session.runs.value.some((run) => run.budgets && run.live)) {
       const detail = "A run that was started in this window is interrupted, and can then be resumed.";
       if (!(await vscode.window.showWarningMessage("Restart Countersign's server now?", { modal: true, detail }, "Restart"))) return;
     }

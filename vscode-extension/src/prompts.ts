@@ -1,7 +1,7 @@
 // Asks for the text that a command needs: a line in an input box, and more in an editor.
 
 import * as vscode from "vscode";
-import { askForRequest } from "./ask/box";
+import { openPromptBox } from "./ask/box";
 import { threadRange } from "./comments/threads";
 import { isSame, lastLine, setContext } from "./editor";
 import type { Command, Prompt, Range } from "./protocol";
@@ -13,10 +13,10 @@ export const IN_EDITOR = { iconPath: new vscode.ThemeIcon("go-to-file"), tooltip
 export function registerPrompts(session: Session): void {
   session.intercept("countersign.prompt", async (prompt) => {
     const { command, argument } = prompt.then;
-    if (command === "countersign.request") return askForRequest(session, argument);
+    if (command === "countersign.request") return openPromptBox(session, argument);
     // A thread's box and a prompt's file both keep a comment's place while its text changes.
     if (command === "countersign.comment" && argument.uri) {
-      if (argument.kind === "suggestion" || hasThread(session, argument.uri, argument.range)) return askInEditor(session, prompt);
+      if (prompt.kind === "suggestion" || hasThread(session, argument.uri, argument.range)) return askInEditor(session, prompt);
       return vscode.commands.executeCommand("workbench.action.addComment", { fileComment: !argument.range });
     }
     return prompt.text ? askInEditor(session, prompt) : askInBox(session, prompt);
@@ -40,15 +40,10 @@ export function registerPrompts(session: Session): void {
   }
 }
 
-export function ask(session: Session, title: string, then: Command, text?: string): Promise<void> {
-  return session.act({ command: "countersign.prompt", argument: { title, then, text } });
-}
-
 /** The server makes the file, and keeps it until it is submitted or discarded. */
 export async function askInEditor(session: Session, prompt: Prompt): Promise<void> {
-  const answer = await session.send({ command: "countersign.prompt", argument: { ...prompt, show: false } });
-  if (!answer.uri) return;
-  const uri = vscode.Uri.parse(answer.uri);
+  const opened = await session.send({ command: "countersign.prompt", argument: { ...prompt, show: false } });
+  const uri = vscode.Uri.parse(opened.uri);
   await setPromptFiles(session, [...promptFiles(session), uri.path]);
   await vscode.window.showTextDocument(uri, { viewColumn: vscode.ViewColumn.Beside, preview: false });
 }

@@ -2,10 +2,17 @@
 
 export const PROTOCOL = 1;
 
+export const NOTIFICATIONS = ["countersign/runProgress", "countersign/comments", "countersign/proposals", "countersign/reviews", "countersign/didWrite", "countersign/answer", "countersign/tourStop"] as const;
+
 /**
- * What a code action offers, for a client's own menus and buttons.
+ * One thing that can be done, as a code action or in a client's own menus and buttons.
  */
-export type Action = { title: string, } & ({ "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.editComment", "argument": OnComment } | { "command": "countersign.reply", "argument": OnComment } | { "command": "countersign.resolve", "argument": OnComment } | { "command": "countersign.deleteComment", "argument": OnComment } | { "command": "countersign.applyComment", "argument": OnComment } | { "command": "countersign.placeComment", "argument": { id: CommentId, uri: string, range: Range, } } | { "command": "countersign.send", "argument": Send } | { "command": "countersign.approve", "argument": Decide } | { "command": "countersign.deny", "argument": Decide } | { "command": "countersign.preview", "argument": { proposal: ProposalId, uri: string, } } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": Record<symbol, never> } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": Request } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": Record<symbol, never> } | { "command": "countersign.agents", "argument": InWorkspace } | { "command": "countersign.saveRecipe", "argument": OnRun } | { "command": "countersign.stop", "argument": OnRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": OnRun } | { "command": "countersign.show", "argument": Location } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": OnPrompt } | { "command": "countersign.discard", "argument": OnPrompt });
+export type Action = { kind: ActionKind, title: string, } & ({ "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard });
+
+/**
+ * What an action does, so that a client can give it a button or a key without reading its title.
+ */
+export type ActionKind = "approve" | "deny" | "approveWithNote" | "denyWithReason" | "approveFile" | "denyFile" | "approveAndAllow" | "amend" | "answer" | "requestChanges" | "requestChangesWithNote" | "close" | "reply" | "edit" | "apply" | "resolve" | "delete" | "plan" | "start" | "stop" | "resume" | "resumeAndRaise" | "undo" | "undoStep" | "redo" | "saveRecipe";
 
 export type AddComment = {
 /**
@@ -17,7 +24,7 @@ uri?: string,
  */
 range?: Range,
 /**
- * The text that `range` counts in, if not today's. A prompt fills this in.
+ * The text that `range` counts in, if not the current one. A prompt fills this in.
  */
 base?: Hash, kind?: CommentKind,
 /**
@@ -28,6 +35,12 @@ text?: string,
  * What is said with a suggestion.
  */
 note?: string, };
+
+export type Agents = {
+/**
+ * The names of the ACP agents that are installed.
+ */
+agents: Array<string>, };
 
 /**
  * What else an approval lets through from now on.
@@ -42,46 +55,16 @@ pattern?: string,
  */
 forGood: boolean, };
 
+/**
+ * Opens the proposed file for editing, as a prompt. Submitting it approves it.
+ */
 export type Amend = { proposal: ProposalId, uri: string,
 /**
- * As for a prompt.
+ * With false, the client opens the file itself.
  */
 show?: boolean, };
 
 export type Anchor = "exact" | "changed" | "unanchored";
-
-/**
- * What a command answers with.
- */
-export type Answer = {
-/**
- * What happened, for the developer. Clients without notifications are shown it.
- */
-message?: string,
-/**
- * The comment or run that was made.
- */
-id?: string,
-/**
- * The file that was made.
- */
-uri?: string,
-/**
- * The comments that were sent, as Markdown.
- */
-feedback?: string, preview?: Preview,
-/**
- * Nothing was undone: these files, which commands changed, need confirming first.
- */
-confirm?: Array<string>, recipes?: Array<RecipeView>,
-/**
- * The names of the ACP agents that are installed.
- */
-agents?: Array<string>,
-/**
- * The suggested one is first.
- */
-routes?: Array<RouteView>, };
 
 export type AnswerLine = { kind: LineKind,
 /**
@@ -108,9 +91,14 @@ working: boolean,
  */
 stops: number, };
 
+export type ApplyComment = { id: CommentId,
 /**
- * A client without the notifications is answered with the `uri` of the answer's document.
+ * Refuse if the comment has changed since this generation.
  */
+generation?: number, };
+
+export type Approve = Decide;
+
 export type Ask = {
 /**
  * The question.
@@ -129,6 +117,12 @@ followUp?: boolean, model?: string,
  */
 agent?: string, };
 
+export type Asked = {
+/**
+ * The answer's document, for a client without the notifications.
+ */
+uri?: string, };
+
 export type Author = "developer" | "agent";
 
 export type Budget<T> = { used: T, limit: T, };
@@ -139,9 +133,6 @@ export type Budgets = { steps: Budget<number>, tokens: Budget<number> | null, se
  */
 cost: Budget<number> | null, };
 
-/**
- * Answers with the run's `id`.
- */
 export type Build = {
 /**
  * The goal.
@@ -160,10 +151,19 @@ start?: boolean, limits?: Limits,
  */
 uri?: string, range?: Range, };
 
+export type CancelAsk = Record<symbol, never>;
+
 /**
  * A `workspace/executeCommand` request, whose `arguments` hold this one `argument`.
  */
-export type Command = { "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.editComment", "argument": OnComment } | { "command": "countersign.reply", "argument": OnComment } | { "command": "countersign.resolve", "argument": OnComment } | { "command": "countersign.deleteComment", "argument": OnComment } | { "command": "countersign.applyComment", "argument": OnComment } | { "command": "countersign.placeComment", "argument": { id: CommentId, uri: string, range: Range, } } | { "command": "countersign.send", "argument": Send } | { "command": "countersign.approve", "argument": Decide } | { "command": "countersign.deny", "argument": Decide } | { "command": "countersign.preview", "argument": { proposal: ProposalId, uri: string, } } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": Record<symbol, never> } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": Request } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": Record<symbol, never> } | { "command": "countersign.agents", "argument": InWorkspace } | { "command": "countersign.saveRecipe", "argument": OnRun } | { "command": "countersign.stop", "argument": OnRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": OnRun } | { "command": "countersign.show", "argument": Location } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": OnPrompt } | { "command": "countersign.discard", "argument": OnPrompt };
+export type Command = { "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard };
+
+/**
+ * Each command's argument and result, by its name.
+ */
+export type Commands = { "countersign.comment": Signature<AddComment, CommentAdded>, "countersign.editComment": Signature<EditComment, Done>, "countersign.reply": Signature<ReplyToComment, Done>, "countersign.resolve": Signature<ResolveComment, Done>, "countersign.deleteComment": Signature<DeleteComment, Done>, "countersign.applyComment": Signature<ApplyComment, Done>, "countersign.placeComment": Signature<PlaceComment, Done>, "countersign.send": Signature<SendComments, CommentsSent>, "countersign.approve": Signature<Approve, Done>, "countersign.deny": Signature<Deny, Done>, "countersign.preview": Signature<PreviewFile, Previewed>, "countersign.amend": Signature<Amend, PromptOpened>, "countersign.decideReview": Signature<DecideReview, Done>, "countersign.build": Signature<Build, RunStarted>, "countersign.repair": Signature<Repair, RepairResult>, "countersign.ask": Signature<Ask, Asked>, "countersign.cancelAsk": Signature<CancelAsk, Quiet>, "countersign.tour": Signature<Tour, Quiet>, "countersign.request": Signature<PromptBox, Routed>, "countersign.resume": Signature<Resume, RunStarted>, "countersign.recipes": Signature<ListRecipes, Recipes>, "countersign.agents": Signature<ListAgents, Agents>, "countersign.saveRecipe": Signature<SaveRecipe, RecipeSaved>, "countersign.stop": Signature<StopRun, Done>, "countersign.undo": Signature<Undo, UndoResult>, "countersign.redo": Signature<Redo, Done>, "countersign.show": Signature<Show, Quiet>, "countersign.prompt": Signature<Prompt, PromptOpened>, "countersign.submit": Signature<Submit, Submitted>, "countersign.discard": Signature<Discard, Done>, };
+
+export type CommentAdded = { id: CommentId, message: string, };
 
 export type CommentId = string;
 
@@ -187,7 +187,9 @@ unsent: boolean,
 /**
  * Its state and kind in words.
  */
-label: string, body: string, quote: string | null, replacement: string | null, replies: Array<Reply>, };
+label: string, body: string, quote: string | null, replacement: string | null, replies: Array<Reply>, actions: Array<Action>, };
+
+export type CommentsSent = { feedback: string, uri: string, message: string, } | RunStarted | Done;
 
 export type Decide = { proposal: ProposalId,
 /**
@@ -209,10 +211,32 @@ preview?: Hash, allow?: Allowance, };
 
 export type DecideReview = { review: ReviewId, decision: ReviewDecision, text?: string, };
 
+export type DeleteComment = { id: CommentId,
+/**
+ * Refuse if the comment has changed since this generation.
+ */
+generation?: number, };
+
+export type Deny = Decide;
+
+export type Discard = { uri: string,
+/**
+ * Ignored, like `route`, so that one argument can end a prompt either way.
+ */
+text?: string, route?: Route, };
+
+export type Done = { message: string, };
+
+export type EditComment = { id: CommentId,
+/**
+ * Refuse if the comment has changed since this generation.
+ */
+generation?: number, text?: string, };
+
 /**
  * The client's notification `countersign/diagnostics`: all that other tools report on one file.
  */
-export type Diagnostics = { uri: string,
+export type ForwardedDiagnostics = { uri: string,
 /**
  * The document's version that they belong to. For any but the newest they are dropped.
  */
@@ -242,13 +266,7 @@ stale: boolean,
 /**
  * The lines that it takes out and puts in.
  */
-removed: Array<string>, added: Array<string>,
-/**
- * The first approves it and the second denies it, and neither asks anything.
- */
-actions: Array<Action>, };
-
-export type InWorkspace = { uri?: string, };
+removed: Array<string>, added: Array<string>, actions: Array<Action>, };
 
 export type InitializationOptions = {
 /**
@@ -261,6 +279,14 @@ export type Limits = { steps?: number, tokens?: number, seconds?: number, cost?:
 
 export type LineKind = "question" | "text" | "status" | "notice" | "place" | "excerpt" | "gap";
 
+export type ListAgents = {
+/**
+ * A file of the workspace that is meant.
+ */
+uri?: string, };
+
+export type ListRecipes = Record<symbol, never>;
+
 export type Location = { uri: string, range: Range, };
 
 export type Mode = "copilot" | "autopilot";
@@ -270,23 +296,7 @@ export type Mode = "copilot" | "autopilot";
  */
 export type Notification = { "method": "countersign/runProgress", "params": RunProgress } | { "method": "countersign/comments", "params": { comments: Array<CommentView>, } } | { "method": "countersign/proposals", "params": { proposals: Array<ProposalView>, } } | { "method": "countersign/reviews", "params": { reviews: Array<ReviewView>, } } | { "method": "countersign/didWrite", "params": { uris: Array<string>, } } | { "method": "countersign/answer", "params": AnswerView } | { "method": "countersign/tourStop", "params": TourStop };
 
-export type OnComment = { id: CommentId,
-/**
- * Refuse if the comment has changed since this one.
- */
-generation?: number, text?: string, };
-
-export type OnPrompt = { uri: string,
-/**
- * In place of the open buffer's text, or the file's.
- */
-text?: string,
-/**
- * For the prompt of a `countersign.request`.
- */
-route?: Route, };
-
-export type OnRun = { run: RunId, text?: string, };
+export type PlaceComment = { id: CommentId, uri: string, range: Range, };
 
 /**
  * A file with and without its waiting hunks.
@@ -296,6 +306,10 @@ export type Preview = { before: string, after: string,
  * Give this as `preview` to approve an edited `after`.
  */
 hash: Hash, };
+
+export type PreviewFile = { proposal: ProposalId, uri: string, };
+
+export type Previewed = { preview: Preview, };
 
 /**
  * Asks for the `text` of another command. A client may ask in its own way and send `then`
@@ -307,6 +321,10 @@ export type Prompt = {
  */
 title: string,
 /**
+ * By default it follows from `then`. The server's own actions always give it.
+ */
+kind?: PromptKind,
+/**
  * What the file starts with.
  */
 text?: string, then: Command,
@@ -315,11 +333,36 @@ text?: string, then: Command,
  */
 show?: boolean, };
 
+/**
+ * What was typed in the prompt box.
+ */
+export type PromptBox = { text?: string,
+/**
+ * The file in view, and its selection.
+ */
+uri?: string, range?: Range,
+/**
+ * In place of the one that the text suggests.
+ */
+route?: Route,
+/**
+ * Start nothing, and answer with the `routes`.
+ */
+preview?: boolean, };
+
+export type PromptKind = "text" | "comment" | "suggestion" | "file" | "promptBox";
+
+export type PromptOpened = {
+/**
+ * The file to type in.
+ */
+uri: string, kind: PromptKind, };
+
 export type ProposalId = string;
 
 export type ProposalView = { id: ProposalId, run: RunId, kind: 'edit' | 'command' | 'read' | 'fetch' | 'tool' | 'plan' | 'question', summary: string, caution: string | null,
 /**
- * All that there is to see of anything but an edit.
+ * The command, plan or question in full. An edit has hunks instead.
  */
 detail: string | null,
 /**
@@ -336,15 +379,27 @@ location: Location,
 hunks: Array<HunkView>, actions: Array<Action>, };
 
 /**
- * In the encoding that was agreed on.
+ * The result of a command whose effect is usually plain to see.
+ */
+export type Quiet = { message?: string, };
+
+/**
+ * Its positions count in the encoding that client and server agreed on.
  */
 export type Range = { start: { line: number, character: number }, end: { line: number, character: number }, };
 
+export type RecipeSaved = { uri: string, message: string, };
+
 export type RecipeView = { name: string, goal: string, };
 
+export type Recipes = { recipes: Array<RecipeView>,
 /**
- * Answers with the run's `id`, unless there is nothing to check.
+ * Why a recipe is left out.
  */
+message?: string, };
+
+export type Redo = { run: RunId, };
+
 export type Repair = {
 /**
  * A file of the workspace that is meant.
@@ -355,28 +410,19 @@ uri?: string,
  */
 diagnostic?: ToFix, mode?: Mode, model?: string, limits?: Limits, };
 
+export type RepairResult = RunStarted | Done;
+
 export type Reply = { author: Author, body: string,
 /**
  * False until the next send carries it.
  */
 sent: boolean, };
 
+export type ReplyToComment = { id: CommentId,
 /**
- * What was typed in the prompt box.
+ * Ignored, since a reply fits any generation.
  */
-export type Request = { text?: string,
-/**
- * The file in view, and its selection.
- */
-uri?: string, range?: Range,
-/**
- * In place of the one that the text suggests.
- */
-route?: Route,
-/**
- * Start nothing, and answer with the `routes`.
- */
-preview?: boolean, };
+generation?: number, text?: string, };
 
 /**
  * An entry of the ledger: what a step needs and nothing supplies.
@@ -401,6 +447,12 @@ supplier: StepId | null, };
 
 export type RequirementState = "open" | "resolved" | "surrendered";
 
+export type ResolveComment = { id: CommentId,
+/**
+ * Refuse if the comment has changed since this generation.
+ */
+generation?: number, };
+
 export type Resume = { run: RunId, limits?: Limits,
 /**
  * Double each budget that is used up and that `limits` does not set.
@@ -417,13 +469,22 @@ export type ReviewView = { id: ReviewId, title: string, round: number,
  */
 uri: string, files: Array<string>, actions: Array<Action>, };
 
+/**
+ * Where the text of the prompt box goes.
+ */
 export type Route = "ask" | "build" | "repair";
 
 export type RouteView = { route: Route, title: string, detail: string, };
 
+export type Routed = { routes: Array<RouteView>, } | Asked | RunStarted | RepairResult;
+
 export type RunId = string;
 
-export type RunProgress = { planUri: string, id: RunId, goal: string, status: Status,
+export type RunProgress = { planUri: string,
+/**
+ * It has not ended: it is at work, or waits for a decision.
+ */
+live: boolean, actions: Array<Action>, id: RunId, goal: string, status: Status,
 /**
  * How it ended, or why it is paused.
  */
@@ -449,10 +510,15 @@ changed: Array<string>,
  */
 undone: boolean, };
 
+export type RunStarted = { id: RunId, message: string, };
+
+export type SaveRecipe = { run: RunId,
 /**
- * Answers with `feedback`.
+ * The recipe's name.
  */
-export type Send = {
+text?: string, };
+
+export type SendComments = {
 /**
  * A file of the workspace that is meant. By default, every folder.
  */
@@ -461,6 +527,10 @@ uri?: string,
  * Steer the live Builder run with them, or start one.
  */
 builder?: boolean, };
+
+export type Show = Location;
+
+export type Signature<A, R> = { argument: A, result: R, };
 
 export type Status = "planning" | "awaiting_start" | "running" | "awaiting_approval" | "paused" | "stopped" | "interrupted" | "failed" | "done";
 
@@ -480,6 +550,26 @@ summary: string | null, };
 export type StepId = number;
 
 export type StepState = "pending" | "active" | "done" | "skipped" | "undone";
+
+export type StopRun = { run: RunId, };
+
+/**
+ * Runs a prompt's command with the text of its file.
+ */
+export type Submit = { uri: string,
+/**
+ * In place of the open buffer's text, or the file's.
+ */
+text?: string,
+/**
+ * Only for the prompt box.
+ */
+route?: Route, };
+
+/**
+ * The result of the command that the prompt was for.
+ */
+export type Submitted = object;
 
 export type ToFix = {
 /**
@@ -514,10 +604,12 @@ step?: boolean,
 skip?: Array<string>,
 /**
  * What commands changed is reverted only once the developer has seen the list. With
- * false the list is the answer, in `confirm`; when this is left out, a prompt shows it.
+ * false the list is the result, in `confirm`; when this is left out, a prompt shows it.
  */
 confirmed?: boolean,
 /**
  * That list as the developer left it: only files that it still names are reverted.
  */
 text?: string, };
+
+export type UndoResult = Done | { confirm: Array<string>, } | PromptOpened;

@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { fromRange, here } from "./editor";
-import type { Diagnostics } from "./protocol";
+import type { ForwardedDiagnostics } from "./protocol";
 import type { Session } from "./session";
 
 export function registerRepair(session: Session): void {
@@ -27,7 +27,7 @@ export function registerRepair(session: Session): void {
   );
 }
 
-function ofOtherTools(file: vscode.Uri): Diagnostics["diagnostics"] {
+function ofOtherTools(file: vscode.Uri): ForwardedDiagnostics["diagnostics"] {
   const others = vscode.languages.getDiagnostics(file).filter(({ source }) => source !== "countersign");
   // VS Code counts severities from 0, and LSP from 1.
   return others.map(({ range, message, severity }) => ({ range: fromRange(range), message, severity: severity + 1 }));

@@ -5,9 +5,10 @@ import path from "node:path";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
+import type { Call, Name, Result } from "./commands";
 import { DOCUMENTS, setContext, settings } from "./editor";
 import { storedKeys } from "./keys";
-import { type Answer, type Command, type Diagnostics, type Notification, PROTOCOL } from "./protocol";
+import { type Command, type ForwardedDiagnostics, type Notification, NOTIFICATIONS, PROTOCOL } from "./protocol";
 import { explain, notice } from "./text";
 
 interface Listener {
@@ -44,14 +45,13 @@ export class Server {
     this.listener.stopped();
   }
 
-  async execute({ command, argument }: Command): Promise<Answer> {
+  async execute<N extends Name>({ command, argument }: Call<N>): Promise<Result<N>> {
     const client = await this.client;
     if (!client) throw new Error("Countersign's server is not running\nhint: run “Countersign: Restart Server”");
-    const answer: unknown = await client.sendRequest(lsp.ExecuteCommandRequest.type, { command, arguments: [argument] });
-    return answer ?? {};
+    return client.sendRequest<Result<N>>(lsp.ExecuteCommandRequest.method, { command, arguments: [argument] });
   }
 
-  async forward(diagnostics: Diagnostics): Promise<void> {
+  async forward(diagnostics: ForwardedDiagnostics): Promise<void> {
     const client = await this.client;
     if (!client?.isRunning()) return;
     await client.sendNotification("countersign/diagnostics", diagnostics).catch((error) => this.log.warn(explain(error)));
@@ -77,8 +77,7 @@ export class Server {
         executeCommand: (command, [argument]: unknown[]) => this.listener.chosen({ command, argument } as Command),
       },
     });
-    for (const name of ["runProgress", "comments", "proposals", "reviews", "answer", "tourStop"]) {
-      const method = `countersign/${name}`;
+    for (const method of NOTIFICATIONS) {
       client.onNotification(method, (params: unknown) => this.listener.notified({ method, params } as Notification));
     }
     // The library's own handler would let a message's text make links.

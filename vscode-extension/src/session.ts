@@ -1,10 +1,8 @@
 import * as vscode from "vscode";
-import type { Action, Answer, Command, CommentView, Notification, ProposalView, ReviewView, RunProgress } from "./protocol";
+import type { Argument, Call, Name, Result } from "./commands";
+import type { Action, Command, CommentView, Notification, Prompt, ProposalView, ReviewView, RunProgress } from "./protocol";
 import { Server } from "./server";
 import { explain, label, notice } from "./text";
-
-type Name = Command["command"];
-type Argument<N extends Name> = Extract<Command, { command: N }>["argument"];
 
 /** What every feature is given: the server's latest state, and the way to act on it. */
 export class Session {
@@ -15,7 +13,7 @@ export class Session {
   readonly runs = new Watched<RunProgress[]>([]);
   readonly server: Server;
   private readonly notified = new vscode.EventEmitter<Notification>();
-  /** For what is no state, such as a stop of a tour. */
+  /** For notifications that are events and not state, such as a stop of a tour. */
   readonly onNotification = this.notified.event;
   private readonly interceptors = new Map<Name, (argument: never) => Promise<unknown>>();
 
@@ -36,13 +34,18 @@ export class Session {
   }
 
   /** Sends a command as it is, and shows its message quietly. A refusal is thrown. */
-  async send(command: Command): Promise<Answer> {
-    if (!vscode.workspace.isTrusted && startsAgent(command)) {
+  async send<N extends Name>(command: Call<N>): Promise<Result<N>> {
+    if (!vscode.workspace.isTrusted && startsAgent(command as Command)) {
       throw new Error("an agent cannot be started in Restricted Mode\nhint: trust this workspace first");
     }
-    const answer = await this.server.execute(command);
-    if (answer.message) say(answer.message);
-    return answer;
+    const result = await this.server.execute(command);
+    if ("message" in result && typeof result.message === "string") say(result.message);
+    return result;
+  }
+
+  /** Asks the developer for the `text` of the command `then`, and carries it out. */
+  prompt(title: string, then: Command, options?: Pick<Prompt, "kind" | "text">): Promise<void> {
+    return this.act({ command: "countersign.prompt", argument: { title, then, ...options } });
   }
 
   /** Does a command of the protocol in VS Code's own way, wherever it was chosen. */

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { setContext } from "./editor";
-import { gaps, isLive, progress, statusWords } from "./runs/state";
+import { gaps, progress, statusWords } from "./runs/state";
 import type { Session } from "./session";
 import { count, label, line, markdown } from "./text";
 
@@ -12,7 +12,7 @@ export function registerStatus(session: Session): void {
   function draw(): void {
     const proposals = session.proposals.value.map((proposal) => proposal.summary);
     const waiting = [...session.reviews.value.map((review) => review.title), ...proposals];
-    const run = session.runs.value.find((run) => isLive(run) && (run.steps.length > 0 || waiting.length === 0));
+    const run = session.runs.value.find((run) => run.live && (run.steps.length > 0 || waiting.length === 0));
     // A run that ends with a gap must not just vanish from here, as one that is done does.
     const gapped = run ? undefined : session.runs.value.slice(0, 1).find((run) => run.status === "paused" && gaps(run));
     const unsent = session.comments.value.filter((comment) => comment.unsent).length;

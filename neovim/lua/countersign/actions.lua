@@ -32,23 +32,25 @@ local views = {
   end,
 
   ["countersign.send"] = function(argument)
-    client.execute("countersign.send", argument, function(answer)
-      if answer.feedback and not argument.builder then
-        vim.fn.setreg('"', answer.feedback)
-        local clipboard = vim.fn.has("clipboard") == 1 and vim.fn.setreg("+", answer.feedback) == 0
+    ---@param result countersign.CommentsSent
+    client.execute("countersign.send", argument, function(result)
+      if result.feedback and not argument.builder then
+        vim.fn.setreg('"', result.feedback)
+        local clipboard = vim.fn.has("clipboard") == 1 and vim.fn.setreg("+", result.feedback) == 0
         local where = clipboard and "copied to the clipboard" or "yanked"
-        answer.message = answer.message:gsub(";.*", ("; the feedback is %s"):format(where))
+        result.message = result.message:gsub(";.*", ("; the feedback is %s"):format(where))
       end
     end)
   end,
 
   ["countersign.undo"] = function(argument)
-    client.execute("countersign.undo", vim.tbl_extend("force", argument, { confirmed = false }), function(answer)
-      if answer.confirm then
+    ---@param result countersign.UndoResult
+    client.execute("countersign.undo", vim.tbl_extend("force", argument, { confirmed = false }), function(result)
+      if result.confirm then
         prompt.open({
           title = "Undo run " .. argument.run,
           text = "Commands changed these. Take out any that you changed yourself.\n\n"
-            .. table.concat(answer.confirm, "\n"),
+            .. table.concat(result.confirm, "\n"),
           ["then"] = M.command("undo", argument),
         })
       end
@@ -96,23 +98,6 @@ function M.choose(actions, question)
   notice.choose(question or "Countersign", actions, function(action)
     return action.title
   end, M.run)
-end
-
----Asks for the server's code actions at a place.
----@param uri string
----@param range? lsp.Range
----@param use fun(actions: countersign.Action[])
-function M.offered(uri, range, use)
-  local start = { line = 0, character = 0 }
-  local params = { textDocument = { uri = uri }, range = range or { start = start, ["end"] = start } }
-  params.context = { diagnostics = {}, triggerKind = 1 }
-  client.request("textDocument/codeAction", params, function(offered)
-    if offered then
-      use(vim.tbl_map(function(action)
-        return { title = action.title, command = action.command.command, argument = action.command.arguments[1] }
-      end, offered))
-    end
-  end)
 end
 
 return M

@@ -95,20 +95,6 @@ local function add_folder(server, path)
   end
 end
 
----Neovim gives K to any server that can hover. It keeps its old meaning where none has a word to say.
----@param buffer integer
-local function share_hover_key(buffer)
-  local mapping = vim.api.nvim_buf_call(buffer, function()
-    return vim.fn.maparg("K", "n", false, true)
-  end)
-  if mapping.desc == "vim.lsp.buf.hover()" then
-    vim.keymap.set("n", "K", function()
-      local others = #vim.lsp.get_clients({ bufnr = 0, method = "textDocument/hover" }) > 1
-      return (others or require("countersign.inline").at_cursor()[1]) and "<Cmd>lua vim.lsp.buf.hover()<CR>" or "K"
-    end, { buffer = buffer, expr = true, desc = "Hover, or look up the keyword" })
-  end
-end
-
 ---@param buffer integer
 local function attach(buffer)
   local server = client.get()
@@ -120,7 +106,6 @@ local function attach(buffer)
   if name ~= "" and size <= 16 * 2 ^ 20 and not vim.lsp.buf_is_attached(buffer, server.id) then
     add_folder(server, name)
     vim.lsp.buf_attach_client(buffer, server.id)
-    share_hover_key(buffer)
   end
 end
 

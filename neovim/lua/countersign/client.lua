@@ -8,6 +8,12 @@ local M = { PROTOCOL = 1 }
 ---@type string?
 M.fault = nil
 
+---@class countersign.Listener
+---@field handlers table<string, lsp.Handler> For the server's notifications and requests.
+---@field on_ready fun(server: vim.lsp.Client) Called each time that a server has started.
+
+---@type countersign.Listener
+local listener
 ---@type vim.lsp.Client?
 local client
 ---What waits for the server's first answer.
@@ -23,14 +29,15 @@ function M.get()
   return client and client.initialized and not client:is_stopped() and client or nil
 end
 
+---Turns each JSON null in `value` into nil.
 ---@param value any
 ---@return any
-local function without_nulls(value)
+function M.without_nulls(value)
   for key, inner in pairs(type(value) == "table" and value or {}) do
     if inner == vim.NIL then
       value[key] = nil
     else
-      without_nulls(inner)
+      M.without_nulls(inner)
     end
   end
   return value
@@ -42,52 +49,6 @@ local function give_up(fault)
   notice.say("Countersign: " .. fault, "  (:checkhealth countersign)", vim.log.levels.WARN)
 end
 
----@type table<string, lsp.Handler>
-local handlers = {
-  ["countersign/runProgress"] = function(_, run)
-    state.update(without_nulls(run))
-  end,
-  ["countersign/didWrite"] = function(_, params)
-    require("countersign.buffers").reload(params.uris)
-  end,
-  ["countersign/answer"] = function(_, view)
-    require("countersign.ask").update(view)
-  end,
-  ["countersign/tourStop"] = function(_, stop)
-    require("countersign.ask").show(stop)
-  end,
-  ["window/showMessage"] = function(_, params)
-    notice.say(params.message, nil, params.type <= 2 and vim.log.levels.WARN or nil)
-  end,
-  ["window/showDocument"] = function(err, params, context)
-    if params.takeFocus ~= true then
-      return vim.lsp.handlers[context.method](err, params, context)
-    end
-    require("countersign.navigate").edit(params.uri, { range = without_nulls(params).selection })
-    return { success = true }
-  end,
-  ["workspace/applyEdit"] = function(_, params)
-    return { applied = require("countersign.buffers").apply(without_nulls(params.edit)) }
-  end,
-  ["textDocument/publishDiagnostics"] = function(err, params, context)
-    local first = params.diagnostics[1]
-    if params.uri:find("/prompts/[^/]+/[^/]+$") then
-      state.prompts[params.uri] = first and not first.code and true or nil
-    end
-    -- Typing can move a mark off a place that, for the server, has not changed.
-    require("countersign.inline").redraw_soon()
-    -- Neovim would make a buffer of that name.
-    if not vim.startswith(params.uri, "untitled:") then
-      vim.lsp.handlers[context.method](err, params, context)
-    end
-  end,
-}
-for _, kind in ipairs({ "comments", "proposals", "reviews" }) do
-  handlers["countersign/" .. kind] = function(_, params)
-    state.replace(kind, without_nulls(params[kind]))
-  end
-end
-
 ---@param started vim.lsp.Client
 local function on_init(started)
   local protocol = vim.tbl_get(started.server_capabilities, "experimental", "countersign", "protocol")
@@ -97,15 +58,7 @@ local function on_init(started)
     started:stop()
     return
   end
-  -- Code actions take the same way as the plugin's own commands.
-  for _, name in ipairs(started.server_capabilities.executeCommandProvider.commands) do
-    started.commands[name] = function(command)
-      require("countersign.actions").run({ command = name, argument = without_nulls(command.arguments[1]) })
-    end
-  end
-  require("countersign.inline").configure()
-  require("countersign.buffers").attach_all()
-  require("countersign.forward").all()
+  listener.on_ready(started)
   while queued[1] do
     table.remove(queued, 1)(started)
   end
@@ -133,7 +86,7 @@ function M.restart()
       experimental = { countersign = true },
     }),
     init_options = { reloadsFiles = true },
-    handlers = handlers,
+    handlers = listener.handlers,
     on_init = on_init,
     on_exit = vim.schedule_wrap(function(code, signal, ended)
       if not client or client.id ~= ended or vim.v.exiting ~= vim.NIL then
@@ -159,7 +112,9 @@ function M.restart()
   client = id and vim.lsp.get_client_by_id(id) or nil
 end
 
-function M.start()
+---@param given countersign.Listener
+function M.start(given)
+  listener = given
   M.restart()
   local _, faults = require("countersign.config").get()
   if faults[1] then
@@ -190,26 +145,43 @@ function M.request(method, params, done)
       if err then
         notice.fail(err.message)
       end
-      done(not err and without_nulls(result ~= vim.NIL and result or {}) or nil)
+      done(not err and M.without_nulls(result ~= vim.NIL and result or {}) or nil)
     end)
   end)
 end
 
----Runs one of the server's commands, then `done`, and shows the answer's message if that left it.
+---Runs one of the server's commands, then `done`, and shows the result's message unless `done` has removed it.
 ---@param command string
 ---@param argument table
----@param done? fun(answer: countersign.Answer)
+---@param done? fun(result: any) Its type is in protocol.lua.
 ---@param failed? fun()
 function M.execute(command, argument, done, failed)
   local params = { command = command, arguments = { next(argument) and argument or vim.empty_dict() } }
-  M.request("workspace/executeCommand", params, function(answer)
-    if answer and done then
-      done(answer)
-    elseif not answer and failed then
+  M.request("workspace/executeCommand", params, function(result)
+    if result and done then
+      done(result)
+    elseif not result and failed then
       failed()
     end
-    if answer and answer.message then
-      notice.say(answer.message)
+    if result and result.message then
+      notice.say(result.message)
+    end
+  end)
+end
+
+---Asks for the server's code actions at a place.
+---@param uri string
+---@param range? lsp.Range
+---@param use fun(actions: countersign.Action[])
+function M.code_actions(uri, range, use)
+  local start = { line = 0, character = 0 }
+  local params = { textDocument = { uri = uri }, range = range or { start = start, ["end"] = start } }
+  params.context = { diagnostics = {}, triggerKind = 1 }
+  M.request("textDocument/codeAction", params, function(offered)
+    if offered then
+      use(vim.tbl_map(function(action)
+        return { title = action.title, command = action.command.command, argument = action.command.arguments[1] }
+      end, offered))
     end
   end)
 end

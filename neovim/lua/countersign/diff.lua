@@ -139,6 +139,7 @@ end
 function M.open(item)
   local argument = { proposal = item.proposal.id, uri = item.hunk.uri }
   M.close(shown)
+  ---@param previewed countersign.Previewed
   client.execute("countersign.preview", argument, function(previewed)
     local preview = assert(previewed.preview)
     local editable = vim.iter(item.hunk.actions):any(function(action)
@@ -147,8 +148,9 @@ function M.open(item)
     if not editable then
       return show(item, preview)
     end
-    client.execute("countersign.amend", vim.tbl_extend("force", argument, { show = false }), function(answer)
-      show(item, preview, answer.uri)
+    ---@param opened countersign.PromptOpened
+    client.execute("countersign.amend", vim.tbl_extend("force", argument, { show = false }), function(opened)
+      show(item, preview, opened.uri)
     end)
   end)
 end

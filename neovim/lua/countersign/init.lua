@@ -1,4 +1,70 @@
+-- Starts the plugin, and hands what the server sends to the views that show it.
+local client = require("countersign.client")
+local notice = require("countersign.notice")
+local state = require("countersign.state")
+
 local M = {}
+
+local without_nulls = client.without_nulls
+
+---@type table<string, lsp.Handler>
+local handlers = {
+  ["countersign/runProgress"] = function(_, run)
+    state.update(without_nulls(run))
+  end,
+  ["countersign/didWrite"] = function(_, params)
+    require("countersign.buffers").reload(params.uris)
+  end,
+  ["countersign/answer"] = function(_, view)
+    require("countersign.ask").update(view)
+  end,
+  ["countersign/tourStop"] = function(_, stop)
+    require("countersign.ask").show(stop)
+  end,
+  ["window/showMessage"] = function(_, params)
+    notice.say(params.message, nil, params.type <= 2 and vim.log.levels.WARN or nil)
+  end,
+  ["window/showDocument"] = function(err, params, context)
+    if params.takeFocus ~= true then
+      return vim.lsp.handlers[context.method](err, params, context)
+    end
+    require("countersign.navigate").edit(params.uri, { range = without_nulls(params).selection })
+    return { success = true }
+  end,
+  ["workspace/applyEdit"] = function(_, params)
+    return { applied = require("countersign.buffers").apply(without_nulls(params.edit)) }
+  end,
+  ["textDocument/publishDiagnostics"] = function(err, params, context)
+    local first = params.diagnostics[1]
+    if params.uri:find("/prompts/[^/]+/[^/]+$") then
+      state.prompts[params.uri] = first and not first.code and true or nil
+    end
+    -- Typing can move a mark off a place that, for the server, has not changed.
+    require("countersign.inline").redraw_soon()
+    -- Neovim would make a buffer of that name.
+    if not vim.startswith(params.uri, "untitled:") then
+      vim.lsp.handlers[context.method](err, params, context)
+    end
+  end,
+}
+for _, kind in ipairs({ "comments", "proposals", "reviews" }) do
+  handlers["countersign/" .. kind] = function(_, params)
+    state.replace(kind, without_nulls(params[kind]))
+  end
+end
+
+---@param server vim.lsp.Client
+local function on_ready(server)
+  -- Code actions take the same way as the plugin's own commands.
+  for _, name in ipairs(server.server_capabilities.executeCommandProvider.commands) do
+    server.commands[name] = function(command)
+      require("countersign.actions").run({ command = name, argument = without_nulls(command.arguments[1]) })
+    end
+  end
+  require("countersign.inline").configure()
+  require("countersign.buffers").attach_all()
+  require("countersign.forward").all()
+end
 
 local started = false
 
@@ -6,9 +72,10 @@ local started = false
 function M.start()
   if not started then
     started = true
-    for _, name in ipairs({ "highlights", "buffers", "inline", "plan", "prompt", "notice", "forward", "client" }) do
+    for _, name in ipairs({ "highlights", "buffers", "inline", "plan", "prompt", "notice", "forward" }) do
       require("countersign." .. name).start(vim.api.nvim_create_augroup("countersign." .. name, {}))
     end
+    client.start({ handlers = handlers, on_ready = on_ready })
   end
 end
 
@@ -16,9 +83,8 @@ end
 ---nothing to say, and holds no agent's text.
 ---@return string
 function M.status()
-  local state = require("countersign.state")
   local parts, run = {}, state.run()
-  if run and (state.is_live(run) or run.status == "paused") then
+  if run and (run.live or run.status == "paused") then
     parts[1] = vim.trim(("%s %s"):format(run.status:gsub("_", " "), state.steps_done(run)))
     parts[2] = state.gaps(run)
   end

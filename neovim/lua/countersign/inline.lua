@@ -1,5 +1,6 @@
 -- Draws threads and waiting hunks in the files that they are on.
 local buffers = require("countersign.buffers")
+local client = require("countersign.client")
 local state = require("countersign.state")
 local text = require("countersign.text")
 
@@ -263,7 +264,7 @@ end
 
 ---While the file shows it all, the diagnostics are not drawn as well.
 function M.configure()
-  local server = require("countersign.client").get()
+  local server = client.get()
   if server then
     local shown = vim.diagnostic.config() or {}
     local options = {}
@@ -275,8 +276,30 @@ function M.configure()
   M.redraw_soon()
 end
 
+---Neovim gives K to any server that can hover. It keeps its old meaning where none has a word to say.
+---@param buffer integer
+local function share_hover_key(buffer)
+  local mapping = vim.api.nvim_buf_call(buffer, function()
+    return vim.fn.maparg("K", "n", false, true)
+  end)
+  if mapping.desc == "vim.lsp.buf.hover()" then
+    vim.keymap.set("n", "K", function()
+      local others = #vim.lsp.get_clients({ bufnr = 0, method = "textDocument/hover" }) > 1
+      return (others or M.at_cursor()[1]) and "<Cmd>lua vim.lsp.buf.hover()<CR>" or "K"
+    end, { buffer = buffer, expr = true, desc = "Hover, or look up the keyword" })
+  end
+end
+
 ---@param group integer
 function M.start(group)
+  vim.api.nvim_create_autocmd("LspAttach", {
+    group = group,
+    callback = function(event)
+      if event.data.client_id == (client.get() or {}).id then
+        share_hover_key(event.buf)
+      end
+    end,
+  })
   local events = { "CountersignComments", "CountersignProposals", "CountersignReviews" }
   vim.api.nvim_create_autocmd("User", { group = group, pattern = events, callback = M.redraw_soon })
   vim.api.nvim_create_autocmd(

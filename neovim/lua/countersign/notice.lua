@@ -94,11 +94,11 @@ function M.start(group)
     pattern = "CountersignRun",
     callback = function(event)
       local run = event.data.run --[[@as countersign.Run]]
-      if live[run.id] and not state.is_live(run) and require("countersign.config").get().notices then
+      if live[run.id] and not run.live and require("countersign.config").get().notices then
         local level = run.status == "done" and vim.log.levels.INFO or vim.log.levels.WARN
         M.say(("Run %s %s: %s"):format(run.id, run.status, run.summary or run.goal), nil, level)
       end
-      live[run.id] = state.is_live(run)
+      live[run.id] = run.live
     end,
   })
 end

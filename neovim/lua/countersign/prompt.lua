@@ -1,6 +1,7 @@
 -- Text that the developer types for a command. It lives in a file of the server's from the first
 -- key on, so that it survives a crash.
 local client = require("countersign.client")
+local inline = require("countersign.inline")
 local notice = require("countersign.notice")
 local routes = require("countersign.routes")
 local state = require("countersign.state")
@@ -68,7 +69,7 @@ function M.sheet(uri, initial)
     end
     write()
     busy = true
-    -- Now, since leaving Insert mode later would wipe the answer's message.
+    -- Now, since leaving Insert mode later would wipe the result's message.
     vim.cmd.stopinsert()
     client.execute(command, { uri = uri, route = sheets[buffer].route }, function()
       pcall(vim.api.nvim_buf_delete, buffer, { force = true })
@@ -92,8 +93,8 @@ function M.sheet(uri, initial)
       if edited() then
         notice.say("Your text is kept", "  (:Countersign prompts)")
       elseif vim.uv.fs_stat(path) then
-        client.execute("countersign.discard", { uri = uri }, function(answer)
-          answer.message = nil
+        client.execute("countersign.discard", { uri = uri }, function(result)
+          result.message = nil
         end)
       end
     end,
@@ -116,7 +117,7 @@ end
 ---selection if there is room, else over the cursor.
 ---@return "NW"|"SW", integer
 local function beside_cursor()
-  local inline, line = require("countersign.inline"), vim.fn.line(".")
+  local line = vim.fn.line(".")
   local last = vim.fn.line("'<") == line and vim.fn.line("'>") or line
   for _, item in ipairs(inline.at_cursor()) do
     last = math.max(last, select(2, inline.rows(item, 0)) + 1)
@@ -182,13 +183,14 @@ end
 ---Asks for the text of the command `prompt["then"]`.
 ---@param prompt countersign.Prompt
 function M.open(prompt)
-  local filetype = prompt["then"].argument.kind == "suggestion" and vim.bo.filetype or nil
-  client.execute("countersign.prompt", vim.tbl_extend("force", prompt, { show = false }), function(answer)
-    if prompt["then"].command == "countersign.request" then
+  local filetype = vim.bo.filetype
+  ---@param opened countersign.PromptOpened
+  client.execute("countersign.prompt", vim.tbl_extend("force", prompt, { show = false }), function(opened)
+    if opened.kind == "promptBox" then
       -- Its first text is the developer's own, and so is kept too.
-      routes.show(float(assert(answer.uri), prompt.title, ""))
+      routes.show(float(opened.uri, prompt.title, ""))
     else
-      float(assert(answer.uri), prompt.title, prompt.text or "", filetype)
+      float(opened.uri, prompt.title, prompt.text or "", opened.kind == "suggestion" and filetype or nil)
     end
   end)
 end
@@ -214,7 +216,7 @@ function M.reopen()
   end
   notice.choose("Go on with", left(), beginning, function(uri)
     -- Its first action submits it, and says what that does.
-    require("countersign.actions").offered(uri, nil, function(actions)
+    client.code_actions(uri, nil, function(actions)
       if actions[1] then
         float(uri, actions[1].title, "", (vim.filetype.match({ filename = uri })))
       end

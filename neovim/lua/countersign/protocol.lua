@@ -7,21 +7,22 @@
 
 ---@class countersign.Action: countersign.Command
 ---@field title string
+---@field kind? string A code action has none.
 
 ---@class countersign.Prompt
 ---@field title string
 ---@field text? string
 ---@field ["then"] countersign.Command
 
----@class countersign.Answer
----@field message? string
----@field uri? string
----@field feedback? string
----@field preview? { before: string, after: string }
----@field confirm? string[]
----@field recipes? { name: string, goal: string }[]
----@field agents? string[]
----@field routes? { route: string, title: string }[]
+---@class countersign.PromptOpened
+---@field uri string
+---@field kind "text"|"comment"|"suggestion"|"file"|"promptBox"
+
+---@alias countersign.CommentsSent { message: string, feedback?: string }
+---@alias countersign.UndoResult { confirm?: string[] }
+---@alias countersign.Previewed { preview: { before: string, after: string } }
+---@alias countersign.Recipes { recipes: { name: string, goal: string }[] }
+---@alias countersign.Routed { routes: { route: string, title: string }[] }
 
 ---@class countersign.Comment
 ---@field id string
@@ -84,3 +85,5 @@
 ---@field activity string[]
 ---@field undone boolean
 ---@field planUri string
+---@field live boolean
+---@field actions countersign.Action[]

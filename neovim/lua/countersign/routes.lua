@@ -24,6 +24,7 @@ function M.show(sheet, window)
     local typed = table.concat(vim.api.nvim_buf_get_lines(sheet.buffer, 0, -1, true), "\n")
     asked = asked + 1
     local ticket = asked
+    ---@param preview countersign.Routed
     client.execute("countersign.request", { text = typed, preview = true }, function(preview)
       if ticket == asked then
         routes, suggested = routes[1] and routes or preview.routes, preview.routes[1].route

@@ -59,10 +59,14 @@ function M.clear()
   end
 end
 
----@param run countersign.Run
+---Whether the server offers an action of this kind on a proposal, a run or the like.
+---@param subject { actions: countersign.Action[] }
+---@param kind string
 ---@return boolean
-function M.is_live(run)
-  return vim.list_contains({ "planning", "awaiting_start", "running", "awaiting_approval" }, run.status)
+function M.offers(subject, kind)
+  return vim.iter(subject.actions):any(function(action)
+    return action.kind == kind
+  end)
 end
 
 ---The run with this id; without one, the newest live run, else the newest.
@@ -70,7 +74,7 @@ end
 ---@return countersign.Run?
 function M.run(id)
   return vim.iter(M.runs):find(function(run)
-    return run.id == id or (not id and M.is_live(run))
+    return run.id == id or (not id and run.live)
   end) or (not id and M.runs[1] or nil)
 end
 

@@ -15,7 +15,7 @@ pub struct Answers {
     all: Vec<(CitedAnswer, Option<Error>)>,
     /// What is being done for the newest, until it has ended.
     activity: Option<String>,
-    /// All that links lead to. It only grows, since an editor may follow a link that is old.
+    /// The passages that links lead to. None is ever removed, since an editor may follow an old link.
     places: Vec<Passage>,
     /// The index of the stop that was last shown.
     at: Option<usize>,
@@ -100,7 +100,7 @@ impl Answers {
                 let (end, goes_on) =
                     (start + label.len(), |it: char| it.is_ascii_digit() || it == '-');
                 if !line[..start].ends_with(in_name) && !line[end..].starts_with(goes_on) {
-                    // A later answer has seen the file later.
+                    // Of two passages with one label, the later one was read more recently.
                     links.retain(|(known, _)| *known != (start..end));
                     links.push((start..end, number));
                 }
@@ -121,7 +121,7 @@ impl Answers {
         AnswerView { lines, begins, working: self.is_working(), stops: self.stops().len() }
     }
 
-    /// A model's words and a file's stand in fences, where nothing acts.
+    /// The answers as a document. Text from a model or a file is fenced, so that it cannot make links.
     pub fn markdown(&self) -> String {
         let mut blocks = Vec::new();
         for block in self.lines().chunk_by(|a, b| a.0 == b.0) {

@@ -1,51 +1,27 @@
 //! The protocol's methods. Each only queues its work for the loop, before any await.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
 use countersign_review::{Error, ErrorKind, Home};
 use serde_json::{Value, json};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 use tower_lsp_server::jsonrpc::{self, ErrorCode};
 use tower_lsp_server::ls_types::*;
 use tower_lsp_server::{Client, LanguageServer};
 
+use super::editor::Editor;
+use super::output::Output;
+use super::queue::Queue;
 use super::server::Server;
-use super::transport::Output;
-use super::{commands, ext};
+use super::{code_actions, commands, ext, hover};
 
 const REQUEST_FAILED: i64 = -32803;
-
-type Job = Box<dyn FnOnce(&mut Server) + Send>;
-
-/// The way onto the loop, from any thread.
-#[derive(Clone)]
-pub struct Queue(mpsc::UnboundedSender<Job>);
-
-impl Queue {
-    pub fn push(&self, job: impl FnOnce(&mut Server) + Send + 'static) {
-        // The loop ends only with the process.
-        let _ = self.0.send(Box::new(job));
-    }
-
-    pub fn push_after(
-        &self,
-        delay: std::time::Duration,
-        job: impl FnOnce(&mut Server) + Send + 'static,
-    ) {
-        let queue = self.clone();
-        tokio::spawn(async move {
-            tokio::time::sleep(delay).await;
-            queue.push(job);
-        });
-    }
-}
 
 pub struct Backend {
     home: Home,
     client: Client,
     output: Output,
-    queue: OnceLock<Queue>,
+    queue: OnceLock<Queue<Server>>,
 }
 
 impl Backend {
@@ -55,11 +31,11 @@ impl Backend {
 
     /// Waits for all that has been queued.
     pub async fn drain(&self) {
-        let _ = self.ask(|_| ()).await;
+        let _ = self.on_loop(|_| ()).await;
         tokio::task::yield_now().await;
     }
 
-    pub async fn forward(&self, diagnostics: ext::Diagnostics) {
+    pub async fn forward(&self, diagnostics: ext::ForwardedDiagnostics) {
         self.push(|server| server.forward(diagnostics));
     }
 
@@ -69,13 +45,13 @@ impl Backend {
         }
     }
 
-    async fn ask<T: Send + 'static>(
+    async fn on_loop<T: Send + 'static>(
         &self,
         job: impl FnOnce(&mut Server) -> T + Send + 'static,
     ) -> jsonrpc::Result<T> {
-        let (reply, answer) = oneshot::channel();
+        let (reply, result) = oneshot::channel();
         self.push(|server| drop(reply.send(job(server))));
-        answer.await.map_err(|_| self.crashed())
+        result.await.map_err(|_| self.crashed())
     }
 
     fn crashed(&self) -> jsonrpc::Error {
@@ -96,24 +72,10 @@ fn to_protocol(error: Error) -> jsonrpc::Error {
 
 impl LanguageServer for Backend {
     async fn initialize(&self, params: InitializeParams) -> jsonrpc::Result<InitializeResult> {
-        let (sender, mut jobs) = mpsc::unbounded_channel();
-        let queue = Queue(sender);
-        let server = Server::new(
-            self.home.clone(),
-            params,
-            self.client.clone(),
-            self.output.clone(),
-            queue.clone(),
-        );
-        let mut server = server.map_err(to_protocol)?;
-        let capabilities = capabilities(server.editor.encoding.kind());
-        self.queue.get_or_init(|| queue);
-        tokio::spawn(async move {
-            while let Some(job) = jobs.recv().await {
-                // The panic is in the log, and whoever waited for the job gets an error.
-                let _ = catch_unwind(AssertUnwindSafe(|| job(&mut server)));
-            }
-        });
+        let editor = Editor::new(params.clone(), self.client.clone(), self.output.clone());
+        let capabilities = capabilities(editor.encoding.kind());
+        let queue = Queue::start(|queue| Server::new(self.home.clone(), &params, editor, queue));
+        let _ = self.queue.set(queue.map_err(to_protocol)?);
         let version = Some(env!("CARGO_PKG_VERSION").to_owned());
         Ok(InitializeResult {
             capabilities,
@@ -123,7 +85,7 @@ impl LanguageServer for Backend {
     }
 
     async fn initialized(&self, _: InitializedParams) {
-        self.push(Server::files_moved);
+        self.push(Server::refresh_files);
     }
 
     async fn shutdown(&self) -> jsonrpc::Result<()> {
@@ -155,24 +117,23 @@ impl LanguageServer for Backend {
     }
 
     async fn hover(&self, params: HoverParams) -> jsonrpc::Result<Option<Hover>> {
-        self.ask(|server| server.hover(params.text_document_position_params)).await
+        self.on_loop(|server| hover::at(&server.view, params.text_document_position_params)).await
     }
 
     async fn code_action(
         &self,
         params: CodeActionParams,
     ) -> jsonrpc::Result<Option<CodeActionResponse>> {
-        self.ask(move |server| Some(server.code_actions(&params))).await
+        self.on_loop(move |server| Some(code_actions::offer(server, &params))).await
     }
 
     async fn execute_command(
         &self,
         params: ExecuteCommandParams,
     ) -> jsonrpc::Result<Option<Value>> {
-        let (reply, answer) = oneshot::channel();
+        let (reply, result) = oneshot::channel();
         self.push(|server| commands::start(server, params, |result| drop(reply.send(result))));
-        let answer = answer.await.map_err(|_| self.crashed())?.map_err(to_protocol)?;
-        Ok(Some(json!(answer)))
+        result.await.map_err(|_| self.crashed())?.map(Some).map_err(to_protocol)
     }
 }
 
@@ -192,7 +153,7 @@ fn capabilities(encoding: PositionEncodingKind) -> ServerCapabilities {
         hover_provider: Some(true.into()),
         code_action_provider: Some(true.into()),
         execute_command_provider: Some(ExecuteCommandOptions {
-            commands: ext::Command::names(),
+            commands: ext::Command::NAMES.iter().map(|&name| name.to_owned()).collect(),
             ..Default::default()
         }),
         workspace: Some(WorkspaceServerCapabilities {

@@ -3,32 +3,115 @@
 //! Editors differ in what `workspace/applyEdit` does and in what they say they did. So it is only
 //! ever sent for one open buffer, and the next `didChange` is believed, not the reply.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use bstr::ByteSlice;
-use countersign_review::buffers::{Answer, Ask, Editor, Request};
+use countersign_review::buffers::{
+    Answer as BufferReply, Ask as BufferNeed, Editor as EditorRecord, Request as BufferRequest,
+};
 use countersign_review::files::saved_text;
-use countersign_review::{Hash, RequestId};
+use countersign_review::presence::Presence;
+use countersign_review::{Hash, Peer, RequestId, Result, Workspace};
 use countersign_text::hunk::changes;
 use countersign_text::lines::Lines;
 use countersign_text::merge::{merge, shows};
 use tower_lsp_server::ls_types::*;
 
-use super::document::{Purpose, Sent};
+use super::document::{Document, PendingEdit, Purpose};
+use super::editor::{EDITOR_LIMIT, Editor};
 use super::ext::{self, Notification};
-use super::server::Server;
+use super::queue::Queue;
+use super::snapshot::Snapshot;
+use super::uris;
 
-/// How long an editor may take over a request. A peer waits longer than this for its answer.
-const EDITOR_LIMIT: Duration = Duration::from_secs(10);
+pub struct Buffers {
+    pub peer: Peer,
+    pub editor: Editor,
+    queue: Queue<Self>,
+    /// The editor's folders, each with its URI.
+    folders: Vec<(String, Workspace)>,
+    /// By URI.
+    pub documents: BTreeMap<String, Document>,
+    /// What the store says of this editor.
+    record: EditorRecord,
+    /// The requests of other peers that are being answered.
+    answering: HashSet<RequestId>,
+    /// How many edits were sent. It numbers them, so that a timer can tell whether its own is pending.
+    edits_sent: u64,
+    _presence: Presence,
+}
 
-impl Server {
+impl Buffers {
+    pub fn new(
+        peer: Peer,
+        params: &InitializeParams,
+        editor: Editor,
+        queue: Queue<Self>,
+    ) -> Result<Self> {
+        let (record, _presence) = peer.attach_editor()?;
+        #[expect(deprecated, reason = "it is all that a client without folders sends")]
+        let root = params.root_uri.clone();
+        let named = params.workspace_folders.iter().flatten().map(|folder| folder.uri.clone());
+        let mut folders: Vec<_> = named.filter_map(folder).collect();
+        if folders.is_empty() {
+            folders.extend(root.and_then(folder));
+        }
+        let (documents, answering, edits_sent) = Default::default();
+        let mut buffers = Self {
+            peer,
+            editor,
+            queue,
+            folders,
+            documents,
+            record,
+            answering,
+            edits_sent,
+            _presence,
+        };
+        buffers.record_editor();
+        Ok(buffers)
+    }
+
+    /// Moves to the new store that has taken the place of a damaged one.
+    pub fn reattach(&mut self) -> Result<()> {
+        let peer = Peer::open(self.peer.home.clone())?;
+        (self.record, self._presence) = peer.attach_editor()?;
+        self.peer = peer;
+        self.record_editor();
+        Ok(())
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let documents = self
+            .documents
+            .iter()
+            .map(|(uri, open)| (uri.clone(), (open.path.clone(), open.text.clone())));
+        Snapshot {
+            home: self.peer.home.clone(),
+            encoding: self.editor.encoding,
+            folders: self.folders.clone(),
+            documents: documents.collect(),
+        }
+    }
+
+    pub fn change_folders(&mut self, event: WorkspaceFoldersChangeEvent) {
+        let removed: Vec<_> = event
+            .removed
+            .into_iter()
+            .filter_map(|gone| folder(gone.uri))
+            .map(|pair| pair.1)
+            .collect();
+        self.folders.retain(|(_, own)| !removed.contains(own));
+        self.folders.extend(event.added.into_iter().filter_map(|added| folder(added.uri)));
+        self.record_editor();
+    }
+
     /// Tells the other peers which folders and unsaved files this editor has.
     pub fn record_editor(&mut self) {
         let unsaved =
             self.documents.values().filter(|open| open.unsaved).map(|open| open.path.clone());
-        let now = Editor {
+        let now = EditorRecord {
             id: self.record.id,
             workspaces: self.snapshot().scopes(),
             unsaved: unsaved.collect(),
@@ -41,11 +124,12 @@ impl Server {
         }
     }
 
-    /// The first keystroke is noticed at once. After it, a keystroke costs nothing here.
+    /// Notices that a buffer has become unsaved, or that our edit has arrived in it. Other
+    /// keystrokes return early.
     pub fn buffer_changed(&mut self, uri: &str) {
         let Some(document) = self.documents.get_mut(uri) else { return };
         let text = &document.text;
-        let arrived = document.sent.take_if(|sent| {
+        let arrived = document.pending_edit.take_if(|sent| {
             let now = text.to_string().into_bytes();
             merge(sent.before.as_bytes(), sent.after.as_bytes(), &now)
                 .is_ok_and(|again| shows(&again, &now))
@@ -54,7 +138,7 @@ impl Server {
             return;
         }
         let request = match arrived.map(|sent| sent.purpose) {
-            Some(Purpose::Request(request)) => Some(request),
+            Some(Purpose::Peer(request)) => Some(request),
             Some(Purpose::CatchUp(disk)) => {
                 document.saved = disk;
                 None
@@ -64,7 +148,7 @@ impl Server {
         document.compare_with_disk();
         self.record_editor();
         if let Some(request) = request {
-            self.answer(request, Answer::Done);
+            self.answer(request, BufferReply::Done);
         }
         self.catch_up(uri);
         self.answer_requests();
@@ -86,11 +170,11 @@ impl Server {
             uris.push(uri.clone());
         }
         uris.iter().for_each(|uri| self.catch_up(uri));
-        if self.editor.notifications && !paths.is_empty() {
+        if !self.editor.is_plain && !paths.is_empty() {
             let snapshot = self.snapshot();
             let uris: BTreeSet<_> =
                 paths.iter().map(|path| snapshot.uri(path)).chain(uris).collect();
-            self.send(&Notification::DidWrite { uris: uris.into_iter().collect() });
+            self.editor.send(&Notification::DidWrite { uris: uris.into_iter().collect() });
         }
     }
 
@@ -99,7 +183,7 @@ impl Server {
     fn catch_up(&mut self, uri: &str) {
         let Some(document) = self.documents.get_mut(uri) else { return };
         if !document.behind
-            || document.sent.is_some()
+            || document.pending_edit.is_some()
             || (self.editor.reloads_files && !document.unsaved)
         {
             return;
@@ -119,7 +203,7 @@ impl Server {
                 document.compare_with_disk();
                 self.record_editor();
             }
-            // An editor that decodes the file in another way would save the stand-in for good.
+            // An editor that decodes the file in another way would save U+FFFD over the real bytes.
             Ok(merged)
                 if text.contains('\u{fffd}')
                     || !merged.contains_str("\u{fffd}")
@@ -130,7 +214,7 @@ impl Server {
             _ => {
                 document.behind = false;
                 let name = document.path.display().to_string();
-                self.tell(
+                self.editor.tell(
                     MessageType::WARNING,
                     format_args!(
                         "{name} has changed on disk, and its buffer cannot follow: reload it"
@@ -142,60 +226,56 @@ impl Server {
 
     pub fn answer_requests(&mut self) {
         let requests = self.peer.unanswered_requests(self.record.id).unwrap_or_default();
-        for Request { id, path, ask, .. } in requests {
+        for BufferRequest { id, path, ask, .. } in requests {
             let mut buffers = self.documents.iter_mut().filter(|(_, open)| open.path == path);
             let unsaved = buffers.find(|(_, open)| open.unsaved);
             let several = buffers.any(|(_, open)| open.unsaved);
             // A buffer that an edit is on its way to is asked again once that has arrived.
-            if unsaved.as_ref().is_some_and(|(_, open)| open.sent.is_some())
+            if unsaved.as_ref().is_some_and(|(_, open)| open.pending_edit.is_some())
                 || !self.answering.insert(id)
             {
                 continue;
             }
             match (ask, unsaved) {
-                (Ask::Read, _) if several => self.answer(id, Answer::Several),
-                (Ask::Read, Some((_, document))) => {
+                (BufferNeed::Read, _) if several => self.answer(id, BufferReply::Several),
+                (BufferNeed::Read, Some((_, document))) => {
                     document.compare_with_disk();
                     let answer = if document.unsaved {
-                        Answer::Unsaved(document.text.to_string())
+                        BufferReply::Unsaved(document.text.to_string())
                     } else {
-                        Answer::Done
+                        BufferReply::Done
                     };
                     self.answer(id, answer);
                 }
-                (Ask::Read, None) => self.answer(id, Answer::Done),
-                (Ask::Replace { read, text }, Some((uri, open)))
+                (BufferNeed::Read, None) => self.answer(id, BufferReply::Done),
+                (BufferNeed::Replace { read, text }, Some((uri, open)))
                     if Hash::of(open.text.to_string().as_bytes()) == read =>
                 {
                     let uri = uri.clone();
-                    self.send_edit(&uri, text, Purpose::Request(id));
+                    self.send_edit(&uri, text, Purpose::Peer(id));
                 }
-                (Ask::Replace { .. }, _) => {
-                    self.answer(id, Answer::Refused("it changed in the meantime".into()))
+                (BufferNeed::Replace { .. }, _) => {
+                    self.answer(id, BufferReply::Refused("it changed in the meantime".into()))
                 }
-                (Ask::Show { lines, focus }, _) => {
+                (BufferNeed::Show { lines, focus }, _) => {
                     let [start, end] =
                         [lines.start, lines.end].map(|line| Position::new(line as u32, 0));
                     let location = ext::Location {
                         uri: self.snapshot().uri(&path),
                         range: ext::Range { start, end },
                     };
-                    self.show_document(location, focus, move |server, shown| {
-                        server.answer(
-                            id,
-                            if shown {
-                                Answer::Done
-                            } else {
-                                Answer::Refused("the editor did not show it".into())
-                            },
-                        );
+                    let queue = self.queue.clone();
+                    self.editor.show(location, focus, move |shown| {
+                        let refused = || BufferReply::Refused("the editor did not show it".into());
+                        let reply = if shown { BufferReply::Done } else { refused() };
+                        queue.push(move |buffers| buffers.answer(id, reply));
                     });
                 }
             }
         }
     }
 
-    fn answer(&mut self, request: RequestId, answer: Answer) {
+    fn answer(&mut self, request: RequestId, answer: BufferReply) {
         self.answering.remove(&request);
         if let Err(error) = self.peer.answer_request(request, answer) {
             tracing::warn!("cannot answer a peer: {error}");
@@ -211,10 +291,7 @@ impl Server {
         let edits =
             changes(before.as_bytes(), after.as_bytes(), |line| line).into_iter().map(|change| {
                 let range = self.editor.encoding.range(&document.text, &old.span(change.old));
-                TextEdit::new(
-                    Range::new(range.start, range.end),
-                    after[new.span(change.new)].to_owned(),
-                )
+                TextEdit::new(range.into(), after[new.span(change.new)].to_owned())
             });
         let edit = match self.editor.versioned_edits {
             false => WorkspaceEdit::new([(target, edits.collect())].into()),
@@ -229,57 +306,38 @@ impl Server {
                 ..Default::default()
             },
         };
-        self.tickets += 1;
-        let (ticket, version) = (self.tickets, document.version);
-        document.sent = Some(Sent { ticket, before, after, purpose });
-        let (client, queue, uri) = (self.client.clone(), self.queue.clone(), uri.to_owned());
+        self.edits_sent += 1;
+        let (ticket, version) = (self.edits_sent, document.version);
+        document.pending_edit = Some(PendingEdit { ticket, before, after, purpose });
+        let (client, queue, uri) = (self.editor.client.clone(), self.queue.clone(), uri.to_owned());
         tokio::spawn(async move {
             let deadline = tokio::time::Instant::now() + EDITOR_LIMIT;
             let reply = tokio::time::timeout_at(deadline, client.apply_edit(edit)).await;
             if reply.is_ok_and(|reply| reply.is_ok_and(|reply| reply.applied)) {
                 tokio::time::sleep_until(deadline).await;
             }
-            queue.push(move |server| {
-                let Some(document) = server.documents.get_mut(&uri) else { return };
-                if document.sent.as_ref().is_some_and(|sent| sent.ticket == ticket) {
+            queue.push(move |buffers| {
+                let Some(document) = buffers.documents.get_mut(&uri) else { return };
+                if document.pending_edit.as_ref().is_some_and(|sent| sent.ticket == ticket) {
                     // Typing that overtook the edit is worth another try; a plain refusal is not.
                     document.behind &= document.version != version;
-                    server.abandon_edit(&uri, "the editor did not apply the edit");
-                    server.catch_up(&uri);
-                    server.answer_requests();
+                    buffers.abandon_edit(&uri, "the editor did not apply the edit");
+                    buffers.catch_up(&uri);
+                    buffers.answer_requests();
                 }
             });
         });
     }
 
     pub fn abandon_edit(&mut self, uri: &str, cause: &str) {
-        let sent = self.documents.get_mut(uri).and_then(|document| document.sent.take());
-        if let Some(Purpose::Request(request)) = sent.map(|sent| sent.purpose) {
-            self.answer(request, Answer::Refused(cause.to_owned()));
+        let sent = self.documents.get_mut(uri).and_then(|document| document.pending_edit.take());
+        if let Some(Purpose::Peer(request)) = sent.map(|sent| sent.purpose) {
+            self.answer(request, BufferReply::Refused(cause.to_owned()));
         }
     }
+}
 
-    /// Asks the editor to show a place, and tells `done` whether it did.
-    pub fn show_document(
-        &self,
-        location: ext::Location,
-        focus: bool,
-        done: impl FnOnce(&mut Self, bool) + Send + 'static,
-    ) {
-        let (client, queue) = (self.client.clone(), self.queue.clone());
-        tokio::spawn(async move {
-            let selection = Some(Range::new(location.range.start, location.range.end));
-            let shown = async {
-                let params = ShowDocumentParams {
-                    uri: location.uri.parse().ok()?,
-                    external: None,
-                    take_focus: Some(focus),
-                    selection,
-                };
-                tokio::time::timeout(EDITOR_LIMIT, client.show_document(params)).await.ok()?.ok()
-            };
-            let shown = shown.await == Some(true);
-            queue.push(move |server| done(server, shown));
-        });
-    }
+fn folder(uri: Uri) -> Option<(String, Workspace)> {
+    let root = uris::key(uri.as_str()).ok().filter(|root| root.is_absolute())?;
+    Some((uri.as_str().to_owned(), Workspace { root }))
 }

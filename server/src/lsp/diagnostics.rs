@@ -1,4 +1,4 @@
-//! Marks as diagnostics.
+//! Turns marks into diagnostics, and publishes those that have changed.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
@@ -11,8 +11,8 @@ use countersign_text::visible::{one_line, visible};
 use serde::Serialize;
 use tower_lsp_server::ls_types::{self, DiagnosticSeverity};
 
+use super::buffers::Buffers;
 use super::ext::Range;
-use super::server::Server;
 use super::view::{About, FileView, Mark, View};
 
 /// The diagnostics that the editor has, as JSON by URI; `None` where it may have dropped them.
@@ -20,6 +20,37 @@ use super::view::{About, FileView, Mark, View};
 pub struct Published(HashMap<String, Option<Arc<Vec<u8>>>>);
 
 impl Published {
+    /// Publishes what may differ from the `earlier` view.
+    pub fn publish_changes(&mut self, buffers: &Buffers, view: &View, earlier: &View) {
+        let is_same = |uri: &str| {
+            let both = view.files.get(uri).zip(earlier.files.get(uri));
+            both.is_some_and(|(now, before)| Arc::ptr_eq(now, before))
+        };
+        let uris = view.files.keys().chain(self.0.keys());
+        let changed: BTreeSet<_> = uris.filter(|uri| !is_same(uri)).cloned().collect();
+        changed.iter().for_each(|uri| self.publish(buffers, view, uri));
+    }
+
+    pub fn publish(&mut self, buffers: &Buffers, view: &View, uri: &str) {
+        let version = buffers.documents.get(uri).map(|document| document.version);
+        // An untitled buffer that is closed cannot be opened again.
+        let file = view.files.get(uri).filter(|_| version.is_some() || uri.starts_with("file:"));
+        let list = Arc::new(file.map(|file| encode(view, file)).unwrap_or_default());
+        let known = self.0.remove(uri).unwrap_or(Some(Arc::default()));
+        if known.as_ref() != Some(&list) {
+            let version =
+                version.map(|version| format!(r#""version":{version},"#)).unwrap_or_default();
+            let start = format!(
+                r#"{{"jsonrpc":"2.0","method":"textDocument/publishDiagnostics","params":{{"uri":{},{version}"diagnostics":["#,
+                serde_json::Value::from(uri)
+            );
+            buffers.editor.output.send_parts(start, list.clone(), "]}}");
+        }
+        if !list.is_empty() {
+            self.0.insert(uri.to_owned(), Some(list));
+        }
+    }
+
     pub fn forget(&mut self, uri: &str) {
         self.0.entry(uri.to_owned()).and_modify(|published| *published = None);
     }
@@ -39,153 +70,110 @@ pub struct Diagnostic {
 
 impl From<Diagnostic> for ls_types::Diagnostic {
     fn from(Diagnostic { range, severity, code, source, message }: Diagnostic) -> Self {
-        let (range, code) = (
-            ls_types::Range::new(range.start, range.end),
-            code.map(ls_types::NumberOrString::String),
-        );
-        Self::new(range, Some(severity), code, Some(source.to_owned()), message, None, None)
+        let code = code.map(ls_types::NumberOrString::String);
+        Self::new(range.into(), Some(severity), code, Some(source.to_owned()), message, None, None)
     }
 }
 
-impl Server {
-    /// Publishes what may differ from the `earlier` view.
-    pub fn publish_changes(&mut self, earlier: &View) {
-        let is_same = |uri: &str| {
-            let both = self.view.files.get(uri).zip(earlier.files.get(uri));
-            both.is_some_and(|(now, before)| Arc::ptr_eq(now, before))
-        };
-        let uris = self.view.files.keys().chain(self.published.0.keys());
-        let changed: BTreeSet<_> = uris.filter(|uri| !is_same(uri)).cloned().collect();
-        changed.iter().for_each(|uri| self.publish(uri));
-    }
-
-    pub fn publish(&mut self, uri: &str) {
-        let version = self.documents.get(uri).map(|document| document.version);
-        // An untitled buffer that is closed cannot be opened again.
-        let file =
-            self.view.files.get(uri).filter(|_| version.is_some() || uri.starts_with("file:"));
-        let list = Arc::new(file.map(|file| self.encode(file)).unwrap_or_default());
-        let known = self.published.0.remove(uri).unwrap_or(Some(Arc::default()));
-        if known.as_ref() != Some(&list) {
-            let version =
-                version.map(|version| format!(r#""version":{version},"#)).unwrap_or_default();
-            let start = format!(
-                r#"{{"jsonrpc":"2.0","method":"textDocument/publishDiagnostics","params":{{"uri":{},{version}"diagnostics":["#,
-                serde_json::Value::from(uri)
-            );
-            self.output.send_parts(start, list.clone(), "]}}");
-        }
-        if !list.is_empty() {
-            self.published.0.insert(uri.to_owned(), Some(list));
-        }
-    }
-
-    /// A file's diagnostics as JSON, with commas between them.
-    fn encode(&self, file: &FileView) -> Vec<u8> {
-        const RANGE_BYTES: usize = 100;
-        let parts = file.marks.iter().filter_map(|mark| {
-            let range = mark.ranges?.drawn;
-            let encode = || serde_json::to_string(&self.diagnostic(mark)?).ok();
-            Some((range, mark.encoded.get_or_init(encode).as_ref()?.strip_prefix('{')?))
-        });
-        let parts: Vec<_> = parts.collect();
-        let mut list = Vec::with_capacity(parts.iter().map(|it| RANGE_BYTES + it.1.len()).sum());
-        for (range, rest) in parts {
-            list.extend_from_slice(br#"{"range":"#);
-            let _ = serde_json::to_writer(&mut list, &range);
-            list.push(b',');
-            list.extend_from_slice(rest.as_bytes());
-            list.push(b',');
-        }
-        list.pop();
-        list
-    }
-
-    pub fn diagnostic(&self, mark: &Mark) -> Option<Diagnostic> {
-        let (view, severities) = (&self.view, self.view.severities);
-        let with_caution = |mut message: String, caution: &Option<String>| {
-            caution
-                .iter()
-                .for_each(|caution| _ = write!(message, "\nTake care: {}.", visible(caution)));
-            message
-        };
-        let (severity, code, message) = match &mark.about {
-            About::Comment { comment, anchor } => {
-                (severities.comment, Some(comment.id.to_string()), of_comment(comment, *anchor))
-            }
-            About::Hunk { repeated: true, .. } => return None,
-            About::Hunk { proposal, number, stale, .. } => {
-                let (waiting, hunk, _) = view.hunk(*proposal, *number)?;
-                let state = if waiting.proposal.holds_up_its_run() {
-                    "Waiting for approval"
-                } else {
-                    "Keep or revert"
-                };
-                let mut message = format!("{state}: {}", hunk.title);
-                if let Some(line) = hunk.added.lines().map(str::trim).find(|line| !line.is_empty())
-                {
-                    let _ = write!(message, " → {}", one_line(line, 80));
-                }
-                if waiting.proposal.verdicts.len() > 1 {
-                    let _ =
-                        write!(message, " (hunk {number} of {})", waiting.proposal.verdicts.len());
-                }
-                if *stale {
-                    message.push_str("\nThese lines have changed since, so this would conflict.");
-                }
-                (
-                    severities.proposal,
-                    Some(proposal.to_string()),
-                    with_caution(message, &waiting.proposal.caution),
-                )
-            }
-            About::Proposal(id) => {
-                let proposal = &view.proposals.get(id)?.proposal;
-                if matches!(proposal.subject, Subject::Edit { .. }) {
-                    return None;
-                }
-                let message = format!("Waiting for approval: {}", proposal.summary);
-                (
-                    severities.proposal,
-                    Some(id.to_string()),
-                    with_caution(message, &proposal.caution),
-                )
-            }
-            About::Review(id) => {
-                let message =
-                    format!("Waiting for your decision: review of {}", view.reviews.get(id)?.title);
-                (severities.proposal, Some(id.to_string()), message)
-            }
-            About::Reviewed(id) => {
-                let since = if view.reviews.get(id)?.round > 1 {
-                    "Changed since the last round"
-                } else {
-                    "Changed"
-                };
-                (Severity::Hint, Some(id.to_string()), format!("{since}, and under review"))
-            }
-            About::Prompt { title } => (
-                Severity::Hint,
-                None,
-                format!(
-                    "Type here, then choose the code action \"{title}\". Saving does not submit it."
-                ),
-            ),
-            About::Fault(fault) => (Severity::Warning, None, visible(fault).into_owned()),
-        };
-        let severity = match severity {
-            Severity::Error => DiagnosticSeverity::ERROR,
-            Severity::Warning => DiagnosticSeverity::WARNING,
-            Severity::Information => DiagnosticSeverity::INFORMATION,
-            Severity::Hint => DiagnosticSeverity::HINT,
-        };
+/// A file's diagnostics as JSON, with commas between them.
+fn encode(view: &View, file: &FileView) -> Vec<u8> {
+    const RANGE_BYTES: usize = 100;
+    let parts = file.marks.iter().filter_map(|mark| {
         let range = mark.ranges?.drawn;
-        Some(Diagnostic { range, severity, code, source: "countersign", message })
+        let encode = || serde_json::to_string(&diagnostic(view, mark)?).ok();
+        Some((range, mark.encoded.get_or_init(encode).as_ref()?.strip_prefix('{')?))
+    });
+    let parts: Vec<_> = parts.collect();
+    let mut list = Vec::with_capacity(parts.iter().map(|it| RANGE_BYTES + it.1.len()).sum());
+    for (range, rest) in parts {
+        list.extend_from_slice(br#"{"range":"#);
+        let _ = serde_json::to_writer(&mut list, &range);
+        list.push(b',');
+        list.extend_from_slice(rest.as_bytes());
+        list.push(b',');
     }
+    list.pop();
+    list
+}
+
+pub fn diagnostic(view: &View, mark: &Mark) -> Option<Diagnostic> {
+    let severities = view.severities;
+    let with_caution = |mut message: String, caution: &Option<String>| {
+        caution
+            .iter()
+            .for_each(|caution| _ = write!(message, "\nTake care: {}.", visible(caution)));
+        message
+    };
+    let (severity, code, message) = match &mark.about {
+        About::Comment { comment, anchor } => {
+            (severities.comment, Some(comment.id.to_string()), of_comment(comment, *anchor))
+        }
+        About::Hunk { repeated: true, .. } => return None,
+        About::Hunk { proposal, number, stale, .. } => {
+            let (waiting, hunk, _) = view.hunk(*proposal, *number)?;
+            let state = if waiting.proposal.holds_up_its_run() {
+                "Waiting for approval"
+            } else {
+                "Keep or revert"
+            };
+            let mut message = format!("{state}: {}", hunk.title);
+            if let Some(line) = hunk.added.lines().map(str::trim).find(|line| !line.is_empty()) {
+                let _ = write!(message, " → {}", one_line(line, 80));
+            }
+            if waiting.proposal.verdicts.len() > 1 {
+                let _ = write!(message, " (hunk {number} of {})", waiting.proposal.verdicts.len());
+            }
+            if *stale {
+                message.push_str("\nThese lines have changed since, so this would conflict.");
+            }
+            (
+                severities.proposal,
+                Some(proposal.to_string()),
+                with_caution(message, &waiting.proposal.caution),
+            )
+        }
+        About::Proposal(id) => {
+            let proposal = &view.proposals.get(id)?.proposal;
+            if matches!(proposal.subject, Subject::Edit { .. }) {
+                return None;
+            }
+            let message = format!("Waiting for approval: {}", proposal.summary);
+            (severities.proposal, Some(id.to_string()), with_caution(message, &proposal.caution))
+        }
+        About::Review(id) => {
+            let message =
+                format!("Waiting for your decision: review of {}", view.reviews.get(id)?.title);
+            (severities.proposal, Some(id.to_string()), message)
+        }
+        About::Reviewed(id) => {
+            let since = if view.reviews.get(id)?.round > 1 {
+                "Changed since the last round"
+            } else {
+                "Changed"
+            };
+            (Severity::Hint, Some(id.to_string()), format!("{since}, and under review"))
+        }
+        About::Prompt { title, .. } => (
+            Severity::Hint,
+            None,
+            format!(
+                "Type here, then choose the code action \"{title}\". Saving does not submit it."
+            ),
+        ),
+        About::Fault(fault) => (Severity::Warning, None, visible(fault).into_owned()),
+    };
+    let severity = match severity {
+        Severity::Error => DiagnosticSeverity::ERROR,
+        Severity::Warning => DiagnosticSeverity::WARNING,
+        Severity::Information => DiagnosticSeverity::INFORMATION,
+        Severity::Hint => DiagnosticSeverity::HINT,
+    };
+    let range = mark.ranges?.drawn;
+    Some(Diagnostic { range, severity, code, source: "countersign", message })
 }
 
 fn of_comment(comment: &Comment, anchor: Anchor) -> String {
-    /// Hover has the rest. This is sent again on every keystroke.
+    /// How much of the body is shown. Hover has the rest, since a diagnostic is sent again on every keystroke.
     const SHOWN: usize = 1000;
     let mut message = comment.label();
     match (anchor, comment.quote()) {

@@ -24,16 +24,16 @@ pub struct Document {
     /// What `saved` was before the buffer was found to match the disk, and when that was.
     earlier: Option<(Vec<u8>, Instant)>,
     pub unsaved: bool,
-    /// Countersign has written the file since then.
+    /// Countersign has written the file since `saved`.
     pub behind: bool,
     /// An edit that the editor was sent and has not yet shown.
-    pub sent: Option<Sent>,
-    /// The changes that the survey now under way has not seen. `None` if it has not seen the
+    pub pending_edit: Option<PendingEdit>,
+    /// The changes that the refresh now under way has not seen. `None` if it has not seen the
     /// document at all.
-    pub unsurveyed: Option<Vec<Splice>>,
+    pub typed_during_refresh: Option<Vec<Splice>>,
 }
 
-pub struct Sent {
+pub struct PendingEdit {
     pub ticket: u64,
     pub before: String,
     pub after: String,
@@ -42,12 +42,12 @@ pub struct Sent {
 
 pub enum Purpose {
     /// A peer asked for it.
-    Request(RequestId),
+    Peer(RequestId),
     /// To catch up with this content on disk.
     CatchUp(Vec<u8>),
 }
 
-/// `span` gave way to `length` other bytes.
+/// An edit that replaced the bytes of `span` with `length` others.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Splice {
     pub span: Span,
@@ -69,8 +69,8 @@ impl Document {
             earlier: None,
             unsaved,
             behind: false,
-            sent: None,
-            unsurveyed: None,
+            pending_edit: None,
+            typed_during_refresh: None,
         }
     }
 
@@ -100,7 +100,7 @@ impl Document {
         self.text.insert(chars.start, &change.text);
         let added_lines = self.text.len_lines() as i32 - count as i32;
         let splice = Splice { span, length: new.len() - start - end, lines, added_lines };
-        self.unsurveyed.iter_mut().for_each(|splices| splices.push(splice.clone()));
+        self.typed_during_refresh.iter_mut().for_each(|splices| splices.push(splice.clone()));
         splice
     }
 

@@ -4,48 +4,44 @@ use countersign_review::comments::{Anchor, Comment};
 use countersign_text::visible::{fenced, markdown};
 use tower_lsp_server::ls_types::*;
 
-use super::server::Server;
-use super::view::{About, Mark};
+use super::view::{About, Mark, View};
 
-impl Server {
-    pub fn hover(&self, at: TextDocumentPositionParams) -> Option<Hover> {
-        let file = self.view.files.get(at.text_document.uri.as_str())?;
-        let line = at.position.line;
-        let parts: Vec<_> =
-            file.on_lines(line, line).filter_map(|mark| self.describe(mark)).collect();
-        let contents = HoverContents::Markup(MarkupContent {
-            kind: MarkupKind::Markdown,
-            value: parts.join("\n\n---\n\n"),
-        });
-        (!parts.is_empty()).then_some(Hover { contents, range: None })
-    }
+pub fn at(view: &View, at: TextDocumentPositionParams) -> Option<Hover> {
+    let file = view.files.get(at.text_document.uri.as_str())?;
+    let line = at.position.line;
+    let parts: Vec<_> = file.on_lines(line, line).filter_map(|mark| describe(view, mark)).collect();
+    let contents = HoverContents::Markup(MarkupContent {
+        kind: MarkupKind::Markdown,
+        value: parts.join("\n\n---\n\n"),
+    });
+    (!parts.is_empty()).then_some(Hover { contents, range: None })
+}
 
-    fn describe(&self, mark: &Mark) -> Option<String> {
-        let (proposal, title, detail) = match &mark.about {
-            About::Comment { comment, anchor } => return Some(thread(comment, *anchor)),
-            About::Hunk { proposal, number, .. } => {
-                let (waiting, hunk, _) = self.view.hunk(*proposal, *number)?;
-                let title =
-                    format!("hunk {number} of {}: {}", waiting.proposal.verdicts.len(), hunk.title);
-                (
-                    &waiting.proposal,
-                    title,
-                    Some(("diff", hunk.diff.clone())).filter(|(_, diff)| !diff.is_empty()),
-                )
-            }
-            About::Proposal(id) => {
-                let proposal = &self.view.proposals.get(id)?.proposal;
-                (proposal, proposal.summary.clone(), Some(proposal.subject.detail()?))
-            }
-            _ => return None,
-        };
-        let mut blocks = vec![format!("**{}** · {}", proposal.id, markdown(&title))];
-        blocks.extend(
-            proposal.caution.iter().map(|caution| format!("Take care: {}.", markdown(caution))),
-        );
-        blocks.extend(detail.map(|(language, text)| fenced(language, &text)));
-        Some(blocks.join("\n\n"))
-    }
+fn describe(view: &View, mark: &Mark) -> Option<String> {
+    let (proposal, title, detail) = match &mark.about {
+        About::Comment { comment, anchor } => return Some(thread(comment, *anchor)),
+        About::Hunk { proposal, number, .. } => {
+            let (waiting, hunk, _) = view.hunk(*proposal, *number)?;
+            let title =
+                format!("hunk {number} of {}: {}", waiting.proposal.verdicts.len(), hunk.title);
+            (
+                &waiting.proposal,
+                title,
+                Some(("diff", hunk.diff.clone())).filter(|(_, diff)| !diff.is_empty()),
+            )
+        }
+        About::Proposal(id) => {
+            let proposal = &view.proposals.get(id)?.proposal;
+            (proposal, proposal.summary.clone(), Some(proposal.subject.detail()?))
+        }
+        _ => return None,
+    };
+    let mut blocks = vec![format!("**{}** · {}", proposal.id, markdown(&title))];
+    blocks.extend(
+        proposal.caution.iter().map(|caution| format!("Take care: {}.", markdown(caution))),
+    );
+    blocks.extend(detail.map(|(language, text)| fenced(language, &text)));
+    Some(blocks.join("\n\n"))
 }
 
 fn thread(comment: &Comment, anchor: Anchor) -> String {

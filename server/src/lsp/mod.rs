@@ -1,22 +1,31 @@
 //! The language server.
 //!
 //! One loop owns the documents and what is shown on them, and never waits. The store is read on
-//! the survey's thread, and each command runs on a thread of its own, as an ordinary peer.
+//! the refresh thread, and each command runs on a thread of its own, as an ordinary peer.
 
 mod actions;
 mod answers;
+mod asking;
 mod backend;
 mod buffers;
+mod code_actions;
 mod commands;
 mod diagnostics;
 mod document;
+mod editor;
+mod events;
 mod ext;
 mod hover;
 mod notifications;
+mod output;
 mod positions;
+mod progress;
+mod prompt_files;
+mod queue;
+mod refresh;
+mod routes;
 mod server;
 mod snapshot;
-mod survey;
 mod transport;
 #[cfg(test)]
 mod typescript;
@@ -32,7 +41,7 @@ pub fn serve(home: Home) -> Result<bool> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     let runtime = runtime.context("cannot start the server")?;
     Ok(runtime.block_on(async {
-        let output = transport::Output::open();
+        let output = output::Output::open();
         let (service, socket) =
             LspService::build(|client| backend::Backend::new(home, client, output.clone()))
                 .custom_method("countersign/diagnostics", backend::Backend::forward)

@@ -101,12 +101,6 @@ pub fn decoded_span(bytes: &[u8], is_utf8: bool, span: Span) -> Span {
     decoded(span.start)..decoded(span.end)
 }
 
-impl From<tower_lsp_server::ls_types::Range> for Range {
-    fn from(range: tower_lsp_server::ls_types::Range) -> Self {
-        Self { start: range.start, end: range.end }
-    }
-}
-
 #[cfg(test)]
 pub mod tests {
     use proptest::prelude::*;

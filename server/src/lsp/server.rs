@@ -1,259 +1,203 @@
-//! The state that the loop owns, and how the editor's events and each survey change it.
+//! The state that the loop owns, and when and how its view is refreshed.
 
-use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use countersign_builder::repair::Forwarded;
-use countersign_review::buffers::Editor as Record;
-use countersign_review::presence::{self, Presence, Watch};
-use countersign_review::{Home, Peer, Result, Workspace};
-use tower_lsp_server::Client;
-use tower_lsp_server::ls_types::*;
+use countersign_review::presence::{self, Watch};
+use countersign_review::runs::Driver;
+use countersign_review::{Error, Home, Peer, Result};
+use tower_lsp_server::ls_types::{InitializeParams, MessageType};
 
-use super::backend::Queue;
+use super::asking::Asking;
+use super::buffers::Buffers;
 use super::diagnostics::Published;
-use super::document::Document;
-use super::ext::InitializationOptions;
-use super::notifications::Notified;
-use super::positions::Encoding;
-use super::snapshot::Snapshot;
-use super::survey::Surveys;
-use super::transport::Output;
-use super::view::View;
-use super::{commands, uris};
+use super::editor::Editor;
+use super::ext::Location;
+use super::notifications::Notifier;
+use super::queue::Queue;
+use super::refresh::reader::Refreshed;
+use super::refresh::thread::RefreshThread;
+use super::view::{Mark, RecentRun, View};
+
+/// The pause in typing after which marks are placed exactly, not only moved along.
+const TYPING_PAUSE: Duration = Duration::from_millis(150);
+/// Whoever writes a file is left this long to finish, and to write others.
+const WRITE_PAUSE: Duration = Duration::from_millis(15);
+/// An outside agent holds no lock of ours, so its exit is found by looking.
+const AGENT_CHECK: Duration = Duration::from_secs(2);
 
 pub struct Server {
-    pub peer: Peer,
-    pub client: Client,
-    pub output: Output,
-    pub queue: Queue,
     pub editor: Editor,
-    folders: Vec<(String, Workspace)>,
-    /// By URI.
-    pub documents: BTreeMap<String, Document>,
+    pub queue: Queue<Self>,
+    pub buffers: Buffers,
     pub view: View,
     pub published: Published,
-    pub notified: Notified,
+    pub asking: Asking,
     /// Other tools' diagnostics.
     pub forwarded: Forwarded,
-    /// What the store says of this editor.
-    pub record: Record,
-    /// The requests of other peers that are being answered.
-    pub answering: HashSet<countersign_review::RequestId>,
-    /// Numbers sent edits, so that a timer can tell whether it is still wanted.
-    pub tickets: u64,
-    /// Where the developer last asked for actions, outside a prompt.
-    pub origin: Option<super::ext::Location>,
-    pub asked: Option<commands::ask::Asked>,
-    pub surveys: Surveys,
-    _presence: Presence,
+    /// Where the developer last asked for code actions, outside a prompt.
+    pub origin: Option<Location>,
+    notifier: Notifier,
+    thread: RefreshThread,
+    schedule: Schedule,
     _watch: Watch,
 }
 
-/// What the client can do.
-#[derive(Clone, Copy)]
-pub struct Editor {
-    pub encoding: Encoding,
-    /// It wants `countersign/*` notifications, and draws them itself.
-    pub notifications: bool,
-    pub reloads_files: bool,
-    pub progress: bool,
-    pub versioned_edits: bool,
+#[derive(Default)]
+struct Schedule {
+    running: bool,
+    /// Another refresh is needed after the one that runs.
+    wanted: bool,
+    /// The next refresh has to look at the files too, and not only at the store.
+    files_changed: bool,
+    /// Counts keystrokes, so that a timer can tell whether the typing has gone on.
+    keystrokes: u64,
+    file_timer_is_set: bool,
+    agent_timer_is_set: bool,
+    /// The last refresh's warnings, which are not shown again.
+    warnings: Vec<Error>,
 }
 
 impl Server {
     pub fn new(
         home: Home,
-        params: InitializeParams,
-        client: Client,
-        output: Output,
-        queue: Queue,
+        params: &InitializeParams,
+        editor: Editor,
+        queue: Queue<Self>,
     ) -> Result<Self> {
         let peer = Peer::open(home.clone())?;
-        let surveys = Surveys::new(home.clone(), queue.clone());
-        let (record, _presence) = peer.attach_editor()?;
-        let woken = queue.clone();
-        let _watch = presence::watch(&home, move || woken.push(Self::store_changed))?;
-        #[expect(deprecated, reason = "it is all that a client without folders sends")]
-        let root = params.root_uri.clone();
-        let named = params.workspace_folders.iter().flatten().map(|folder| folder.uri.clone());
-        let mut folders: Vec<_> = named.filter_map(folder).collect();
-        if folders.is_empty() {
-            folders.extend(root.and_then(folder));
-        }
-        let mut server = Self {
-            editor: Editor::new(params),
-            peer,
-            client,
-            output,
-            queue,
-            folders,
-            documents: BTreeMap::new(),
+        let (on_file, on_done, on_store) = (queue.clone(), queue.clone(), queue.clone());
+        let to_buffers = queue.part(|server| &mut server.buffers);
+        Ok(Self {
+            thread: RefreshThread::spawn(
+                home.clone(),
+                move || on_file.push(Self::file_touched),
+                move |result| on_done.push(|server| server.refreshed(result)),
+            ),
+            _watch: presence::watch(&home, move || on_store.push(Self::store_changed))?,
+            buffers: Buffers::new(peer, params, editor.clone(), to_buffers.clone())?,
             view: View::default(),
             published: Published::default(),
-            notified: Notified::default(),
+            asking: Asking::new(
+                editor.clone(),
+                queue.part(|server| &mut server.asking),
+                to_buffers,
+            ),
             forwarded: Forwarded::default(),
-            record,
-            answering: HashSet::new(),
-            tickets: 0,
             origin: None,
-            asked: None,
-            surveys,
-            _presence,
-            _watch,
-        };
-        server.record_editor();
-        Ok(server)
-    }
-
-    pub fn snapshot(&self) -> Snapshot {
-        let documents = self
-            .documents
-            .iter()
-            .map(|(uri, open)| (uri.clone(), (open.path.clone(), open.text.clone())));
-        Snapshot {
-            home: self.peer.home.clone(),
-            encoding: self.editor.encoding,
-            folders: self.folders.clone(),
-            documents: documents.collect(),
-        }
-    }
-
-    pub fn open(&mut self, item: TextDocumentItem) {
-        let uri = item.uri.as_str();
-        let Ok(path) = uris::key(uri) else { return };
-        self.close(uri);
-        let document = Document::new(path, &item.text, item.version);
-        if self.view.files.get(uri).is_some_and(|file| !file.is_of(&item.text)) {
-            self.view.files.remove(uri);
-        }
-        self.documents.insert(uri.to_owned(), document);
-        // An editor may drop a file's diagnostics when it loads the file.
-        self.published.forget(uri);
-        self.publish(uri);
-        self.record_editor();
-        self.files_moved();
-    }
-
-    pub fn change(&mut self, params: DidChangeTextDocumentParams) {
-        let uri = params.text_document.uri.as_str();
-        let Some(document) = self.documents.get_mut(uri) else { return };
-        let mut file = self.view.files.get_mut(uri).map(Arc::make_mut);
-        let mut followed = true;
-        for change in &params.content_changes {
-            let splice = document.change(change, self.editor.encoding);
-            followed &= file.as_mut().is_none_or(|file| file.follow(&splice));
-        }
-        document.version = params.text_document.version;
-        if let Some(file) = file {
-            file.count(&document.text, self.editor.encoding);
-        }
-        // Editors move or drop a diagnostic whose text is replaced, even if ours stays the same.
-        self.published.forget(uri);
-        self.publish(uri);
-        self.buffer_changed(uri);
-        self.survey_after_typing(followed);
-    }
-
-    pub fn save(&mut self, uri: &str) {
-        let Some(document) = self.documents.get_mut(uri) else { return };
-        let from = document.mark_saved();
-        if let Err(error) = self.peer.record_save(&document.path, &from, &document.saved) {
-            tracing::warn!("cannot record a save: {error}");
-        }
-        if let Some(run) = self.peer.home.planned_run(&document.path)
-            && let Err(error) = commands::builder::plan_saved(&self.peer, run, &document.saved)
-        {
-            self.tell(MessageType::WARNING, &error);
-        }
-        self.record_editor();
-        self.files_moved();
-    }
-
-    pub fn close(&mut self, uri: &str) {
-        self.abandon_edit(uri, "it was closed");
-        if self.documents.remove(uri).is_some() {
-            self.record_editor();
-            self.files_moved();
-        }
-    }
-
-    pub fn change_folders(&mut self, event: WorkspaceFoldersChangeEvent) {
-        let removed: Vec<_> = event
-            .removed
-            .into_iter()
-            .filter_map(|gone| folder(gone.uri))
-            .map(|pair| pair.1)
-            .collect();
-        self.folders.retain(|(_, own)| !removed.contains(own));
-        self.folders.extend(event.added.into_iter().filter_map(|added| folder(added.uri)));
-        self.record_editor();
-        self.files_moved();
-    }
-
-    pub fn rename(&mut self, files: Vec<FileRename>) {
-        for FileRename { old_uri, new_uri } in files {
-            if let (Ok(from), Ok(to)) = (uris::key(&old_uri), uris::key(&new_uri))
-                && let Err(error) = self.peer.move_comments(&from, &to)
-            {
-                self.tell(MessageType::WARNING, &error);
-            }
-        }
+            notifier: Notifier::new(editor.clone(), &queue.part(|server| &mut server.notifier)),
+            schedule: Schedule::default(),
+            editor,
+            queue,
+        })
     }
 
     fn store_changed(&mut self) {
-        if self.peer.is_outdated()
-            && let Err(error) = self.reattach()
+        if self.buffers.peer.is_outdated()
+            && let Err(error) = self.buffers.reattach()
         {
             tracing::warn!("cannot open the new store: {error}");
         }
-        self.survey();
-        self.answer_requests();
+        self.refresh();
+        self.buffers.answer_requests();
     }
 
-    /// A damaged store was set aside, and a new one has its place.
-    fn reattach(&mut self) -> Result<()> {
-        let peer = Peer::open(self.peer.home.clone())?;
-        (self.record, self._presence) = peer.attach_editor()?;
-        self.peer = peer;
-        self.record_editor();
-        Ok(())
-    }
-
-    pub fn tell(&self, typ: MessageType, message: impl std::fmt::Display) {
-        let message =
-            countersign_text::visible::visible(&format!("Countersign: {message}")).into_owned();
-        // Some editors turn this form into a link, even one that runs a command.
-        self.output.notify(
-            "window/showMessage",
-            ShowMessageParams { typ, message: message.replace("](", "] (") },
+    /// Refreshes once typing pauses. That is sooner unless every mark has `followed` the edit.
+    pub fn refresh_after_typing(&mut self, followed: bool) {
+        self.schedule.keystrokes += 1;
+        let keystrokes = self.schedule.keystrokes;
+        self.queue.push_after(
+            if followed { TYPING_PAUSE } else { TYPING_PAUSE / 10 },
+            move |server| {
+                if server.schedule.keystrokes == keystrokes {
+                    server.buffers.compare_buffers();
+                    server.refresh();
+                }
+            },
         );
     }
-}
 
-impl Editor {
-    fn new(params: InitializeParams) -> Self {
-        let ClientCapabilities { general, window, workspace, experimental, .. } =
-            params.capabilities;
-        let options =
-            params.initialization_options.and_then(|options| serde_json::from_value(options).ok());
-        let InitializationOptions { reloads_files } = options.unwrap_or_default();
-        Self {
-            encoding: Encoding::choose(
-                &general.and_then(|general| general.position_encodings).unwrap_or_default(),
-            ),
-            notifications: experimental
-                .is_some_and(|experimental| experimental["countersign"] == true),
-            reloads_files,
-            progress: window.and_then(|window| window.work_done_progress) == Some(true),
-            versioned_edits: workspace
-                .and_then(|workspace| workspace.workspace_edit?.document_changes)
-                != Some(false),
+    /// A watched file has changed.
+    fn file_touched(&mut self) {
+        if !std::mem::replace(&mut self.schedule.file_timer_is_set, true) {
+            self.queue.push_after(WRITE_PAUSE, |server| {
+                server.schedule.file_timer_is_set = false;
+                server.refresh_files();
+            });
         }
     }
-}
 
-fn folder(uri: Uri) -> Option<(String, Workspace)> {
-    let root = uris::key(uri.as_str()).ok().filter(|root| root.is_absolute())?;
-    Some((uri.as_str().to_owned(), Workspace { root }))
+    pub fn refresh_files(&mut self) {
+        self.schedule.files_changed = true;
+        self.refresh();
+    }
+
+    pub fn refresh(&mut self) {
+        self.schedule.wanted = self.schedule.running;
+        if !self.schedule.running {
+            self.buffers
+                .documents
+                .values_mut()
+                .for_each(|document| document.typed_during_refresh = Some(Vec::new()));
+            let files_changed = std::mem::take(&mut self.schedule.files_changed);
+            self.schedule.running = self.thread.start(self.buffers.snapshot(), files_changed);
+        }
+    }
+
+    fn refreshed(&mut self, result: Result<Refreshed>) {
+        self.schedule.running = false;
+        let warnings = match result {
+            Ok(Refreshed { view, written, warnings }) => {
+                self.show(view);
+                self.buffers.files_written(&written);
+                warnings
+            }
+            Err(error) => vec![error],
+        };
+        for warning in warnings.iter().filter(|warning| !self.schedule.warnings.contains(warning)) {
+            tracing::warn!("{warning}");
+            self.editor.tell(MessageType::WARNING, warning);
+        }
+        self.schedule.warnings = warnings;
+        let outside = |RecentRun { run, .. }: &RecentRun| {
+            run.status.is_live() && matches!(run.driver, Driver::Agent { .. })
+        };
+        if self.view.runs.iter().any(outside)
+            && !std::mem::replace(&mut self.schedule.agent_timer_is_set, true)
+        {
+            self.queue.push_after(AGENT_CHECK, |server| {
+                server.schedule.agent_timer_is_set = false;
+                server.refresh();
+            });
+        }
+        if self.schedule.wanted {
+            self.refresh();
+        }
+    }
+
+    /// Takes a refresh's view, moved along with what was typed while it was made.
+    fn show(&mut self, mut view: View) {
+        for (uri, document) in &mut self.buffers.documents {
+            let (splices, Some(file)) =
+                (document.typed_during_refresh.take(), view.files.get_mut(uri))
+            else {
+                continue;
+            };
+            let file = Arc::make_mut(file);
+            match splices {
+                Some(splices) => splices.iter().for_each(|splice| _ = file.follow(splice)),
+                None if file.was_placed_in(&document.text.to_string()) => {}
+                None => file.marks.iter_mut().for_each(Mark::lose),
+            }
+            file.fill_ranges(&document.text, self.editor.encoding);
+        }
+        let earlier = std::mem::replace(&mut self.view, view);
+        self.published.publish_changes(&self.buffers, &self.view, &earlier);
+        if self.view.is_partial {
+            self.schedule.wanted = true;
+        } else {
+            self.notifier.notify(&self.view, &self.buffers.snapshot());
+        }
+    }
 }

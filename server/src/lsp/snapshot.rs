@@ -69,7 +69,7 @@ impl Snapshot {
         self.workspace_of(path.as_deref())
     }
 
-    /// As the editor spells it: it may know a file, or a folder, through a link.
+    /// The URI as the editor spells it, since it may know a file, or a folder, through a link.
     pub fn uri(&self, path: &Path) -> String {
         let open = self.documents.iter().find(|(_, (own, _))| own == path);
         open.map_or_else(|| self.closed_uri(path), |(uri, _)| uri.clone())

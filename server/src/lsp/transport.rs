@@ -1,130 +1,22 @@
 //! Messages on standard input and output. The library's own transport ends at the first malformed
 //! message and lets handlers overtake each other; this one does neither.
 
-use std::io::{self, BufRead, IoSlice, Read};
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::io::{self, BufRead, Read};
 
 use bstr::ByteSlice;
-use dashmap::DashMap;
 use futures_util::{FutureExt, SinkExt, StreamExt};
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tower_lsp_server::jsonrpc::{Request, Response};
 use tower_lsp_server::{ClientSocket, LspService};
 use tower_service::Service;
 
 use super::backend::Backend;
-use super::uris;
+use super::output::Output;
 
 /// Far above the largest file that can be worked on, since an editor sends every file it opens.
 const MESSAGE_LIMIT: u64 = 256 << 20;
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
-
-/// Sends messages in order, without waiting for the client to read them.
-#[derive(Clone)]
-pub struct Output {
-    queue: mpsc::Sender<Outgoing>,
-    /// The client's own spelling of each URI that had to be encoded to be parsed, both as JSON.
-    spellings: Arc<DashMap<String, String>>,
-}
-
-enum Outgoing {
-    /// The header and the start of the body, then the rest in two parts.
-    Message(String, Arc<Vec<u8>>, &'static str),
-    Flushed(mpsc::Sender<()>),
-}
-
-impl Output {
-    pub fn open() -> Self {
-        let (queue, outgoing) = mpsc::channel();
-        std::thread::spawn(move || {
-            for item in outgoing {
-                match item {
-                    Outgoing::Flushed(done) => drop(done.send(())),
-                    // A client that is gone also closes our input, which ends the server.
-                    Outgoing::Message(start, middle, end) => {
-                        drop(write_together([start.as_bytes(), &middle, end.as_bytes()]))
-                    }
-                }
-            }
-        });
-        Self { queue, spellings: Arc::default() }
-    }
-
-    pub fn notify(&self, method: &str, params: impl Serialize) {
-        #[derive(Serialize)]
-        struct Notification<'a, P> {
-            jsonrpc: &'a str,
-            method: &'a str,
-            params: P,
-        }
-        self.send(&Notification { jsonrpc: "2.0", method, params });
-    }
-
-    pub fn send(&self, message: &impl Serialize) {
-        match serde_json::to_string(message) {
-            Ok(body) => self.send_parts(body, Arc::default(), ""),
-            Err(error) => tracing::error!("cannot encode a message: {error}"),
-        }
-    }
-
-    /// Sends JSON whose `middle`, which holds no URI, is too large to copy on each keystroke.
-    pub fn send_parts(&self, mut start: String, middle: Arc<Vec<u8>>, end: &'static str) {
-        for spelling in self.spellings.iter() {
-            start = start.replace(spelling.key(), spelling.value());
-        }
-        let length = start.len() + middle.len() + end.len();
-        let start = format!("Content-Length: {length}\r\n\r\n{start}");
-        let _ = self.queue.send(Outgoing::Message(start, middle, end));
-    }
-
-    fn refuse(&self, id: &Value, code: i32, message: String) {
-        tracing::warn!("{message}");
-        self.send(
-            &json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } }),
-        );
-    }
-
-    fn flush(&self) {
-        let (done, flushed) = mpsc::channel();
-        let _ = self.queue.send(Outgoing::Flushed(done));
-        let _ = flushed.recv_timeout(Duration::from_secs(2));
-    }
-
-    /// Some editors leave `[`, a space or `é` raw in a URI, which the library cannot parse.
-    fn encode_uris(&self, value: &mut Value) {
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| self.encode_uris(item)),
-            Value::Object(fields) => {
-                for (key, field) in fields {
-                    let Some(raw) = field.as_str().filter(|_| key == "uri" || key.ends_with("Uri"))
-                    else {
-                        self.encode_uris(field);
-                        continue;
-                    };
-                    let encoded = Value::from(uris::encode(raw));
-                    if encoded != *field {
-                        self.spellings.insert(encoded.to_string(), field.to_string());
-                        *field = encoded;
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-}
-
-/// Past the line buffer of standard output, which would wake the client for the header alone.
-fn write_together(parts: [&[u8]; 3]) -> io::Result<()> {
-    let mut rest = &mut parts.map(IoSlice::new)[..];
-    while !rest.is_empty() {
-        let written = rustix::io::retry_on_intr(|| rustix::io::writev(io::stdout(), rest))?;
-        IoSlice::advance_slices(&mut rest, written);
-    }
-    Ok(())
-}
 
 /// True if the client asked for a shutdown before it left.
 pub async fn serve(mut service: LspService<Backend>, socket: ClientSocket, output: Output) -> bool {

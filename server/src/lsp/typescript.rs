@@ -5,7 +5,10 @@ use std::path::PathBuf;
 
 use ts_rs::{Config, TS, TypeVisitor};
 
-use super::ext::{Answer, Command, Diagnostics, InitializationOptions, Notification, PROTOCOL};
+use super::ext::{
+    Command, Commands, ForwardedDiagnostics, InitializationOptions, NOTIFICATIONS, Notification,
+    PROTOCOL,
+};
 
 fn in_repository(path: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
@@ -23,20 +26,22 @@ impl TypeVisitor for Declarations {
             self.0.insert(T::ident(&config), declaration);
             T::visit_dependencies(self);
         }
+        T::visit_generics(self);
     }
 }
 
 #[test]
 fn the_extensions_types_are_current() {
     let mut all = Declarations::default();
-    all.visit::<Answer>();
+    all.visit::<Commands>();
     all.visit::<Command>();
-    all.visit::<Diagnostics>();
+    all.visit::<ForwardedDiagnostics>();
     all.visit::<InitializationOptions>();
     all.visit::<Notification>();
     let text = format!(
         "// Generated from server/src/lsp/ext by `UPDATE=1 cargo test --workspace typescript`.\n\n\
-         export const PROTOCOL = {PROTOCOL};\n\n{}",
+         export const PROTOCOL = {PROTOCOL};\n\n\
+         export const NOTIFICATIONS = {NOTIFICATIONS:?} as const;\n\n{}",
         all.0.into_values().collect::<Vec<_>>().join("\n").replace(" \n", "\n")
     );
     let path = in_repository("vscode-extension/src/protocol.ts");
@@ -53,12 +58,7 @@ fn the_extensions_types_are_current() {
 #[test]
 fn the_protocol_page_names_every_method() {
     let page = std::fs::read_to_string(in_repository("docs/protocol.md")).unwrap();
-    let notifications = Notification::inline(&Config::new());
-    let notifications = notifications.split('"').filter(|word| word.starts_with("countersign/"));
-    let names: Vec<_> = notifications.map(str::to_owned).chain(Command::names()).collect();
-    assert!(names.iter().any(|name| name == "countersign/runProgress"));
-    assert!(names.iter().any(|name| name == "countersign.approve"));
-    let missing: Vec<_> =
-        names.iter().filter(|name| !page.contains(&format!("`{name}`"))).collect();
+    let names = NOTIFICATIONS.iter().chain(Command::NAMES);
+    let missing: Vec<_> = names.filter(|name| !page.contains(&format!("`{name}`"))).collect();
     assert!(missing.is_empty(), "{missing:?}");
 }

@@ -1,19 +1,19 @@
-//! All that the editor is shown. A survey makes it, and typing moves its marks in between.
+//! All that the editor is shown. A refresh makes it, and typing moves its marks in between.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use countersign_review::comments::{Anchor, Comment};
 use countersign_review::proposals::{Hunk, Proposal};
 use countersign_review::reviews::Review;
-use countersign_review::runs::Run;
+use countersign_review::runs::{Report, Run};
 use countersign_review::settings::Diagnostics;
 use countersign_review::{Hash, ProposalId, ReviewId};
 use countersign_text::Span;
 use ropey::Rope;
 
 use super::document::Splice;
-use super::ext::{Range, RunProgress};
+use super::ext::{Location, PromptKind, Range};
 use super::positions::{Encoding, line_content, without_line_end};
 
 #[derive(Default)]
@@ -25,19 +25,29 @@ pub struct View {
     pub proposals: BTreeMap<ProposalId, Waiting>,
     pub reviews: BTreeMap<ReviewId, Review>,
     /// The recent runs, newest first.
-    pub runs: Vec<(Run, RunProgress)>,
+    pub runs: Vec<RecentRun>,
     pub severities: Diagnostics,
-    /// Closed files or ended runs were left to the next survey, which follows at once.
+    /// Closed files or ended runs were left to the next refresh, which follows at once.
     pub is_partial: bool,
 }
 
+pub struct RecentRun {
+    pub run: Run,
+    pub report: Report,
+    pub plan_uri: String,
+}
+
+/// Each waiting proposal's and hunk's place, and whether it is stale.
+pub type Places = HashMap<(ProposalId, Option<usize>), (Location, bool)>;
+
+/// A proposal that waits for a decision.
 pub struct Waiting {
     pub proposal: Proposal,
     /// The hunks that still wait, each with the URI of its file.
     pub hunks: Vec<(Hunk, String)>,
 }
 
-/// It keeps no text, so closed files cost little memory.
+/// The marks of one file. It keeps no text, so closed files cost little memory.
 #[derive(Clone)]
 pub struct FileView {
     /// The text that the marks were placed in, until typing changes it.
@@ -45,11 +55,12 @@ pub struct FileView {
     pub marks: Vec<Mark>,
 }
 
+/// Something that is shown at a place in a file.
 #[derive(Clone)]
 pub struct Mark {
     pub place: Place,
     pub about: About,
-    /// `None` while its place is unknown, and between an edit and the next count.
+    /// `None` while its place is unknown, and between an edit and the next [`FileView::fill_ranges`].
     pub ranges: Option<Ranges>,
     /// Its diagnostic as JSON, but for the range. It is sent again on every keystroke.
     pub encoded: OnceLock<Option<String>>,
@@ -67,7 +78,7 @@ pub enum Place {
     At(Span),
     /// About the whole file, or about text that is gone.
     Top,
-    /// An edit has cut through it. It is not shown until the next survey has found it again.
+    /// An edit has cut through it. It is not shown until the next refresh has found it again.
     Unknown,
 }
 
@@ -90,11 +101,30 @@ pub enum About {
     Reviewed(ReviewId),
     Prompt {
         title: String,
+        kind: PromptKind,
     },
     Fault(String),
 }
 
 impl View {
+    pub fn places(&self) -> Places {
+        let mut places = Places::new();
+        for (uri, file) in &self.files {
+            for mark in &file.marks {
+                let (key, stale) = match mark.about {
+                    About::Hunk { proposal, number, stale, repeated: false } => {
+                        ((proposal, Some(number)), stale)
+                    }
+                    About::Proposal(proposal) => ((proposal, None), false),
+                    _ => continue,
+                };
+                let range = mark.ranges.map(|ranges| ranges.whole).unwrap_or_default();
+                places.insert(key, (Location { uri: uri.clone(), range }, stale));
+            }
+        }
+        places
+    }
+
     pub fn hunk(&self, proposal: ProposalId, number: usize) -> Option<(&Waiting, &Hunk, &str)> {
         let waiting = self.proposals.get(&proposal)?;
         let at = waiting.hunks.binary_search_by_key(&number, |(hunk, _)| hunk.number).ok()?;
@@ -103,14 +133,14 @@ impl View {
 }
 
 impl FileView {
-    /// Moves the marks with an edit. False if one was lost. [`Self::count`] has to follow.
+    /// Moves the marks with an edit. False if one was lost. [`Self::fill_ranges`] has to follow.
     pub fn follow(&mut self, splice: &Splice) -> bool {
         self.content = None;
         self.marks.iter_mut().map(|mark| mark.follow(splice)).filter(|kept| !kept).count() == 0
     }
 
     /// Works out the ranges that are missing.
-    pub fn count(&mut self, text: &Rope, encoding: Encoding) {
+    pub fn fill_ranges(&mut self, text: &Rope, encoding: Encoding) {
         for mark in self.marks.iter_mut().filter(|mark| mark.ranges.is_none()) {
             mark.ranges = mark.spans(text).map(|(whole, drawn)| {
                 let range = encoding.range(text, &whole);
@@ -120,7 +150,7 @@ impl FileView {
         }
     }
 
-    pub fn is_of(&self, text: &str) -> bool {
+    pub fn was_placed_in(&self, text: &str) -> bool {
         self.content == Some(Hash::of(text.as_bytes()))
     }
 
@@ -171,7 +201,7 @@ impl Mark {
         self.place != Place::Unknown
     }
 
-    /// All of it, and where it is drawn. Lines that are only put in are drawn on the line before.
+    /// The whole span, and the part that is underlined. An insertion is drawn on the line before.
     fn spans(&self, text: &Rope) -> Option<(Span, Span)> {
         let line = |offset| line_content(text, text.byte_to_line(offset));
         let whole = match &self.place {
@@ -214,7 +244,7 @@ mod tests {
             };
             let mut document = Document::new("untitled:1".into(), &text, 0);
             let mut file = FileView { content: None, marks: spans.iter().map(mark).collect() };
-            file.count(&document.text, encoding);
+            file.fill_ranges(&document.text, encoding);
             for (at, length, typed) in changes {
                 let places = cursors(&document.text.to_string(), encoding);
                 let at = at.index(places.len());
@@ -224,7 +254,7 @@ mod tests {
                 let mut anew = file.clone();
                 anew.marks.iter_mut().for_each(|mark| mark.ranges = None);
                 let [moved, anew] = [&mut file, &mut anew].map(|file| {
-                    file.count(&document.text, encoding);
+                    file.fill_ranges(&document.text, encoding);
                     Vec::from_iter(file.marks.iter().map(|mark| mark.ranges))
                 });
                 prop_assert_eq!(moved, anew);

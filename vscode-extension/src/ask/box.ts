@@ -1,7 +1,7 @@
 // The prompt box. The server's route for the text is the top row, and any row can be taken.
 
 import * as vscode from "vscode";
-import type { Request, Route } from "../protocol";
+import type { PromptBox, Route } from "../protocol";
 import { report, type Session } from "../session";
 
 const ICONS = { ask: "question", build: "sparkle", repair: "wrench" };
@@ -9,14 +9,15 @@ const ICONS = { ask: "question", build: "sparkle", repair: "wrench" };
 /** What was typed for a request that has not started. It is offered again. */
 let draft = "";
 
-export async function askForRequest(session: Session, place: Request): Promise<void> {
+export async function openPromptBox(session: Session, place: PromptBox): Promise<void> {
   const pick = vscode.window.createQuickPick<vscode.QuickPickItem & { route: Route }>();
   const placeholder = "Ask a question, describe a change, or say what to repair";
   Object.assign(pick, { title: "Build, repair or ask", placeholder, value: draft, ignoreFocusOut: true, sortByLabel: false });
 
   const suggest = async () => {
     const text = (draft = pick.value);
-    const { routes = [] } = await session.send({ command: "countersign.request", argument: { text, preview: true } });
+    const result = await session.send({ command: "countersign.request", argument: { text, preview: true } });
+    const routes = "routes" in result ? result.routes : [];
     if (text !== pick.value || routes[0]?.route === pick.items[0]?.route) return;
     pick.items = routes.map(({ route, title, detail }) => ({ route, label: `$(${ICONS[route]}) ${title}`, description: detail, alwaysShow: true }));
   };

@@ -1,6 +1,5 @@
 import * as vscode from "vscode";
 import { fromRange, here, isAttached, reveal } from "../editor";
-import { ask } from "../prompts";
 import type { AddComment, CommentKind, CommentView, Range } from "../protocol";
 import { report, say, type Session } from "../session";
 import { line, notice } from "../text";
@@ -21,7 +20,7 @@ export function registerComments(session: Session): void {
   }
 
   onComment("show", async (comment) => {
-    if (!comment.uri) return ask(session, `Reply to “${line(comment.body, 60)}”`, { command: "countersign.reply", argument: { id: comment.id } });
+    if (!comment.uri) return session.prompt(`Reply to “${line(comment.body, 60)}”`, { command: "countersign.reply", argument: { id: comment.id } });
     await reveal(comment.uri, comment.range);
     threads.expand(comment.id);
   });
@@ -45,11 +44,11 @@ export function registerComments(session: Session): void {
   });
   session.intercept("countersign.send", async (argument) => {
     if (argument.builder) return session.send({ command: "countersign.send", argument });
-    const { feedback, uri, message = "" } = await session.server.execute({ command: "countersign.send", argument });
-    if (!feedback) return say(message);
-    await vscode.env.clipboard.writeText(feedback);
+    const sent = await session.server.execute({ command: "countersign.send", argument });
+    if (!("feedback" in sent)) return say(sent.message);
+    await vscode.env.clipboard.writeText(sent.feedback);
     const shown = vscode.window.showInformationMessage("Your comments are sent, and on the clipboard for any agent.", "Show");
-    void shown.then((show) => (show && uri ? reveal(uri) : undefined));
+    void shown.then((show) => (show ? reveal(sent.uri) : undefined));
   });
 }
 
@@ -95,11 +94,12 @@ function registerWriting(session: Session, threads: Threads): void {
       const { document, selection } = editor;
       const range = selection.isEmpty ? document.lineAt(selection.start).range : selection;
       const argument = { uri: document.uri.toString(), ...make(fromRange(range)) };
-      return ask(session, title, { command: "countersign.comment", argument }, argument.kind && document.getText(range));
+      const options = argument.kind === "suggestion" ? { kind: argument.kind, text: document.getText(range) } : undefined;
+      return session.prompt(title, { command: "countersign.comment", argument }, options);
     });
   };
   onSelection("add", "Add the comment", (range) => ({ range }));
   onSelection("addOnFile", "Add the comment", () => ({}));
   onSelection("suggest", "Suggest this replacement", (range) => ({ range, kind: "suggestion" }));
-  session.command("comment.addOnReview", () => ask(session, "Comment on the whole review", { command: "countersign.comment", argument: {} }));
+  session.command("comment.addOnReview", () => session.prompt("Comment on the whole review", { command: "countersign.comment", argument: {} }));
 }

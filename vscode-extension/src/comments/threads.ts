@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { kinds } from "../commands";
 import { isAttached, toLines } from "../editor";
 import type { Author, CommentView } from "../protocol";
 import type { Session } from "../session";
@@ -90,9 +91,8 @@ export function threadRange({ range, quote }: CommentView): vscode.Range | undef
 }
 
 /** What the menus in package.json match on. */
-export function traits({ kind, state, anchor, quote }: CommentView): string {
-  const applies = (kind === "suggestion" || kind === "deletion") && anchor === "exact";
-  return ["comment", state, anchor, applies && "applies", quote !== null && "ranged"].filter(Boolean).join(" ");
+export function traits(comment: CommentView): string {
+  return ["comment", comment.anchor, comment.quote !== null && "ranged", kinds(comment)].filter(Boolean).join(" ");
 }
 
 /** A comment's words, with what it suggests, or with the text that it was made on if that is no longer there. */

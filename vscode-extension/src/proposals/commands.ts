@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
+import { offered } from "../commands";
 import { fileName, groupBy, isSame, lastLine, reveal, setContext } from "../editor";
-import { ask } from "../prompts";
 import type { Decide, ReviewView } from "../protocol";
 import { pickOne, say, type Session } from "../session";
 import { label, line } from "../text";
@@ -28,14 +28,14 @@ export function registerProposals(session: Session): void {
     return session.choose(proposal.summary, same.flatMap(([, actions]) => actions.slice(0, 1)));
   };
   const approve = (target: Target) => {
-    return target.proposal.kind === "question" ? more(target) : session.act({ command: "countersign.approve", argument: decide(target) });
+    return offered(target.proposal, "answer") ? more(target) : session.act({ command: "countersign.approve", argument: decide(target) });
   };
   const deny = (target: Target) => session.act({ command: "countersign.deny", argument: decide(target) });
 
   for (const name of ["approve", "keep"]) onTarget(name, approve);
   for (const name of ["deny", "revert"]) onTarget(name, deny);
-  onTarget("denyWithReason", (target) => ask(session, "Deny with a reason", { command: "countersign.deny", argument: decide(target) }));
-  onTarget("approveWithNote", (target) => ask(session, "Approve with a note", { command: "countersign.approve", argument: decide(target) }));
+  onTarget("denyWithReason", (target) => session.prompt("Deny with a reason", { command: "countersign.deny", argument: decide(target) }));
+  onTarget("approveWithNote", (target) => session.prompt("Approve with a note", { command: "countersign.approve", argument: decide(target) }));
   onTarget("more", more);
   onTarget("diff", (target) => target.proposal.hunks.length > 0 && diffs.open(target));
   onTarget("show", (target) => {

@@ -123,7 +123,6 @@ export class Diffs implements vscode.FileSystemProvider {
 
   private async fetch({ proposal, uri }: Side): Promise<Preview> {
     const { preview } = await this.session.server.execute({ command: "countersign.preview", argument: { proposal, uri } });
-    if (!preview) throw vscode.FileSystemError.FileNotFound(uri);
     return preview;
   }
 

@@ -1,3 +1,4 @@
+import { offered } from "../commands";
 import { groupBy } from "../editor";
 import type { HunkView, Location, ProposalView } from "../protocol";
 
@@ -22,7 +23,7 @@ export function stops(proposals: ProposalView[]): (Target & { location: Location
 
 /** The words for approval and denial. */
 export function verbs(proposal: ProposalView): [string, string] {
-  if (proposal.kind === "question") return ["Answer", "Deny"];
+  if (offered(proposal, "answer")) return ["Answer", "Deny"];
   return proposal.written ? ["Keep", "Revert"] : ["Approve", "Deny"];
 }
 

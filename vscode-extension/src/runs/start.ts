@@ -1,6 +1,7 @@
 // The quick picks that start and resume a run.
 
 import * as vscode from "vscode";
+import { offered } from "../commands";
 import { here } from "../editor";
 import { askInEditor, IN_EDITOR } from "../prompts";
 import type { Build, Limits, RecipeView, RunProgress } from "../protocol";
@@ -14,7 +15,7 @@ let draft: Options & { text?: string } = {};
 
 export async function startRun(session: Session): Promise<void> {
   const place = here();
-  const { recipes = [] } = await session.send({ command: "countersign.recipes", argument: {} });
+  const { recipes } = await session.send({ command: "countersign.recipes", argument: {} });
   const goal = await askForGoal(recipes);
   if (!goal) return;
   // Only the Builder follows a recipe.
@@ -36,9 +37,9 @@ export async function startRun(session: Session): Promise<void> {
 export async function resumeRun(session: Session, run: RunProgress): Promise<void> {
   const options: Options = {};
   const resume = { label: "$(debug-continue) Resume", detail: "Doubles each budget that is used up, unless you set it below." };
-  const paused = run.status === "paused";
-  if (paused && !(await askHow(line(run.summary ?? run.goal, 80), [resume], () => budgetRows(options, run.model !== null)))) return;
-  await session.act({ command: "countersign.resume", argument: { run: run.id, limits: options.limits, raise: paused } });
+  const raise = offered(run, "resumeAndRaise") !== undefined;
+  if (raise && !(await askHow(line(run.summary ?? run.goal, 80), [resume], () => budgetRows(options, run.model !== null)))) return;
+  await session.act({ command: "countersign.resume", argument: { run: run.id, limits: options.limits, raise } });
 }
 
 const MODES = [
@@ -93,7 +94,7 @@ function setting(symbol: string, name: string, value: string | number | undefine
 
 function agentRow(session: Session, uri?: string): Setting {
   return setting("person", "Agent", draft.agent ?? "the Builder", async () => {
-    const { agents = [] } = await session.send({ command: "countersign.agents", argument: { uri } });
+    const { agents } = await session.send({ command: "countersign.agents", argument: { uri } });
     const items = [{ label: "The Builder", agent: undefined }, ...agents.map((agent) => ({ label: label(agent), agent }))];
     const chosen = await vscode.window.showQuickPick(items, { title: "Agent", placeHolder: "The Builder, or an ACP agent that you have installed" });
     if (!chosen) return;

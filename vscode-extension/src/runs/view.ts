@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
+import { kinds } from "../commands";
 import type { Budgets, RunProgress, Status, Step } from "../protocol";
 import type { Session } from "../session";
 import { capital, count, line, markdown } from "../text";
 import { click, icon, openingRow, type Row, showTree } from "../tree";
-import { abilities, isLive, progress, statusWords } from "./state";
+import { progress, statusWords } from "./state";
 
 /** The Runs view: each run with its checklist, budgets, ledger, files and activity. */
 export function showRuns(session: Session): void {
@@ -49,7 +50,7 @@ function runRow(run: RunProgress, index: number): Row<RunProgress> {
   const ledger = run.ledger.map(({ unmet, missing, outcome, state }, at) => ({ ...text(at, unmet, outcome ?? missing), iconPath: REQUIREMENT[state] }));
   const unmet = run.ledger.filter(({ state }) => state !== "resolved").length;
   const files = run.changed.map((path) => openingRow(vscode.Uri.joinPath(vscode.Uri.file(run.workspace), path).toString()));
-  const expanded = index === 0 || isLive(run);
+  const expanded = index === 0 || run.live;
   return {
     // A new key folds it, once a newer run has come.
     key: `${run.id} ${expanded}`,
@@ -58,7 +59,7 @@ function runRow(run: RunProgress, index: number): Row<RunProgress> {
     description: [statusWords(run), progress(run)].filter(Boolean).join(" · "),
     tooltip: markdown(`${run.goal}\n\nRun ${run.id} · ${statusWords(run)} · ${run.model ?? run.agent} · ${run.mode}`),
     iconPath: statusWords(run).endsWith("undone") ? icon("discard") : STATUS[run.status],
-    contextValue: `run ${abilities(run).join(" ")} `,
+    contextValue: `run ${kinds(run)} `,
     expanded,
     children: [
       ...(run.summary ? [{ ...text("summary", run.summary), iconPath: icon("info"), command: click("run.plan", run) }] : []),

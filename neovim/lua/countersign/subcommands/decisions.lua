@@ -27,7 +27,7 @@ local function deciding(verdict, title)
         return notice.say("Approve your version of this file by itself, with no note")
       end
       view.sheet.submit()
-    elseif item.proposal.kind == "question" and verdict == "approve" then
+    elseif state.offers(item.proposal, "answer") and verdict == "approve" then
       actions.ask("Answer", command(verdict, argument), call.text)
     elseif call.bang or call.text ~= "" then
       actions.ask(title, command(verdict, argument), call.text)

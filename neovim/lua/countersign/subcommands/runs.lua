@@ -50,8 +50,9 @@ subcommands.build = {
     elseif flags.recipe ~= true or call.text ~= "" then
       start(flags.recipe == true and call.text or tostring(flags.recipe))
     else
-      client.execute("countersign.recipes", {}, function(answer)
-        notice.choose("Recipe", answer.recipes, function(recipe)
+      ---@param result countersign.Recipes
+      client.execute("countersign.recipes", {}, function(result)
+        notice.choose("Recipe", result.recipes, function(recipe)
           return recipe.name .. ": " .. recipe.goal
         end, function(recipe)
           start(recipe.name)

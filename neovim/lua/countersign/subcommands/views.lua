@@ -22,9 +22,9 @@ subcommands.actions = {
     elseif subject then
       actions.choose(subject.actions)
     elseif item and item.run then
-      actions.offered(item.run.planUri, nil, actions.choose)
+      client.code_actions(item.run.planUri, nil, actions.choose)
     else
-      actions.offered(call.uri or vim.uri_from_fname(vim.fn.getcwd()), call.range, actions.choose)
+      client.code_actions(call.uri or vim.uri_from_fname(vim.fn.getcwd()), call.range, actions.choose)
     end
   end,
 }

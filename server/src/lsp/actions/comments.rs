@@ -1,88 +1,100 @@
 //! The actions that make, answer and send comments.
 
-use countersign_review::comments::{Anchor, Comment, Kind, State};
+use countersign_review::comments::{Anchor, Comment, Kind as CommentKind, State};
 use countersign_review::count;
 use countersign_text::visible::one_line;
 
-use super::{action, prompt};
-use crate::lsp::ext::{Action, AddComment, Command, OnComment, Range, Send};
-use crate::lsp::server::Server;
-use crate::lsp::view::About;
+use crate::lsp::buffers::Buffers;
+use crate::lsp::ext::ActionKind::{self, AtCursor};
+use crate::lsp::ext::{
+    Action, AddComment, ApplyComment, DeleteComment, EditComment, PlaceComment, Range,
+    ReplyToComment, ResolveComment, SendComments,
+};
+use crate::lsp::view::{About, View};
 
 pub fn on_comment(comment: &Comment, anchor: Anchor) -> Vec<Action> {
-    let id = comment.id;
-    let seen = || OnComment { id, generation: Some(comment.generation), text: None };
-    let mut actions = vec![prompt(format!("Reply to {id}"), None, Command::Reply(seen()))];
+    let (id, generation) = (comment.id, Some(comment.generation));
+    let mut actions = vec![ActionKind::Reply.prompt(
+        format!("Reply to {id}"),
+        None,
+        ReplyToComment { id, generation, text: None },
+    )];
     if comment.state == State::Draft {
-        actions.push(prompt(
+        actions.push(ActionKind::Edit.prompt(
             format!("Edit {id}"),
             Some(comment.body.clone()),
-            Command::EditComment(seen()),
+            EditComment { id, generation, text: None },
         ));
     }
-    if matches!(comment.kind, Kind::Suggestion | Kind::Deletion) && anchor == Anchor::Exact {
-        actions.push(action(
+    if matches!(comment.kind, CommentKind::Suggestion | CommentKind::Deletion)
+        && anchor == Anchor::Exact
+    {
+        actions.push(ActionKind::Apply.action(
             format!("Apply {} {id}", comment.kind.word().to_lowercase()),
-            Command::ApplyComment(seen()),
+            ApplyComment { id, generation },
         ));
     }
-    actions.push(action(format!("Resolve {id}"), Command::Resolve(seen())));
-    actions.push(action(format!("Delete {id}"), Command::DeleteComment(seen())));
+    actions.push(
+        ActionKind::Resolve.action(format!("Resolve {id}"), ResolveComment { id, generation }),
+    );
+    actions
+        .push(ActionKind::Delete.action(format!("Delete {id}"), DeleteComment { id, generation }));
     actions
 }
 
-pub fn anywhere(server: &Server, uri: &str, range: Range) -> Vec<Action> {
-    let add = |uri: Option<&str>, range, kind| {
-        Command::Comment(AddComment {
-            uri: uri.map(str::to_owned),
-            range,
-            kind: Some(kind),
-            ..AddComment::default()
-        })
+pub fn anywhere(buffers: &Buffers, view: &View, uri: &str, range: Range) -> Vec<Action> {
+    let add = |uri: Option<&str>, range, kind| AddComment {
+        uri: uri.map(str::to_owned),
+        range,
+        kind: Some(kind),
+        ..AddComment::default()
     };
     let here = |kind| add(Some(uri), Some(range), kind);
-    let selected = server.snapshot().target(&server.peer, uri, Some(range), None).ok();
+    let selected = buffers.snapshot().target(&buffers.peer, uri, Some(range), None).ok();
     let selected =
         selected.and_then(|target| String::from_utf8(target.text[target.span?].to_vec()).ok());
     let mut actions = vec![
-        prompt("Add a comment", None, here(Kind::Comment)),
-        prompt("Ask the agent a question", None, here(Kind::Question)),
-        prompt("Suggest a replacement", selected, here(Kind::Suggestion)),
-        action("Suggest deleting this", here(Kind::Deletion)),
-        prompt("Add a comment on the whole file", None, add(Some(uri), None, Kind::Comment)),
+        AtCursor.prompt("Add a comment", None, here(CommentKind::Comment)),
+        AtCursor.prompt("Ask the agent a question", None, here(CommentKind::Question)),
+        AtCursor.prompt("Suggest a replacement", selected, here(CommentKind::Suggestion)),
+        AtCursor.action("Suggest deleting this", here(CommentKind::Deletion)),
+        AtCursor.prompt(
+            "Add a comment on the whole file",
+            None,
+            add(Some(uri), None, CommentKind::Comment),
+        ),
     ];
-    if !server.view.reviews.is_empty() {
-        actions.push(prompt(
+    if !view.reviews.is_empty() {
+        actions.push(AtCursor.prompt(
             "Add a comment on the whole review",
             None,
-            add(None, None, Kind::Comment),
+            add(None, None, CommentKind::Comment),
         ));
     }
     let mut comments: std::collections::BTreeMap<_, _> =
-        server.view.general.iter().map(|comment| (comment.id, comment)).collect();
-    for (own, file) in &server.view.files {
+        view.general.iter().map(|comment| (comment.id, comment)).collect();
+    for (own, file) in &view.files {
         for mark in &file.marks {
             let About::Comment { comment, anchor } = &mark.about else { continue };
             comments.insert(comment.id, comment);
-            // One whose file is gone can go anywhere.
-            if *anchor == Anchor::Unanchored && (own == uri || file.is_of("")) {
+            // A comment whose file is gone can be placed in any file.
+            if *anchor == Anchor::Unanchored && (own == uri || file.was_placed_in("")) {
                 let title = format!("Place {} here: {}", comment.id, one_line(&comment.body, 40));
-                actions.push(action(
-                    title,
-                    Command::PlaceComment { id: comment.id, uri: uri.to_owned(), range },
-                ));
+                actions.push(
+                    AtCursor
+                        .action(title, PlaceComment { id: comment.id, uri: uri.to_owned(), range }),
+                );
             }
         }
     }
     let drafts = comments.values().filter(|comment| comment.is_unsent()).count();
     if drafts > 0 {
         let drafts = count(drafts, "comment");
-        actions.push(action(
-            format!("Send {drafts}"),
-            Command::Send(Send { uri: None, builder: None }),
-        ));
-        let to_builder = Command::Send(Send { uri: Some(uri.to_owned()), builder: Some(true) });
-        actions.push(action(format!("Send {drafts} to the Builder"), to_builder));
+        actions.push(
+            AtCursor.action(format!("Send {drafts}"), SendComments { uri: None, builder: None }),
+        );
+        let to_builder = SendComments { uri: Some(uri.to_owned()), builder: Some(true) };
+        actions.push(AtCursor.action(format!("Send {drafts} to the Builder"), to_builder));
     }
     actions
 }

@@ -1,33 +1,36 @@
 //! The actions that decide. The first of each list approves, and asks nothing further.
 
+use countersign_review::ReviewId;
 use countersign_review::proposals::{Allowance, Hunk, HunkKind, Subject};
 use countersign_review::reviews::ReviewDecision;
-use countersign_review::{ProposalId, ReviewId};
 use countersign_text::visible::one_line;
 
-use super::{action, prompt};
-use crate::lsp::ext::{Action, Amend, Command, Decide, DecideReview};
-use crate::lsp::view::{View, Waiting};
+use crate::lsp::ext::{Action, ActionKind, Amend, Approve, Decide, DecideReview, Deny};
+use crate::lsp::view::{RecentRun, View, Waiting};
 
-fn whole(proposal: ProposalId) -> Decide {
-    Decide { proposal, hunk: None, uri: None, text: None, preview: None, allow: None }
-}
-
-/// Approve and deny, plainly.
+/// The actions that approve and deny without asking for anything.
 fn pair(Waiting { proposal, .. }: &Waiting, what: &str, decide: &Decide) -> [Action; 2] {
     let (keep, revert) =
         if proposal.holds_up_its_run() { ("", "") } else { (" (keep)", " (revert)") };
     [
-        action(format!("Approve{keep}{what}"), Command::Approve(decide.clone())),
-        action(format!("Deny{revert}{what}"), Command::Deny(decide.clone())),
+        ActionKind::Approve.action(format!("Approve{keep}{what}"), Approve(decide.clone())),
+        ActionKind::Deny.action(format!("Deny{revert}{what}"), Deny(decide.clone())),
     ]
 }
 
-/// Approve and deny with words for the agent, if one is waiting to hear them.
+/// Approve and deny with a note or a reason, if an agent is waiting to hear it.
 fn with_words(Waiting { proposal, .. }: &Waiting, what: &str, decide: &Decide) -> Vec<Action> {
     let asking = [
-        prompt(format!("Approve{what} with a note"), None, Command::Approve(decide.clone())),
-        prompt(format!("Deny{what} with a reason"), None, Command::Deny(decide.clone())),
+        ActionKind::ApproveWithNote.prompt(
+            format!("Approve{what} with a note"),
+            None,
+            Approve(decide.clone()),
+        ),
+        ActionKind::DenyWithReason.prompt(
+            format!("Deny{what} with a reason"),
+            None,
+            Deny(decide.clone()),
+        ),
     ];
     asking.into_iter().filter(|_| proposal.holds_up_its_run()).collect()
 }
@@ -37,39 +40,46 @@ pub fn on_hunk(waiting: &Waiting, hunk: &Hunk, uri: &str) -> Vec<Action> {
     // With one hunk in all, these are the proposal's own actions, and are not offered twice.
     let number = (proposal.verdicts.len() > 1).then_some(hunk.number);
     let what = number.map(|number| format!(" hunk {number}")).unwrap_or_default();
-    let own = Decide { hunk: number, ..whole(proposal.id) };
+    let own = Decide { hunk: number, ..Decide::all_of(proposal.id) };
     let mut actions = Vec::from(pair(waiting, &format!("{what}: {}", hunk.title), &own));
     actions.extend(with_words(waiting, &what, &own));
     let name = proposal.workspace.name(&hunk.path);
     if proposal.holds_up_its_run() && matches!(hunk.kind, HunkKind::Change | HunkKind::Create) {
         let amend = Amend { proposal: proposal.id, uri: uri.to_owned(), show: None };
-        actions.push(action(format!("Approve {name} after editing it…"), Command::Amend(amend)));
+        actions.push(ActionKind::Amend.action(format!("Approve {name} after editing it…"), amend));
     }
     let in_file = hunks.iter().filter(|(other, _)| other.path == hunk.path).count();
     if in_file > 1 && in_file < hunks.len() {
-        let file = Decide { uri: Some(uri.to_owned()), ..whole(proposal.id) };
-        actions.extend(pair(waiting, &format!(" all {in_file} hunks of {name}"), &file));
+        let file = Decide { uri: Some(uri.to_owned()), ..Decide::all_of(proposal.id) };
+        let [approve, deny] = pair(waiting, &format!(" all {in_file} hunks of {name}"), &file);
+        actions.push(Action { kind: ActionKind::ApproveFile, ..approve });
+        actions.push(Action { kind: ActionKind::DenyFile, ..deny });
     }
     actions
 }
 
 pub fn on_proposal(view: &View, waiting: &Waiting) -> Vec<Action> {
     let Waiting { proposal, hunks } = waiting;
-    let (id, all) = (proposal.id, whole(proposal.id));
+    let (id, all) = (proposal.id, Decide::all_of(proposal.id));
     let allowing = |title: &str, pattern, for_good| {
-        action(
+        ActionKind::ApproveAndAllow.action(
             title,
-            Command::Approve(Decide { allow: Some(Allowance { pattern, for_good }), ..whole(id) }),
+            Approve(Decide { allow: Some(Allowance { pattern, for_good }), ..Decide::all_of(id) }),
         )
     };
     if let Subject::Question { choices, .. } = &proposal.subject {
         let answer = |choice: &String| {
             let title = format!("Approve with the answer: {}", one_line(choice, 100));
-            action(title, Command::Approve(Decide { text: Some(choice.clone()), ..whole(id) }))
+            ActionKind::Answer
+                .action(title, Approve(Decide { text: Some(choice.clone()), ..Decide::all_of(id) }))
         };
         let own = [
-            prompt("Approve with your own answer", None, Command::Approve(whole(id))),
-            action("Deny: do not answer", Command::Deny(all)),
+            ActionKind::Answer.prompt(
+                "Approve with your own answer",
+                None,
+                Approve(Decide::all_of(id)),
+            ),
+            ActionKind::Deny.action("Deny: do not answer", Deny(all)),
         ];
         return choices.iter().map(answer).chain(own).collect();
     }
@@ -77,7 +87,7 @@ pub fn on_proposal(view: &View, waiting: &Waiting) -> Vec<Action> {
     let mut actions = Vec::from(pair(waiting, &format!("{what}: {}", proposal.summary), &all));
     actions.extend(with_words(waiting, &what, &all));
     let goes_on = proposal.holds_up_its_run()
-        && view.runs.iter().any(|(run, _)| run.id == proposal.run && !run.single);
+        && view.runs.iter().any(|RecentRun { run, .. }| run.id == proposal.run && !run.single);
     match &proposal.subject {
         Subject::Edit { .. } if goes_on => {
             actions.push(allowing("Approve this and the rest of the run's edits", None, false));
@@ -110,23 +120,27 @@ pub fn on_proposal(view: &View, waiting: &Waiting) -> Vec<Action> {
 }
 
 pub fn on_review(review: ReviewId) -> Vec<Action> {
-    let decide = |decision| Command::DecideReview(DecideReview { review, decision, text: None });
+    let decide = |decision| DecideReview { review, decision, text: None };
     vec![
-        action(format!("Approve review {review}"), decide(ReviewDecision::Approve)),
-        prompt(
+        ActionKind::Approve
+            .action(format!("Approve review {review}"), decide(ReviewDecision::Approve)),
+        ActionKind::ApproveWithNote.prompt(
             format!("Approve review {review} with a note"),
             None,
             decide(ReviewDecision::ApproveWithNotes),
         ),
-        action(
+        ActionKind::RequestChanges.action(
             format!("Request changes in review {review}"),
             decide(ReviewDecision::RequestChanges),
         ),
-        prompt(
+        ActionKind::RequestChangesWithNote.prompt(
             format!("Request changes in review {review}, with a note"),
             None,
             decide(ReviewDecision::RequestChanges),
         ),
-        action(format!("Close review {review}, keeping the drafts"), decide(ReviewDecision::Close)),
+        ActionKind::Close.action(
+            format!("Close review {review}, keeping the drafts"),
+            decide(ReviewDecision::Close),
+        ),
     ]
 }

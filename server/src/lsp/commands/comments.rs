@@ -1,25 +1,27 @@
+//! The commands that write, change and send comments.
+
 use std::collections::HashSet;
 
-use countersign_review::comments::{Author, Feedback, Kind, NewComment};
-use countersign_review::{CommentId, Result, count};
+use countersign_review::comments::{Author, Feedback, Kind as CommentKind, NewComment};
+use countersign_review::{Result, count};
 
-use super::{Context, said, write_private};
-use crate::lsp::ext::{AddComment, Answer, OnComment, Range, Send};
+use super::context::Context;
+use super::runs::send_to_builder;
+use crate::lsp::ext::*;
+use crate::lsp::prompt_files::write_private;
 use crate::lsp::uris;
 
-impl Context {
-    pub(super) fn add_comment(
-        &self,
-        AddComment { uri, range, base, kind, text, note }: AddComment,
-    ) -> Result<Answer> {
-        let Self { peer, snapshot, .. } = self;
+impl Execute<Context> for AddComment {
+    fn execute(self, context: &Context) -> Result<CommentAdded> {
+        let Self { uri, range, base, kind, text, note } = self;
+        let Context { peer, snapshot, .. } = context;
         let target =
             uri.as_ref().map(|uri| snapshot.target(peer, uri, range, base.as_ref())).transpose()?;
-        // Our review document is no place for a comment to live.
+        // A comment made in a review's document is on the whole review.
         let target = target.filter(|target| peer.home.documented_review(&target.path).is_none());
         let kind = kind.unwrap_or_default();
         let (body, replacement) =
-            if kind == Kind::Suggestion { (note, text) } else { (text, None) };
+            if kind == CommentKind::Suggestion { (note, text) } else { (text, None) };
         let new = NewComment {
             target,
             kind,
@@ -28,51 +30,61 @@ impl Context {
             replacement,
         };
         let id = peer.add_comment(&snapshot.workspace(peer, uri.as_deref())?, new)?.id;
-        Ok(Answer { id: Some(id.to_string()), ..said(format!("Added draft {id}")) })
+        Ok(CommentAdded { id, message: format!("Added draft {id}") })
     }
+}
 
-    pub(super) fn edit_comment(
-        &self,
-        OnComment { id, generation, text }: OnComment,
-    ) -> Result<Answer> {
-        self.peer.edit_comment(id, generation, &text.unwrap_or_default())?;
-        Ok(said(format!("Changed draft {id}")))
+impl Execute<Context> for EditComment {
+    fn execute(self, context: &Context) -> Result<Done> {
+        context.peer.edit_comment(self.id, self.generation, &self.text.unwrap_or_default())?;
+        Ok(done(format!("Changed draft {}", self.id)))
     }
+}
 
-    pub(super) fn reply(&self, OnComment { id, text, .. }: OnComment) -> Result<Answer> {
-        self.peer.reply(id, Author::Developer, &text.unwrap_or_default())?;
-        Ok(said(format!("Replied to {id}; the next send carries it")))
+impl Execute<Context> for ReplyToComment {
+    fn execute(self, context: &Context) -> Result<Done> {
+        context.peer.reply(self.id, Author::Developer, &self.text.unwrap_or_default())?;
+        Ok(done(format!("Replied to {}; the next send carries it", self.id)))
     }
+}
 
-    pub(super) fn resolve(&self, OnComment { id, generation, .. }: OnComment) -> Result<Answer> {
-        self.peer.resolve_comment(id, generation, Author::Developer)?;
-        Ok(said(format!("Resolved {id}")))
+impl Execute<Context> for ResolveComment {
+    fn execute(self, context: &Context) -> Result<Done> {
+        context.peer.resolve_comment(self.id, self.generation, Author::Developer)?;
+        Ok(done(format!("Resolved {}", self.id)))
     }
+}
 
-    pub(super) fn delete_comment(
-        &self,
-        OnComment { id, generation, .. }: OnComment,
-    ) -> Result<Answer> {
-        self.peer.delete_comment(id, generation)?;
-        Ok(said(format!("Deleted {id}")))
+impl Execute<Context> for DeleteComment {
+    fn execute(self, context: &Context) -> Result<Done> {
+        context.peer.delete_comment(self.id, self.generation)?;
+        Ok(done(format!("Deleted {}", self.id)))
     }
+}
 
-    pub(super) fn apply_comment(
-        &self,
-        OnComment { id, generation, .. }: OnComment,
-    ) -> Result<Answer> {
-        self.peer.apply_comment(id, generation)?;
-        Ok(said(format!("Applied and resolved {id}")))
+impl Execute<Context> for ApplyComment {
+    fn execute(self, context: &Context) -> Result<Done> {
+        context.peer.apply_comment(self.id, self.generation)?;
+        Ok(done(format!("Applied and resolved {}", self.id)))
     }
+}
 
-    pub(super) fn place_comment(&self, id: CommentId, uri: &str, range: Range) -> Result<Answer> {
-        self.peer.place_comment(id, &self.snapshot.target(&self.peer, uri, Some(range), None)?)?;
-        Ok(said(format!("Placed {id}")))
+impl Execute<Context> for PlaceComment {
+    fn execute(self, context: &Context) -> Result<Done> {
+        let target = context.snapshot.target(&context.peer, &self.uri, Some(self.range), None)?;
+        context.peer.place_comment(self.id, &target)?;
+        Ok(done(format!("Placed {}", self.id)))
     }
+}
 
-    /// The feedback is also left in a file, for an agent that has to be handed it.
-    pub(super) fn send(&self, Send { uri, .. }: Send) -> Result<Answer> {
-        let Self { peer, snapshot, .. } = self;
+/// The feedback is also left in a file, for an agent that has to be handed it.
+impl Execute<Context> for SendComments {
+    fn execute(self, context: &Context) -> Result<CommentsSent> {
+        let Self { uri, builder } = self;
+        if builder == Some(true) {
+            return send_to_builder(context, uri).map(CommentsSent::ToBuilder);
+        }
+        let Context { peer, snapshot, .. } = context;
         let workspace = snapshot.workspace(peer, uri.as_deref())?;
         let scopes = if uri.is_some() { vec![workspace.clone()] } else { snapshot.scopes() };
         let (mut feedback, mut seen) =
@@ -82,16 +94,13 @@ impl Context {
             feedback.comments.extend(drafts.filter(|placed| seen.insert(placed.comment.id)));
         }
         if feedback.is_empty() {
-            return Ok(said("There are no drafts to send"));
+            return Ok(CommentsSent::NoDrafts(done("There are no drafts to send")));
         }
         let (path, text) = (peer.home.data.join("feedback.md"), feedback.markdown());
         write_private(&path, text.as_str())?;
         peer.mark_sent(&feedback, false)?;
-        let sent = said(format!(
-            "Sent {}; the feedback is also in {}",
-            count(feedback.comments.len(), "comment"),
-            path.display()
-        ));
-        Ok(Answer { feedback: Some(text), uri: Some(uris::of(&path)), ..sent })
+        let sent = count(feedback.comments.len(), "comment");
+        let message = format!("Sent {sent}; the feedback is also in {}", path.display());
+        Ok(CommentsSent::AsFeedback { feedback: text, uri: uris::of(&path), message })
     }
 }

@@ -1,150 +1,67 @@
-//! The `countersign.*` commands. Each runs on a thread of its own, as an ordinary peer: if it
+//! Runs the `countersign.*` commands. Each has a thread of its own, and is an ordinary peer: if it
 //! needs an unsaved buffer, it asks the loop through the store as a terminal would.
 
-pub mod ask;
-pub mod builder;
+mod ask;
 mod comments;
+mod context;
 mod decisions;
-pub mod prompts;
-mod repair;
-pub mod request;
+mod prompt_box;
+mod prompts;
+mod runs;
+mod undo;
 
-use std::path::Path;
-
-use countersign_builder::repair::Forwarded;
-use countersign_review::files::{self, File};
 use countersign_review::{Error, Peer, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 use tower_lsp_server::ls_types::{ExecuteCommandParams, MessageType};
 
-use super::backend::Queue;
-use super::ext::{Answer, Command, Location};
+use self::context::Context;
+use super::ext::Command;
 use super::server::Server;
-use super::snapshot::Snapshot;
-
-/// What a command works with.
-pub struct Context {
-    pub peer: Peer,
-    pub snapshot: Snapshot,
-    forwarded: Forwarded,
-    queue: Queue,
-    /// The editor has no views of ours.
-    is_plain: bool,
-}
 
 pub fn start(
     server: &mut Server,
     params: ExecuteCommandParams,
-    reply: impl FnOnce(Result<Answer>) + Send + 'static,
+    reply: impl FnOnce(Result<Value>) + Send + 'static,
 ) {
-    let (snapshot, queue) = (server.snapshot(), server.queue.clone());
-    let is_plain = !server.editor.notifications;
-    let ends_prompt = matches!(&*params.command, "countersign.submit" | "countersign.discard");
-    let forwarded = server.forwarded.clone();
+    let (snapshot, queue) = (server.buffers.snapshot(), server.queue.clone());
+    let (editor, forwarded) = (server.editor.clone(), server.forwarded.clone());
     std::thread::spawn(move || {
-        let result = parse(params).and_then(|command| {
-            Context {
-                peer: Peer::open(snapshot.home.clone())?,
-                snapshot,
-                forwarded,
-                queue: queue.clone(),
-                is_plain,
-            }
-            .run(command)
+        let command = parse(params);
+        let ends_prompt = matches!(command, Ok(Command::Submit(_) | Command::Discard(_)));
+        let result = command.and_then(|command| {
+            let peer = Peer::open(snapshot.home.clone())?;
+            command.dispatch(&Context { peer, snapshot, editor, forwarded, queue: queue.clone() })
         });
         queue.push(move |server| {
-            // A plain editor cannot be told to close the prompt, but it can be taken back.
-            if ends_prompt
-                && result.is_ok()
-                && is_plain
-                && let Some(origin) = server.origin.take()
-            {
-                server.show_document(origin, true, |_, _| {});
+            if server.editor.is_plain {
+                show_outcome(server, &result, ends_prompt);
             }
-            // A plain editor shows neither a command's answer nor, in some, its error.
-            match &result {
-                _ if !is_plain => {}
-                Ok(answer) => answer
-                    .message
-                    .iter()
-                    .for_each(|message| server.tell(MessageType::INFO, message)),
-                Err(error) => server.tell(MessageType::ERROR, error),
-            }
-            server.survey();
+            server.refresh();
             reply(result);
         });
     });
 }
 
+/// A plain editor does not show a command's result, and some do not show its error.
+fn show_outcome(server: &mut Server, result: &Result<Value>, ends_prompt: bool) {
+    let result = match result {
+        Ok(result) => result,
+        Err(error) => return server.editor.tell(MessageType::ERROR, error),
+    };
+    // It cannot be told to close the prompt, but it can be taken back to where that began.
+    if let Some(origin) = server.origin.take_if(|_| ends_prompt) {
+        server.editor.show(origin, true, drop);
+    }
+    if let Some(message) = result["message"].as_str() {
+        server.editor.tell(MessageType::INFO, message);
+    }
+}
+
 fn parse(ExecuteCommandParams { command, arguments, .. }: ExecuteCommandParams) -> Result<Command> {
-    if !Command::names().contains(&command) {
+    if !Command::NAMES.contains(&&*command) {
         return Err(Error::new(format!("there is no command {command}")));
     }
     let argument = arguments.into_iter().next().unwrap_or_else(|| json!({}));
     let parsed = serde_json::from_value(json!({ "command": command, "argument": argument }));
     parsed.map_err(|error| Error::new(error).during(format_args!("bad argument for {command}")))
-}
-
-impl Context {
-    fn run(&self, command: Command) -> Result<Answer> {
-        match command {
-            Command::Comment(comment) => self.add_comment(comment),
-            Command::EditComment(comment) => self.edit_comment(comment),
-            Command::Reply(comment) => self.reply(comment),
-            Command::Resolve(comment) => self.resolve(comment),
-            Command::DeleteComment(comment) => self.delete_comment(comment),
-            Command::ApplyComment(comment) => self.apply_comment(comment),
-            Command::PlaceComment { id, uri, range } => self.place_comment(id, &uri, range),
-            Command::Send(send) if send.builder == Some(true) => self.send_to_builder(send),
-            Command::Send(send) => self.send(send),
-            Command::Approve(decide) => self.decide(decide, true),
-            Command::Deny(decide) => self.decide(decide, false),
-            Command::Preview { proposal, uri } => self.preview(proposal, &uri),
-            Command::Amend(amend) => self.amend(amend),
-            Command::DecideReview(decide) => self.decide_review(decide),
-            Command::Build(build) => self.build(build),
-            Command::Repair(repair) => self.repair(repair, None),
-            Command::Ask(ask) => self.ask(ask),
-            Command::CancelAsk {} => self.cancel_ask(),
-            Command::Tour(tour) => self.tour(tour),
-            Command::Request(request) => self.request(request),
-            Command::Resume(resume) => self.resume(resume),
-            Command::Recipes {} => self.recipes(),
-            Command::Agents(within) => self.agents(within),
-            Command::SaveRecipe(run) => self.save_recipe(run),
-            Command::Stop(run) => {
-                self.peer.stop_run(run.run).map(|run| said(format!("Stopped run {}", run.id)))
-            }
-            Command::Undo(undo) => self.undo(undo),
-            Command::Redo(run) => self.redo(run),
-            Command::Show(location) => {
-                self.show(location);
-                Ok(Answer::default())
-            }
-            Command::Prompt(prompt) => self.prompt(prompt, "text.md"),
-            Command::Submit(prompt) => self.submit(prompt),
-            Command::Discard(prompt) => self.discard(prompt),
-        }
-    }
-
-    /// Takes the focus, so it is only for what the developer asked to see.
-    fn show(&self, location: Location) {
-        self.queue.push(|server| {
-            let uri = location.uri.clone();
-            server.show_document(location, true, move |server, shown| {
-                if !shown {
-                    server.tell(MessageType::INFO, format_args!("open {uri}"));
-                }
-            });
-        });
-    }
-}
-
-/// For files of our own that hold the developer's words.
-fn write_private(path: &Path, content: impl Into<Vec<u8>>) -> Result<()> {
-    files::write(path, &File { content: content.into(), mode: 0o600 })
-}
-
-fn said(message: impl Into<String>) -> Answer {
-    Answer { message: Some(message.into()), ..Answer::default() }
 }

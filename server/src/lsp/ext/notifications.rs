@@ -1,42 +1,47 @@
 //! The `countersign/*` notifications that the server sends.
 
-use countersign_review::comments::{Anchor, Author, Kind, Reply, State};
+use countersign_review::comments::{Anchor, Author, Kind as CommentKind, Reply, State};
 use countersign_review::proposals::HunkKind;
 use countersign_review::runs::Report;
 use countersign_review::{CommentId, ProposalId, ReviewId, RunId};
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{Action, Location, Range};
+use super::actions::Action;
+use super::common::{Location, Range};
 
-/// Goes only to clients that set `capabilities.experimental.countersign`.
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
-#[serde(tag = "method", content = "params")]
-pub enum Notification {
-    /// One run's whole state: at the start for each recent run, and whenever it changes.
-    #[serde(rename = "countersign/runProgress")]
-    RunProgress(Box<RunProgress>),
-    /// All unresolved comments, whenever one changes or has moved.
-    #[serde(rename = "countersign/comments")]
-    Comments { comments: Vec<CommentView> },
-    /// All waiting proposals, whenever one changes or has moved.
-    #[serde(rename = "countersign/proposals")]
-    Proposals { proposals: Vec<ProposalView> },
-    /// All open reviews, whenever one opens or ends.
-    #[serde(rename = "countersign/reviews")]
-    Reviews { reviews: Vec<ReviewView> },
-    /// Countersign wrote, created or deleted these files on disk.
-    #[serde(rename = "countersign/didWrite")]
-    DidWrite { uris: Vec<String> },
-    /// A question with its follow-ups and their answers, whenever one grows.
-    #[serde(rename = "countersign/answer")]
-    Answer(AnswerView),
-    /// The developer's question leads here: show it.
-    #[serde(rename = "countersign/tourStop")]
-    TourStop(TourStop),
+macro_rules! notifications {
+    ($($(#[$meta:meta])* $method:literal: $variant:ident $params:tt,)*) => {
+        /// Goes only to clients that set `capabilities.experimental.countersign`.
+        #[derive(PartialEq, Serialize, TS)]
+        #[serde(tag = "method", content = "params")]
+        pub enum Notification {
+            $($(#[$meta])* #[serde(rename = $method)] $variant $params,)*
+        }
+
+        #[cfg(test)]
+        pub const NOTIFICATIONS: &[&str] = &[$($method),*];
+    };
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+notifications! {
+    /// One run's whole state: at the start for each recent run, and whenever it changes.
+    "countersign/runProgress": RunProgress(Box<RunProgress>),
+    /// All unresolved comments, whenever one changes or has moved.
+    "countersign/comments": Comments { comments: Vec<CommentView> },
+    /// All waiting proposals, whenever one changes or has moved.
+    "countersign/proposals": Proposals { proposals: Vec<ProposalView> },
+    /// All open reviews, whenever one opens or ends.
+    "countersign/reviews": Reviews { reviews: Vec<ReviewView> },
+    /// Countersign wrote, created or deleted these files on disk.
+    "countersign/didWrite": DidWrite { uris: Vec<String> },
+    /// A question with its follow-ups and their answers, whenever one grows.
+    "countersign/answer": Answer(AnswerView),
+    /// An answer's tour has come to this place, which the client is to show.
+    "countersign/tourStop": TourStop(TourStop),
+}
+
+#[derive(PartialEq, Serialize, TS)]
 pub struct AnswerView {
     pub lines: Vec<AnswerLine>,
     /// The developer has just asked, so the answer is to be brought into view.
@@ -47,7 +52,7 @@ pub struct AnswerView {
     pub stops: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[derive(PartialEq, Serialize, TS)]
 pub struct AnswerLine {
     pub kind: LineKind,
     /// Plain text, with no hidden character.
@@ -68,29 +73,32 @@ pub enum LineKind {
 }
 
 /// The characters of a line that name a place, and its number for `countersign.tour`.
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[derive(PartialEq, Serialize, TS)]
 pub struct AnswerLink {
     pub start: u32,
     pub end: u32,
     pub citation: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[derive(PartialEq, Serialize, TS)]
 pub struct TourStop {
     /// Whole lines.
     pub location: Location,
     pub title: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[derive(PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct RunProgress {
     #[serde(flatten)]
     pub report: Report,
     pub plan_uri: String,
+    /// It has not ended: it is at work, or waits for a decision.
+    pub live: bool,
+    pub actions: Vec<Action>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[derive(PartialEq, Serialize, TS)]
 pub struct CommentView {
     pub id: CommentId,
     /// Null for the whole review.
@@ -99,7 +107,7 @@ pub struct CommentView {
     pub range: Option<Range>,
     pub anchor: Anchor,
     pub state: State,
-    pub kind: Kind,
+    pub kind: CommentKind,
     pub author: Author,
     pub generation: u32,
     /// Whether the next send carries it.
@@ -110,9 +118,10 @@ pub struct CommentView {
     pub quote: Option<String>,
     pub replacement: Option<String>,
     pub replies: Vec<Reply>,
+    pub actions: Vec<Action>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[derive(PartialEq, Serialize, TS)]
 pub struct ProposalView {
     pub id: ProposalId,
     pub run: RunId,
@@ -120,7 +129,7 @@ pub struct ProposalView {
     pub kind: &'static str,
     pub summary: String,
     pub caution: Option<String>,
-    /// All that there is to see of anything but an edit.
+    /// The command, plan or question in full. An edit has hunks instead.
     pub detail: Option<String>,
     /// Its changes are already made: approval keeps them, and denial reverts them.
     pub written: bool,
@@ -131,7 +140,7 @@ pub struct ProposalView {
     pub actions: Vec<Action>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[derive(PartialEq, Serialize, TS)]
 pub struct HunkView {
     pub number: usize,
     pub kind: HunkKind,
@@ -146,11 +155,10 @@ pub struct HunkView {
     /// The lines that it takes out and puts in.
     pub removed: Vec<String>,
     pub added: Vec<String>,
-    /// The first approves it and the second denies it, and neither asks anything.
     pub actions: Vec<Action>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[derive(PartialEq, Serialize, TS)]
 pub struct ReviewView {
     pub id: ReviewId,
     pub title: String,

@@ -1,5 +1,5 @@
 //! The unresolved comments that an editor shows, and the marks of the closed files among them.
-//! There can be hundreds, and most surveys find them as they were.
+//! There can be hundreds, and most refreshes find them as they were.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ pub struct Comments {
     /// Those on no file.
     pub general: Vec<Comment>,
     pub files: Vec<Commented>,
-    basis: Basis,
+    inputs: Inputs,
 }
 
 pub struct Commented {
@@ -38,9 +38,9 @@ pub enum Marks {
     Current(Arc<FileView>, Option<Stamp>),
 }
 
-/// All that they depend on, besides the files.
+/// All that the marks depend on, besides the files.
 #[derive(Default, PartialEq)]
-struct Basis {
+struct Inputs {
     digests: Vec<Hash>,
     folders: Vec<(String, Workspace)>,
     severities: Diagnostics,
@@ -57,8 +57,8 @@ impl Comments {
     ) -> Result<()> {
         let digests = scopes.iter().map(|scope| peer.comments_digest(scope));
         let digests = digests.collect::<Result<_>>()?;
-        let basis = Basis { digests, folders: snapshot.folders.clone(), severities };
-        if basis == self.basis {
+        let inputs = Inputs { digests, folders: snapshot.folders.clone(), severities };
+        if inputs == self.inputs {
             return Ok(());
         }
         let mut by_file = BTreeMap::<_, Vec<_>>::new();
@@ -72,7 +72,7 @@ impl Comments {
                 all.shrink_to_fit();
             }
         }
-        let looks_same = severities == self.basis.severities;
+        let looks_same = severities == self.inputs.severities;
         let mut earlier: HashMap<_, _> =
             self.files.drain(..).map(|file| (file.path, (file.comments, file.marks))).collect();
         let general = by_file.remove(&None).unwrap_or_default();
@@ -85,7 +85,7 @@ impl Comments {
             }
             Some(Commented { uri: snapshot.closed_uri(&path), path, comments, marks })
         });
-        *self = Self { general, files: files.collect(), basis };
+        *self = Self { general, files: files.collect(), inputs };
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! A survey in the making: finds the place of each thing in the files that the editor shows.
+//! Builds a view: finds the place of each thing in the files that the editor shows.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -12,39 +12,50 @@ use countersign_review::files::saved_text;
 use countersign_review::proposals::{HunkKind, Proposal, Verdict};
 use countersign_review::reviews::Review;
 use countersign_review::runs::{Report, Run, Status};
-use countersign_review::{Hash, Peer, Result, RunId};
+use countersign_review::{Error, Hash, Peer, Result, RunId};
 use countersign_text::lines::{Lines, without_bom};
 use countersign_text::merge::Drift;
 use countersign_text::{Span, hunk};
 use ropey::Rope;
 
-use super::Survey;
 use super::comments::{Commented, Marks, stamp};
-use crate::lsp::ext::RunProgress;
 use crate::lsp::positions::decoded_span;
 use crate::lsp::snapshot::Snapshot;
 use crate::lsp::uris;
-use crate::lsp::view::{About, FileView, Mark, Place, Waiting};
+use crate::lsp::view::{About, FileView, Mark, Place, RecentRun, View, Waiting};
 
-pub struct Draft<'a> {
-    pub peer: &'a Peer,
-    pub snapshot: &'a Snapshot,
-    pub known: &'a mut Known,
-    pub survey: Survey,
+pub struct ViewBuilder<'a> {
+    peer: &'a Peer,
+    snapshot: &'a Snapshot,
+    pub cache: &'a mut Cache,
+    pub view: View,
+    /// Our own documents that had to be written again.
+    pub written: BTreeSet<PathBuf>,
+    pub warnings: Vec<Error>,
     /// How many more closed files, or ended runs, it may read.
     pub allowance: usize,
 }
 
-/// What one survey leaves for the next.
+/// What one refresh leaves for the next.
 #[derive(Default)]
-pub struct Known {
+pub struct Cache {
     /// What each of our documents said when it was last made.
     pub rendered: HashMap<PathBuf, Hash>,
     /// Runs that are done and have nothing waiting. Only a new journal entry changes those.
     pub settled: HashMap<RunId, Report>,
 }
 
-impl Draft<'_> {
+impl<'a> ViewBuilder<'a> {
+    pub fn new(
+        peer: &'a Peer,
+        snapshot: &'a Snapshot,
+        cache: &'a mut Cache,
+        allowance: usize,
+    ) -> Self {
+        let (view, written, warnings) = Default::default();
+        Self { peer, snapshot, cache, view, written, warnings, allowance }
+    }
+
     /// Marks a file in each form in which the editor shows it: its buffers, else its saved text.
     pub fn mark(
         &mut self,
@@ -62,11 +73,11 @@ impl Draft<'_> {
             let decoded = bytes.to_str_lossy();
             let content = Some(Hash::of(decoded.as_bytes()));
             let new = || Arc::new(FileView { content: content.clone(), marks: Vec::new() });
-            let file = Arc::make_mut(self.survey.view.files.entry(uri).or_insert_with(new));
+            let file = Arc::make_mut(self.view.files.entry(uri).or_insert_with(new));
             let is_utf8 = decoded.as_bytes() == bytes;
             for (place, about) in marks(&bytes)? {
                 let place = match place {
-                    // It was written between two reads, and its watch brings another survey.
+                    // It was written between two reads, and its watch brings another refresh.
                     _ if file.content != content => Place::Unknown,
                     Place::At(span) => Place::At(decoded_span(&bytes, is_utf8, span)),
                     other => other,
@@ -74,7 +85,7 @@ impl Draft<'_> {
                 file.marks.push(Mark::new(place, about));
             }
             let text = buffer.cloned().unwrap_or_else(|| Rope::from_str(&decoded));
-            file.count(&text, self.snapshot.encoding);
+            file.fill_ranges(&text, self.snapshot.encoding);
         }
         Ok(())
     }
@@ -82,25 +93,25 @@ impl Draft<'_> {
     pub fn comments(&mut self, file: &mut Commented) -> Result<()> {
         let Commented { path, uri, comments, marks } = file;
         let is_open = self.snapshot.documents.values().any(|(own, _)| own == path);
-        if is_open || self.survey.view.files.contains_key(uri) {
+        if is_open || self.view.files.contains_key(uri) {
             return self.place_comments(path, comments);
         }
         if matches!(marks, Marks::Outdated(_)) && !self.defers() {
             let stamp = stamp(path).map(|stamp| stamp.as_of(SystemTime::now()));
             self.place_comments(path, comments)?;
-            *marks = Marks::Current(self.survey.view.files[uri].clone(), stamp);
+            *marks = Marks::Current(self.view.files[uri].clone(), stamp);
         } else if let Marks::Current(view, _) | Marks::Outdated(Some(view)) = marks {
-            self.survey.view.files.insert(uri.clone(), view.clone());
+            self.view.files.insert(uri.clone(), view.clone());
         }
         Ok(())
     }
 
-    /// Whether to leave a closed file or an ended run to the next survey, so that what the
+    /// Whether to leave a closed file or an ended run to the next refresh, so that what the
     /// developer is looking at does not wait for them all.
     fn defers(&mut self) -> bool {
         let defers = self.allowance == 0;
         self.allowance = self.allowance.saturating_sub(1);
-        self.survey.view.is_partial |= defers;
+        self.view.is_partial |= defers;
         defers
     }
 
@@ -142,7 +153,7 @@ impl Draft<'_> {
                 continue;
             };
             self.mark(&path, |text| {
-                let place = placer(&expected.content, text);
+                let place = line_finder(&expected.content, text);
                 let mark = |hunk: &countersign_review::proposals::Hunk| {
                     let (place, stale) = match hunk.kind {
                         HunkKind::Rename | HunkKind::Mode => (Place::Top, false),
@@ -161,7 +172,7 @@ impl Draft<'_> {
             .map(|hunk| (self.snapshot.uri(&hunk.path), hunk))
             .map(|(uri, hunk)| (hunk, uri))
             .collect();
-        self.survey.view.proposals.insert(id, Waiting { proposal, hunks });
+        self.view.proposals.insert(id, Waiting { proposal, hunks });
         Ok(())
     }
 
@@ -185,9 +196,9 @@ impl Draft<'_> {
 
     pub fn run(&mut self, run: Run) -> Result<()> {
         let id = run.id;
-        let waits = self.survey.view.proposals.values().any(|waiting| waiting.proposal.run == id);
+        let waits = self.view.proposals.values().any(|waiting| waiting.proposal.run == id);
         let is_settled = run.status == Status::Done && !waits;
-        let report = match self.known.settled.remove(&id).filter(|_| is_settled) {
+        let report = match self.cache.settled.remove(&id).filter(|_| is_settled) {
             Some(report) => report,
             None if is_settled && self.defers() => return Ok(()),
             None => {
@@ -195,10 +206,9 @@ impl Draft<'_> {
                 self.peer.report(run.clone())?
             }
         };
-        self.known.settled.extend(is_settled.then(|| (id, report.clone())));
-        let progress =
-            RunProgress { report, plan_uri: self.snapshot.uri(&self.peer.home.plan_path(id)) };
-        self.survey.view.runs.push((run, progress));
+        self.cache.settled.extend(is_settled.then(|| (id, report.clone())));
+        let plan_uri = self.snapshot.uri(&self.peer.home.plan_path(id));
+        self.view.runs.push(RecentRun { run, report, plan_uri });
         Ok(())
     }
 
@@ -206,21 +216,21 @@ impl Draft<'_> {
     fn document(&mut self, document: Document) -> Result<()> {
         let Document { path, text, .. } = &document;
         let hash = Hash::of(text.as_bytes());
-        if self.known.rendered.get(path) != Some(&hash)
+        if self.cache.rendered.get(path) != Some(&hash)
             && !self.peer.unsaved_paths()?.contains(path)
         {
             if saved_text(path).as_deref() != Some(text.as_bytes()) {
-                self.survey.warnings.extend(document.write(&self.peer.home).err());
+                self.warnings.extend(document.write(&self.peer.home).err());
             }
-            self.survey.written.insert(path.clone());
-            self.known.rendered.insert(path.clone(), hash);
+            self.written.insert(path.clone());
+            self.cache.rendered.insert(path.clone(), hash);
         }
         let Document { path, text, places, .. } = document;
         if places.is_empty() {
             return Ok(());
         }
         let plan_uri = uris::of(&path);
-        let files = self.survey.view.files.iter().filter(|(uri, _)| **uri != plan_uri);
+        let files = self.view.files.iter().filter(|(uri, _)| **uri != plan_uri);
         let in_files: BTreeSet<_> = (files.flat_map(|(_, file)| &file.marks))
             .filter_map(|mark| match mark.about {
                 About::Hunk { proposal, number, .. } => Some((proposal, number)),
@@ -228,7 +238,7 @@ impl Draft<'_> {
             })
             .collect();
         self.mark(&path, |shown| {
-            let place = placer(text.as_bytes(), shown);
+            let place = line_finder(text.as_bytes(), shown);
             let mark = |(topic, lines): &(Topic, Span)| {
                 let about = match *topic {
                     Topic::Proposal(proposal, None) => About::Proposal(proposal),
@@ -249,7 +259,7 @@ impl Draft<'_> {
 }
 
 /// Finds lines of `base` in `text`, and says whether they have changed.
-fn placer<'a>(base: &[u8], text: &'a [u8]) -> impl Fn(Span) -> (Place, bool) + 'a {
+fn line_finder<'a>(base: &[u8], text: &'a [u8]) -> impl Fn(Span) -> (Place, bool) + 'a {
     let drift = Drift::new(without_bom(base), text);
     let lines = Lines::new(text);
     move |wanted| match drift.place(wanted) {

@@ -1,0 +1,81 @@
+//! The actions on a run.
+
+use countersign_builder::repair;
+use countersign_review::count;
+use countersign_review::proposals::Subject;
+use countersign_review::runs::{Report, Status, StepState};
+use countersign_text::visible::one_line;
+
+use crate::lsp::ext::{
+    Action, ActionKind, Approve, Decide, Location, Redo, Resume, SaveRecipe, Show, StopRun, Undo,
+};
+use crate::lsp::view::{RecentRun, View};
+
+/// All that can be done with a run.
+pub fn on_run(view: &View, recent: &RecentRun) -> Vec<Action> {
+    let (report, run) = (&recent.report, recent.report.id);
+    let mut actions = vec![show_plan(recent)];
+    let mut waiting = view.proposals.values().map(|waiting| &waiting.proposal);
+    if report.status == Status::AwaitingStart
+        && let Some(plan) =
+            waiting.find(|it| it.run == run && matches!(it.subject, Subject::Plan { .. }))
+    {
+        actions.push(
+            ActionKind::Start.action(format!("Start run {run}"), Approve(Decide::all_of(plan.id))),
+        );
+    }
+    actions.extend(stop_undo_or_resume(report));
+    actions.extend((!report.steps.is_empty()).then(|| save_recipe(report)));
+    actions
+}
+
+/// The part of [`on_run`] that is worth a line in the menu of code actions.
+pub fn in_menu(report: &Report) -> Vec<Action> {
+    let mut actions = stop_undo_or_resume(report);
+    let is_build = report.budgets.is_some() && report.agent != repair::AGENT;
+    actions.extend((is_build && is_finished(report)).then(|| save_recipe(report)));
+    actions
+}
+
+pub fn show_plan(RecentRun { run, plan_uri, .. }: &RecentRun) -> Action {
+    let title = format!("Show run {} ({}): {}", run.id, run.status, one_line(&run.goal, 50));
+    ActionKind::Plan.action(title, Show(Location::top_of(plan_uri.clone())))
+}
+
+fn stop_undo_or_resume(report: &Report) -> Vec<Action> {
+    let (run, mut actions) = (report.id, Vec::new());
+    if report.status.is_live() {
+        return vec![ActionKind::Stop.action(format!("Stop run {run}"), StopRun { run })];
+    }
+    if !report.changed.is_empty() {
+        let undo = |step| Undo { run, step, skip: None, confirmed: None, text: None };
+        let title = format!("Undo run {run} ({})", count(report.changed.len(), "file"));
+        actions.push(ActionKind::Undo.action(title, undo(None)));
+        if report.steps.len() > 1 {
+            let title = format!("Undo the last step of run {run}");
+            actions.push(ActionKind::UndoStep.action(title, undo(Some(true))));
+        }
+    }
+    if report.undone {
+        actions.push(ActionKind::Redo.action(format!("Redo run {run}"), Redo { run }));
+    }
+    // Only the runs that Countersign drives itself have budgets, and only those can be resumed.
+    if report.budgets.is_some() && !is_finished(report) {
+        let resume = |raise| Resume { run, limits: None, raise };
+        actions.push(ActionKind::Resume.action(format!("Resume run {run}"), resume(None)));
+        if report.status == Status::Paused {
+            let title = format!("Resume run {run}, doubling any budget that is used up");
+            actions.push(ActionKind::ResumeAndRaise.action(title, resume(Some(true))));
+        }
+    }
+    actions
+}
+
+fn save_recipe(&Report { id: run, .. }: &Report) -> Action {
+    let title = format!("Save run {run} as a recipe");
+    ActionKind::SaveRecipe.prompt(title, None, SaveRecipe { run, text: None })
+}
+
+fn is_finished(report: &Report) -> bool {
+    report.status == Status::Done && report.steps.iter().all(|step| step.state != StepState::Undone)
+}

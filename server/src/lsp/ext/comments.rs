@@ -1,0 +1,84 @@
+//! The arguments and results of the commands on comments.
+
+use countersign_review::comments::Kind as CommentKind;
+use countersign_review::{CommentId, Hash};
+
+use super::common::{Done, Range, arguments, results};
+use super::runs::RunStarted;
+
+arguments! {
+    #[derive(Default)]
+    pub struct AddComment {
+        /// Without it, the comment is on the whole review.
+        pub uri: Option<String>,
+        /// Without it, on the whole file. An empty range means its line.
+        pub range: Option<Range>,
+        /// The text that `range` counts in, if not the current one. A prompt fills this in.
+        pub base: Option<Hash>,
+        pub kind: Option<CommentKind>,
+        /// The comment, or a suggestion's replacement.
+        pub text: Option<String>,
+        /// What is said with a suggestion.
+        pub note: Option<String>,
+    }
+
+    pub struct EditComment {
+        pub id: CommentId,
+        /// Refuse if the comment has changed since this generation.
+        pub generation: Option<u32>,
+        pub text: Option<String>,
+    }
+
+    pub struct ReplyToComment {
+        pub id: CommentId,
+        /// Ignored, since a reply fits any generation.
+        pub generation: Option<u32>,
+        pub text: Option<String>,
+    }
+
+    pub struct ResolveComment {
+        pub id: CommentId,
+        /// Refuse if the comment has changed since this generation.
+        pub generation: Option<u32>,
+    }
+
+    pub struct DeleteComment {
+        pub id: CommentId,
+        /// Refuse if the comment has changed since this generation.
+        pub generation: Option<u32>,
+    }
+
+    pub struct ApplyComment {
+        pub id: CommentId,
+        /// Refuse if the comment has changed since this generation.
+        pub generation: Option<u32>,
+    }
+
+    pub struct PlaceComment {
+        pub id: CommentId,
+        pub uri: String,
+        pub range: Range,
+    }
+
+    pub struct SendComments {
+        /// A file of the workspace that is meant. By default, every folder.
+        pub uri: Option<String>,
+        /// Steer the live Builder run with them, or start one.
+        pub builder: Option<bool>,
+    }
+}
+
+results! {
+    pub struct CommentAdded {
+        pub id: CommentId,
+        pub message: String,
+    }
+
+    #[serde(untagged)]
+    pub enum CommentsSent {
+        /// `feedback` is the comments as Markdown, and `uri` a file that holds it too.
+        AsFeedback { feedback: String, uri: String, message: String },
+        ToBuilder(RunStarted),
+        NoDrafts(Done),
+    }
+}

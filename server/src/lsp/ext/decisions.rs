@@ -1,0 +1,69 @@
+//! The arguments and results of the commands that decide on proposals and reviews.
+
+use countersign_review::proposals::Allowance;
+use countersign_review::reviews::ReviewDecision;
+use countersign_review::{Hash, ProposalId, ReviewId};
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::common::{arguments, results};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Approve(pub Decide);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Deny(pub Decide);
+
+arguments! {
+    pub struct Decide {
+        pub proposal: ProposalId,
+        /// Only this hunk.
+        pub hunk: Option<usize>,
+        /// Only this file.
+        pub uri: Option<String>,
+        /// A note, a reason or an answer; with `preview`, the developer's version of the file.
+        pub text: Option<String>,
+        /// The preview of `uri` that `text` was made from.
+        pub preview: Option<Hash>,
+        pub allow: Option<Allowance>,
+    }
+
+    pub struct PreviewFile {
+        pub proposal: ProposalId,
+        pub uri: String,
+    }
+
+    /// Opens the proposed file for editing, as a prompt. Submitting it approves it.
+    pub struct Amend {
+        pub proposal: ProposalId,
+        pub uri: String,
+        /// With false, the client opens the file itself.
+        pub show: Option<bool>,
+    }
+
+    pub struct DecideReview {
+        pub review: ReviewId,
+        pub decision: ReviewDecision,
+        pub text: Option<String>,
+    }
+}
+
+impl Decide {
+    pub fn all_of(proposal: ProposalId) -> Self {
+        Self { proposal, hunk: None, uri: None, text: None, preview: None, allow: None }
+    }
+}
+
+results! {
+    pub struct Previewed {
+        pub preview: Preview,
+    }
+
+    /// A file with and without its waiting hunks.
+    pub struct Preview {
+        pub before: String,
+        pub after: String,
+        /// Give this as `preview` to approve an edited `after`.
+        pub hash: Hash,
+    }
+}

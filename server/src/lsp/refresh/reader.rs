@@ -1,0 +1,138 @@
+//! Reads all that the editor is to show.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use countersign_review::proposals::Proposal;
+use countersign_review::{EntryId, Peer, Result, Workspace};
+
+use super::comments::Comments;
+use super::marks::{Cache, ViewBuilder};
+use super::watch::FileWatch;
+use crate::lsp::prompt_files;
+use crate::lsp::snapshot::Snapshot;
+use crate::lsp::view::{About, Place, View};
+
+/// How many of a workspace's runs an editor is told about, besides those that need attention.
+const RECENT_RUNS: u32 = 20;
+/// How many closed files a refresh reads, and how many ended runs. Each refresh that follows a
+/// partial one reads four times as many.
+const ALLOWANCE: usize = 4;
+
+/// Holds what one refresh leaves for the next.
+pub struct Reader {
+    peer: Peer,
+    watch: FileWatch,
+    journal_seen: EntryId,
+    comments: Comments,
+    cache: Cache,
+    allowance: usize,
+}
+
+pub struct Refreshed {
+    pub view: View,
+    /// The files that Countersign has written since the last refresh.
+    pub written: BTreeSet<PathBuf>,
+    /// What is wrong, but did not stop the refresh.
+    pub warnings: Vec<countersign_review::Error>,
+}
+
+impl Reader {
+    pub fn new(peer: Peer, watch: FileWatch) -> Result<Self> {
+        let (journal_seen, (comments, cache)) = (peer.journal_end()?, Default::default());
+        Ok(Self { peer, watch, journal_seen, comments, cache, allowance: ALLOWANCE })
+    }
+
+    /// With `files_changed`, it also looks for commented files that are gone.
+    pub fn refresh(&mut self, snapshot: &Snapshot, files_changed: bool) -> Result<Refreshed> {
+        if self.peer.is_outdated() {
+            self.peer = Peer::open(snapshot.home.clone())?;
+            self.journal_seen = self.peer.journal_end()?;
+        }
+        let mut refreshed = self
+            .read(snapshot, files_changed)
+            .map_err(|error| snapshot.home.set_aside_if_damaged(error))?;
+        refreshed.warnings.extend(self.peer.restore_offer());
+        self.allowance = if refreshed.view.is_partial { self.allowance * 4 } else { ALLOWANCE };
+        Ok(refreshed)
+    }
+
+    /// Does the store's housekeeping, since an editor lives long and nobody waits for it.
+    pub fn keep_up(&self) {
+        if let Err(error) = self.peer.keep_up() {
+            tracing::warn!("{}", self.peer.home.set_aside_if_damaged(error));
+        }
+    }
+
+    fn read(&mut self, snapshot: &Snapshot, files_changed: bool) -> Result<Refreshed> {
+        let Self { peer, comments, cache, .. } = self;
+        peer.recover()?;
+        let mut builder = ViewBuilder::new(peer, snapshot, cache, self.allowance);
+        let entries = peer.journal_after(self.journal_seen)?;
+        builder.cache.settled.retain(|run, _| entries.iter().all(|entry| entry.run != *run));
+        match snapshot.workspace_of(None).and_then(|workspace| peer.settings(&workspace)) {
+            Ok(settings) => builder.view.severities = settings.diagnostics,
+            Err(error) => builder.warnings.push(error),
+        }
+        builder.warnings.extend(countersign_builder::tools::hold_back_abandoned(peer).err());
+        let scopes = snapshot.scopes();
+        let (mut proposals, mut runs) = (BTreeMap::new(), BTreeMap::new());
+        for scope in &scopes {
+            builder.warnings.extend(peer.finish_abandoned_checkpoints(scope).err());
+            if files_changed {
+                peer.follow_files(scope)?;
+            }
+            proposals.extend(peer.pending(scope)?.into_iter().map(|one| (one.id, one)));
+            runs.extend(peer.runs(scope, RECENT_RUNS)?.into_iter().map(|one| (one.id, one)));
+            builder
+                .view
+                .reviews
+                .extend(peer.open_reviews(scope)?.into_iter().map(|one| (one.id, one)));
+        }
+        let open = || snapshot.documents.values().map(|(path, _)| path);
+        let planned = open().filter_map(|path| peer.home.planned_run(path));
+        for id in proposals.values().map(|proposal| proposal.run).chain(planned) {
+            if !runs.contains_key(&id) {
+                runs.extend(peer.run(id).map(|run| (id, run)));
+            }
+        }
+        let mut reviews = builder.view.reviews.clone();
+        let documented = open().filter_map(|path| peer.home.documented_review(path));
+        reviews.extend(documented.filter_map(|id| Some((id, peer.review(id).ok()?))));
+        comments.refresh(peer, snapshot, &scopes, builder.view.severities)?;
+        builder.view.general.clone_from(&comments.general);
+
+        // Watched before they are read, so that no change falls in between.
+        let edited = proposals.values().flat_map(Proposal::files).flat_map(|file| file.paths());
+        let commented = comments.files.iter().map(|file| &file.path);
+        let watched = self.watch.only(commented.chain(edited), files_changed);
+        builder.warnings.extend(watched.err());
+        if files_changed {
+            comments.notice_changed_files();
+        }
+
+        proposals.into_values().try_for_each(|proposal| builder.proposal(proposal))?;
+        reviews.values().try_for_each(|review| builder.review(review))?;
+        runs.into_values().rev().try_for_each(|run| builder.run(run))?;
+        builder.allowance = self.allowance;
+        comments.files.iter_mut().try_for_each(|file| builder.comments(file))?;
+        for (path, title, kind) in prompt_files::unfinished(&peer.home, &scopes) {
+            let prompt = || (Place::Top, About::Prompt { title: title.clone(), kind });
+            builder.mark(&path, |_| Ok(vec![prompt()]))?;
+        }
+        let ViewBuilder { view, mut written, warnings, .. } = builder;
+        for entry in entries {
+            self.journal_seen = entry.id;
+            let on_disk = entry.writes.into_iter().filter(|write| write.editor.is_none());
+            written.extend(
+                on_disk.flat_map(|write| write.renamed_from.into_iter().chain([write.path])),
+            );
+        }
+        let concerns = |path: &PathBuf| {
+            cache.rendered.contains_key(path)
+                || scopes.iter().any(|scope: &Workspace| scope.contains(path))
+        };
+        written.retain(concerns);
+        Ok(Refreshed { view, written, warnings })
+    }
+}
