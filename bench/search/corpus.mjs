@@ -13,8 +13,8 @@ export const sources = () =>
 /** COUNTERSIGN if it is set, else a release build. */
 export function program() {
   if (process.env.COUNTERSIGN) return path.resolve(process.env.COUNTERSIGN);
-  execFileSync("cargo", ["build", "--release", "--workspace"], { cwd: repository, stdio: "inherit" });
-  return path.resolve(repository, process.env.CARGO_TARGET_DIR ?? "target", "release/countersign");
+  execFileSync("cargo", ["build", "--profile", "dist", "--workspace"], { cwd: repository, stdio: "inherit" });
+  return path.resolve(repository, process.env.CARGO_TARGET_DIR ?? "target", "dist/countersign");
 }
 
 /** Runs `work` with what the tests' helpers take for a test, and clears up after it. */

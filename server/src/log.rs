@@ -1,11 +1,11 @@
 //! The log: one file that all processes append to, and its predecessor.
 
-use std::fs::{self, OpenOptions};
+use countersign_workspace::platform::private_file;
+use std::fs::{self};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
-use countersign_review::Home;
+use countersign_workspace::Home;
 use tracing::{Level, Metadata};
 use tracing_subscriber::fmt::MakeWriter;
 
@@ -44,7 +44,7 @@ impl Write for Log {
         if path.metadata().is_ok_and(|file| file.len() >= LIMIT) {
             fs::rename(path, path.with_extension("log.old"))?;
         }
-        OpenOptions::new().append(true).create(true).mode(0o600).open(path)?.write(line)
+        private_file().append(true).create(true).open(path)?.write(line)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use countersign_review::workspace::real_path;
-use countersign_review::{Context, Home, Peer, Result, Workspace};
+use countersign_review::Peer;
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Context, Home, Result, Workspace};
 
 pub struct Session {
     pub peer: Peer,

@@ -10,11 +10,11 @@ use countersign_agents::adapters::acp_names;
 use countersign_builder::acp::Agent;
 use countersign_builder::ask::{Change, Choice, CitedAnswer, Inquiry, Place, Question, Stop, Tier};
 use countersign_builder::runtime::{block_on, on_thread};
-use countersign_review::buffers::{self, Ask};
-use countersign_review::workspace::real_path;
-use countersign_review::{Context, Result, count, fail};
+use countersign_review::editors::{self, BufferAction};
 use countersign_text::visible::{one_line, visible};
-use tokio::signal::unix::{SignalKind, signal};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::process::{Signal, Signals};
+use countersign_workspace::{Result, count, fail};
 
 use super::draw::{self, BOLD, DIM, YELLOW};
 use super::exit::Exit;
@@ -65,13 +65,11 @@ impl AskArguments {
             follows: Cell::new(!peer.home.inside_run),
         };
         block_on(async {
-            let listen = |kind| signal(kind).context("cannot listen for Ctrl-C");
-            let (mut interrupt, mut end) =
-                (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+            let mut signals = Signals::listen(&[Signal::Interrupt, Signal::Terminate])?;
             let mut goes_on = converses;
             let exit = loop {
                 let cancel = async {
-                    tokio::select! { _ = interrupt.recv() => {}, _ = end.recv() => goes_on = false }
+                    goes_on &= signals.next().await == Signal::Interrupt;
                 };
                 let answer = inquiry.ask(&question, cancel, &|_, it| screen.show(it)).await?;
                 if self.json { draw::json(&answer) } else { screen.conclude(&answer) }?;
@@ -81,8 +79,7 @@ impl AskArguments {
                 }
                 let typed = tokio::select! {
                     typed = follow_up() => typed,
-                    _ = interrupt.recv() => None,
-                    _ = end.recv() => None,
+                    _ = signals.next() => None,
                 };
                 let Some(typed) = typed else { break exit };
                 question = Question::new(&typed, None)?;
@@ -144,9 +141,13 @@ impl Screen<'_> {
 
     fn move_editor(&self, Stop { passage, .. }: &Stop) -> Result<bool> {
         let Session { peer, workspace, .. } = self.session;
-        let Some(editor) = peer.editors_on(workspace)?.pop() else { return Ok(true) };
-        let show = Ask::Show { lines: passage.start.line - 1..passage.end.line, focus: true };
-        Ok(matches!(peer.ask_editor(editor.id, &passage.file, show)?, buffers::Answer::Done))
+        let Some(editor) = peer.editors().on(workspace)?.pop() else { return Ok(true) };
+        let show =
+            BufferAction::Show { lines: passage.start.line - 1..passage.end.line, focus: true };
+        Ok(matches!(
+            peer.editors().ask(editor.id, &passage.file, show)?,
+            editors::BufferReply::Done
+        ))
     }
 
     fn conclude(&self, answer: &CitedAnswer) -> Result<()> {

@@ -13,15 +13,17 @@ use countersign_builder::launch::LiveRun;
 use countersign_builder::recipes::Recipe;
 use countersign_builder::runtime::block_on;
 use countersign_review::proposals::Proposal;
-use countersign_review::runs::{self, Run, Status};
-use countersign_review::{Context, Home, Peer, ProposalId, Result, RunId};
+use countersign_review::runs::{Run, Status};
+use countersign_review::{Peer, ProposalId, RunId};
 use countersign_text::visible::{one_line, visible};
-use tokio::signal::unix::{SignalKind, signal};
+use countersign_workspace::process::{Signal, Signals};
+use countersign_workspace::{Home, Result};
 
 use super::draw::{self, BOLD, DIM, YELLOW};
 use super::exit::Exit;
 use super::terminal::Terminal;
 use crate::session::Session;
+use countersign_builder::plans::Report;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -167,18 +169,16 @@ pub fn follow(session: &Session, launch: impl Future<Output = Result<LiveRun>>) 
 /// Turns Ctrl-C into a stop in the store, which the driver then sees. The future completes only
 /// with an error.
 fn stop_on_signal(peer: &Peer, id: RunId) -> Result<impl Future<Output = Result<()>>> {
-    let listen = |kind| signal(kind).context("cannot listen for Ctrl-C");
-    let (mut interrupt, mut end) =
-        (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let mut signals = Signals::listen(&[Signal::Interrupt, Signal::Terminate])?;
     Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = end.recv() => {} }
-        peer.end_run(id, Status::Stopped, None)?;
+        signals.next().await;
+        peer.runs().end(id, Status::Stopped, None)?;
         std::future::pending().await
     })
 }
 
 fn conclude(peer: &Peer, run: Run) -> Result<Exit> {
-    let report = peer.report(run)?;
+    let report = Report::of(peer, run)?;
     let id = report.id;
     note!("");
     say!("{}", super::runs::headline(&report));
@@ -186,7 +186,7 @@ fn conclude(peer: &Peer, run: Run) -> Result<Exit> {
         say!("{}", visible(summary));
     }
     report.budgets.iter().for_each(|budgets| note!("{DIM}{budgets}{DIM:#}"));
-    if let Some(kept) = peer.proposals_of(id)?.iter().find(|proposal| proposal.is_waiting()) {
+    if let Some(kept) = peer.proposals().of_run(id)?.iter().find(|proposal| proposal.is_waiting()) {
         note!(
             "What it changed unasked waits to be kept or reverted: `countersign show {}`.",
             kept.id
@@ -232,7 +232,7 @@ fn ask_on_terminal(home: &Home) -> Option<mpsc::Sender<ProposalId>> {
             questions.iter().try_for_each(|id| {
                 terminal.decide(&peer, id)?;
                 // It still waits if the input has ended.
-                Some(peer.proposal(id)?).filter(Proposal::is_waiting).inspect(announce);
+                Some(peer.proposals().get(id)?).filter(Proposal::is_waiting).inspect(announce);
                 Ok(())
             })
         };
@@ -257,7 +257,7 @@ fn offer_to_raise(
     Ok(answer.is_some_and(|answer| matches!(&*answer.to_lowercase(), "y" | "yes")))
 }
 
-impl From<Mode> for runs::Mode {
+impl From<Mode> for countersign_review::settings::Mode {
     fn from(mode: Mode) -> Self {
         match mode {
             Mode::Copilot => Self::Copilot,

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use countersign_review::comments::{Anchor, Author, Kind, NewComment, Placed, Target};
-use countersign_review::workspace::real_path;
-use countersign_review::{Error, ErrorKind, Result, Workspace, count};
+use countersign_review::comments::{Anchor, Author, CommentKind, NewComment, Placed, Target};
 use countersign_text::visible::one_line;
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Error, ErrorKind, Result, Workspace, count};
 
 use super::draw::{self, BOLD, DIM, YELLOW};
 use super::exit::Exit;
@@ -106,13 +106,13 @@ impl CommentsCommand {
         match self {
             Self::Comment(command) => command.run(session)?,
             Self::Send { json } => {
-                let feedback = session.peer.drafts(&session.workspace)?;
+                let feedback = session.peer.comments().drafts(&session.workspace)?;
                 if json {
                     draw::json(&feedback.listed())?;
                 } else if !feedback.is_empty() {
                     say!("{}", feedback.markdown().trim_end());
                 }
-                session.peer.mark_sent(&feedback, false)?;
+                session.peer.comments().mark_sent(&feedback, false)?;
                 note!("Sent {}.", count(feedback.comments.len(), "comment"));
             }
         }
@@ -127,21 +127,24 @@ impl CommentAction {
         match self {
             Self::Add { file, range, message, question, suggest, delete } => {
                 let kind = match (question, &suggest, delete) {
-                    (true, ..) => Kind::Question,
-                    (_, Some(_), _) => Kind::Suggestion,
-                    (.., true) => Kind::Deletion,
-                    _ => Kind::Comment,
+                    (true, ..) => CommentKind::Question,
+                    (_, Some(_), _) => CommentKind::Suggestion,
+                    (.., true) => CommentKind::Deletion,
+                    _ => CommentKind::Comment,
                 };
                 let target = file.map(|file| range.of(&file)).transpose()?;
                 let body = message.unwrap_or_default();
                 let new = NewComment { target, kind, author, body, replacement: suggest };
-                say!("{}", peer.add_comment(&session.workspace, new)?.id);
+                say!("{}", peer.comments().add(&session.workspace, new)?.id);
             }
             Self::List { paths, json } => list(session, &paths, json)?,
-            Self::Reply { id, message } => drop(peer.reply(id.parse()?, author, &message)?),
+            Self::Reply { id, message } => {
+                drop(peer.comments().reply(id.parse()?, author, &message)?)
+            }
             Self::Edit { comment, message } => {
                 peer.home.require_developer("rewrite a draft")?;
-                let edited = peer.edit_comment(comment.id.parse()?, comment.generation, &message);
+                let edited =
+                    peer.comments().edit(comment.id.parse()?, comment.generation, &message);
                 edited.map_err(|error| match error.kind {
                     ErrorKind::Conflict => {
                         let hint = error.hint.as_deref().unwrap_or_default();
@@ -152,15 +155,15 @@ impl CommentAction {
                 })?;
             }
             Self::Resolve(CommentVersion { id, generation }) => {
-                peer.resolve_comment(id.parse()?, generation, author)?;
+                peer.comments().resolve(id.parse()?, generation, author)?;
             }
             Self::Delete(CommentVersion { id, generation }) => {
-                peer.delete_comment(id.parse()?, generation)?
+                peer.comments().delete(id.parse()?, generation)?
             }
             Self::Place { id, file, range } => {
-                drop(peer.place_comment(id.parse()?, &range.of(&file)?)?)
+                drop(peer.comments().place(id.parse()?, &range.of(&file)?)?)
             }
-            Self::Apply { id } => peer.apply_comment(id.parse()?, None)?,
+            Self::Apply { id } => peer.suggestions().apply(id.parse()?, None)?,
         }
         Ok(())
     }
@@ -179,10 +182,11 @@ impl Range {
 
 fn list(session: &Session, paths: &[PathBuf], json: bool) -> Result<()> {
     let Session { peer, workspace, .. } = session;
-    let mut comments = if paths.is_empty() { peer.comments(workspace)? } else { Vec::new() };
+    let mut comments =
+        if paths.is_empty() { peer.comments().update_places(workspace)? } else { Vec::new() };
     for named in paths {
         let path = real_path(named)?;
-        let mut found = peer.comments(&session.workspace_of(&path)?)?;
+        let mut found = peer.comments().update_places(&session.workspace_of(&path)?)?;
         found.retain(|placed| {
             placed.comment.path.as_ref().is_some_and(|own| own.starts_with(&path))
         });
@@ -191,7 +195,7 @@ fn list(session: &Session, paths: &[PathBuf], json: bool) -> Result<()> {
         }
         comments.append(&mut found);
     }
-    peer.restore_offer().iter().for_each(|offer| note!("{offer}"));
+    peer.upkeep().restore_offer().iter().for_each(|offer| note!("{offer}"));
     let mut seen = HashSet::new();
     comments.retain(|placed| seen.insert(placed.comment.id));
     if json {

@@ -11,17 +11,21 @@ use countersign_builder::driver::{Event, Observer};
 use countersign_builder::launch::LiveRun;
 use countersign_builder::models::{Model, ModelChoice};
 use countersign_builder::runtime::block_on;
-use countersign_review::files::{self, File};
-use countersign_review::journal::UndoOptions;
-use countersign_review::proposals::{Decision, Proposal};
-use countersign_review::runs::{Mode, Status};
-use countersign_review::{Context, Error, Home, Peer, Result, Workspace, count};
+use countersign_review::Peer;
+use countersign_review::gate::Decision;
+use countersign_review::proposals::Proposal;
+use countersign_review::runs::Status;
+use countersign_review::settings::Mode;
+use countersign_review::undo::UndoOptions;
 use countersign_text::visible::{one_line, visible};
+use countersign_workspace::files::{self, File};
+use countersign_workspace::{Context, Error, Home, Result, Workspace, count};
 
 use super::draw::{self, BOLD, DIM};
 use super::exit::Exit;
 use super::neovim;
 use crate::session::Session;
+use countersign_builder::plans::Report;
 
 #[derive(Args)]
 pub struct DemoArguments {
@@ -150,12 +154,12 @@ async fn in_neovim(session: &Session, request: BuildRequest, scripted: bool) -> 
     let id = build.opening().0;
     let editor = async {
         let ended = nvim(&workspace.root, &script, scripted).status().await;
-        peer.end_run(id, Status::Stopped, None)?;
+        peer.runs().end(id, Status::Stopped, None)?;
         ended.context("cannot start Neovim")
     };
     let (run, editor) = tokio::join!(build.work(), editor);
     editor?;
-    say!("{}", super::runs::headline(&peer.report(run?)?));
+    say!("{}", super::runs::headline(&Report::of(peer, run?)?));
     Ok(Exit::Done)
 }
 
@@ -180,9 +184,9 @@ async fn unattended(
         Event::Text(_) => {}
     });
     let run = LiveRun::build(peer.home.clone(), workspace, request, observer).await?.work().await?;
-    let report = peer.report(run)?;
+    let report = Report::of(peer, run)?;
     say!("{}", super::runs::headline(&report));
-    let undone = peer.undo(report.id, &UndoOptions::default())?;
+    let undone = peer.undo().run(report.id, &UndoOptions::default())?;
     say!("Undid run {}: {} as before.", report.id, count(undone.writes.len(), "file"));
     note!("To decide for yourself, run {BOLD}countersign demo{BOLD:#} in a terminal.");
     Ok(Exit::done_if(report.status == Status::Done))
@@ -192,8 +196,9 @@ async fn unattended(
 fn approve(home: &Home, proposal: &Proposal) {
     let approved = Peer::open(home.clone()).and_then(|peer| {
         note!("\n{}\n", draw::proposal(&peer, proposal)?);
-        peer.decide(proposal.id, &Decision::approve())
-            .inspect_err(|_| drop(peer.end_run(proposal.run, Status::Stopped, None)))
+        peer.gate()
+            .decide(proposal.id, &Decision::approve())
+            .inspect_err(|_| drop(peer.runs().end(proposal.run, Status::Stopped, None)))
     });
     approved.iter().for_each(|decided| note!("{}: {}", decided.id, decided.tally()));
     approved.err().iter().for_each(draw::error);

@@ -13,8 +13,8 @@ use countersign_builder::models::Model;
 use countersign_builder::runtime::block_on;
 use countersign_builder::sandbox::Sandbox;
 use countersign_review::settings::Settings;
-use countersign_review::{Context, Error, Home, Result, Workspace, count};
 use countersign_text::visible::visible;
+use countersign_workspace::{Context, Error, Home, Result, Workspace, count};
 use serde_json::json;
 
 use super::draw::{CYAN, GREEN, RED, YELLOW};
@@ -79,7 +79,7 @@ fn trust(Session { peer, .. }: &Session, settings: &Settings) -> Finding {
             Error::new(format!("{} is not trusted, so most of it is left out", file.display()))
                 .hint("read it, then run `countersign trust`"),
         ),
-        None => Finding::Sound(format!("yours belong in {}", peer.user_file().display())),
+        None => Finding::Sound(format!("yours belong in {}", peer.home.settings_file().display())),
     }
 }
 
@@ -96,7 +96,7 @@ async fn model(settings: &Settings) -> Result<Finding> {
 }
 
 fn editors(Session { peer, workspace, .. }: &Session) -> Result<Finding> {
-    Ok(match peer.editors_on(workspace)?.len() {
+    Ok(match peer.editors().on(workspace)?.len() {
         0 => Finding::Absent(
             Error::new("none is attached")
                 .hint("open this folder in an editor that starts `countersign lsp`"),

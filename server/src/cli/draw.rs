@@ -5,9 +5,10 @@ use std::fmt::{Arguments, Write as _};
 use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
+use countersign_review::Peer;
 use countersign_review::proposals::{Proposal, Verdict};
-use countersign_review::{Context, Error, Peer, Result};
 use countersign_text::visible::visible;
+use countersign_workspace::{Context, Error, Result};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -70,7 +71,7 @@ pub fn proposal(peer: &Peer, proposal: &Proposal) -> Result<String> {
     if let Some((_, detail)) = proposal.subject.detail() {
         let _ = write!(out, "\n\n{}", indented(&detail));
     }
-    for one in peer.hunks(proposal)? {
+    for one in peer.proposals().hunks(proposal)? {
         let _ = write!(out, "\n\n{}", hunk(&one));
     }
     for remark in &proposal.remarks {

@@ -1,28 +1,27 @@
 //! `exec`: any program as a run, with the terminal and the standard streams left to it.
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::ErrorKind;
-use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
 use clap::Args;
-use countersign_builder::command::{Mark, Watchdog, Watched};
 use countersign_builder::runtime::block_on;
-use countersign_review::checkpoint::Checkpoint;
+use countersign_review::checkpoints::Checkpoint;
 use countersign_review::runs::Status;
-use countersign_review::{Context, Error, Peer, RUN_VARIABLE, Result, RunId, count, presence};
+use countersign_review::{Peer, RunId};
 use countersign_text::visible::one_line;
-use rustix::process::Signal;
-use rustix::termios::{self, OptionalActions};
+use countersign_workspace::{Context, Error, RUN_VARIABLE, Result, count, wake};
 use tokio::process::{Child, Command};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 
 use super::draw::{DIM, YELLOW};
 use super::exit::Exit;
 use crate::session::Session;
+use countersign_builder::plans::Report;
+use countersign_review::runs::{NewRun, RunKind};
+use countersign_workspace::process::{Mark, Signal, Signals, Watchdog, Watched, died_of_interrupt};
+use countersign_workspace::terminal::Tty;
 
 #[derive(Args)]
 pub struct ExecArguments {
@@ -35,21 +34,21 @@ impl ExecArguments {
     pub fn run(self, Session { peer, workspace, .. }: &Session) -> Result<Exit> {
         let goal = shell_words::join(self.command.iter().map(|word| word.to_string_lossy()));
         let (run, _driving) = peer.atomically(|| {
-            let run = peer.start_run(workspace, "exec", &goal, |_| {})?.id;
-            Ok((run, peer.drive(run)?))
+            let run = peer.runs().start(NewRun::new(workspace, RunKind::Exec, "exec", &goal))?.id;
+            Ok((run, peer.runs().drive(run)?))
         })?;
         let ending = begin(peer, run, &goal).and_then(|checkpoint| {
             let Some(checkpoint) = checkpoint else { return Ok((Status::Stopped, None)) };
-            if let Some(notice) = peer.coverage_notice(workspace)? {
+            if let Some(notice) = peer.checkpoints().coverage_notice(workspace)? {
                 note!("{DIM}{notice}{DIM:#}");
             }
             let ending = block_on(supervise(peer, run, &self.command));
-            peer.finish_checkpoint(checkpoint)?;
+            peer.checkpoints().finish(checkpoint)?;
             ending
         });
         let (status, summary) =
             ending.clone().unwrap_or_else(|error| (Status::Failed, Some(error.cause)));
-        let status = peer.end_run(run, status, summary)?.status;
+        let status = peer.runs().end(run, status, summary)?.status;
         ending?;
         report(peer, run)?;
         Ok(Exit::done_if(status == Status::Done))
@@ -61,11 +60,11 @@ impl ExecArguments {
 fn begin(peer: &Peer, run: RunId, command: &str) -> Result<Option<Checkpoint>> {
     let mut announced = None;
     peer.wait_for(|| {
-        if !peer.run(run)?.status.is_live() {
+        if !peer.runs().get(run)?.status.is_live() {
             return Ok(Some(None));
         }
-        let checkpoint = peer.begin_checkpoint(run, command)?;
-        if let Some(other) = peer.checkpoint_in_the_way(run)?
+        let checkpoint = peer.checkpoints().begin(run, command)?;
+        if let Some(other) = peer.checkpoints().in_the_way(run)?
             && announced.replace(other.run) != Some(other.run)
         {
             note!("Waiting for run {} to finish: {}", other.run, one_line(&other.command, 100));
@@ -80,41 +79,32 @@ async fn supervise(
     run: RunId,
     words: &[OsString],
 ) -> Result<(Status, Option<String>)> {
-    let listen = |kind| signal(kind).context("cannot listen for signals");
-    let (mut interrupt, mut quit) = (listen(SignalKind::interrupt())?, listen(SignalKind::quit())?);
-    let (mut terminate, mut hang_up) =
-        (listen(SignalKind::terminate())?, listen(SignalKind::hangup())?);
+    let mut signals =
+        Signals::listen(&[Signal::Interrupt, Signal::Quit, Signal::Terminate, Signal::HangUp])?;
     let changed = Arc::new(Notify::new());
     let bell = changed.clone();
-    let _watch = presence::watch(&peer.home, move || bell.notify_one())?;
-    if !peer.run(run)?.status.is_live() {
+    let _watch = wake::watch(&peer.home, move || bell.notify_one())?;
+    if !peer.runs().get(run)?.status.is_live() {
         return Ok((Status::Stopped, None));
     }
-    let terminal = File::open("/dev/tty").ok();
-    let in_front = || {
-        let is_ours =
-            |terminal: &&File| termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp());
-        terminal.as_ref().filter(is_ours)
-    };
-    let modes = in_front().and_then(|terminal| termios::tcgetattr(terminal).ok());
-
+    let terminal = Tty::open();
     let (mut child, mut watchdog) = spawn(words, run)?;
     // The terminal sends Ctrl-C to the program too, and an interactive one may live through it.
     let mut interrupted = false;
     let exit = loop {
         tokio::select! {
             biased;
-            _ = interrupt.recv() => if in_front().is_some() { interrupted = true } else { break None },
-            _ = quit.recv() => if in_front().is_some() { interrupted = true } else { break None },
-            _ = terminate.recv() => break None,
-            _ = hang_up.recv() => break None,
+            signal = signals.next() => {
+                let is_typed = matches!(signal, Signal::Interrupt | Signal::Quit)
+                    && terminal.as_ref().is_some_and(Tty::is_in_front);
+                if is_typed { interrupted = true } else { break None }
+            }
             exit = child.wait() => break Some(exit.context("cannot wait for the program")?),
-            () = changed.notified() => if !peer.run(run)?.status.is_live() { break None },
+            () = changed.notified() => if !peer.runs().get(run)?.status.is_live() { break None },
         }
     };
-    let was_cut = |exit: &ExitStatus| {
-        exit.signal() == Some(Signal::INT.as_raw()) || (interrupted && exit.code() == Some(130))
-    };
+    let was_cut =
+        |exit: &ExitStatus| died_of_interrupt(*exit) || (interrupted && exit.code() == Some(130));
     if let Some(exit) = exit.filter(|exit| !was_cut(exit)) {
         // What a program leaves running on purpose, such as a build server, stays.
         watchdog.dismiss().await;
@@ -124,9 +114,7 @@ async fn supervise(
         });
     }
     let _ = tokio::join!(watchdog.end_all(), child.wait());
-    if let Some((terminal, modes)) = in_front().zip(modes) {
-        let _ = termios::tcsetattr(terminal, OptionalActions::Now, &modes);
-    }
+    terminal.iter().for_each(Tty::restore_modes);
     Ok((Status::Stopped, None))
 }
 
@@ -147,13 +135,13 @@ fn spawn(words: &[OsString], run: RunId) -> Result<(Child, Watchdog)> {
 }
 
 fn report(peer: &Peer, run: RunId) -> Result<()> {
-    let offer = peer.offer_to_revert(run)?;
-    let run = peer.run(run)?;
+    let offer = peer.checkpoints().offer_to_revert(run)?;
+    let run = peer.runs().get(run)?;
     let (id, workspace) = (run.id, run.workspace.clone());
     let summary = run.summary.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
-    let report = peer.report(run)?;
+    let report = Report::of(peer, run)?;
     note!("Run {id} {}{summary}: {} changed.", report.status, count(report.changed.len(), "file"));
-    for path in peer.history(id)?.standing.iter().flat_map(|entry| entry.uncovered()) {
+    for path in peer.journal().history(id)?.standing.iter().flat_map(|entry| entry.uncovered()) {
         note!(
             "{YELLOW}{} changed too, and undo cannot restore it.{YELLOW:#}",
             workspace.name(path)

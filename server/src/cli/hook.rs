@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use countersign_agents::adapter::Hooks;
 use countersign_agents::adapters;
 use countersign_agents::settings_file::PATIENCE_SECONDS;
-use countersign_review::{Home, Result};
+use countersign_workspace::{Home, Result};
 
 #[derive(clap::Args)]
 pub struct HookArguments {

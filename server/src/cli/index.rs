@@ -11,14 +11,15 @@ use countersign_builder::runtime::block_on;
 use countersign_builder::search::Search;
 use countersign_knowledge::convert::{self, Format};
 use countersign_knowledge::{Progress, Skipped};
-use countersign_review::files::{self, INPUT_LIMIT};
 use countersign_review::runs::Run;
-use countersign_review::{Context, Error, Result, count};
 use countersign_text::visible::one_line;
+use countersign_workspace::files::{self, INPUT_LIMIT};
+use countersign_workspace::{Context, Error, Result, count};
 
 use super::draw;
 use super::exit::Exit;
 use crate::session::Session;
+use countersign_workspace::process::limit_this_process;
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -153,14 +154,8 @@ fn show_skipped(Skipped { path, reason }: &Skipped) {
 
 /// The child process in which a document is turned into text.
 pub fn read_document(format: &str) -> Result<Exit> {
-    use rustix::process::{Resource, Rlimit, setrlimit};
     // The limit on time also ends a child whose parent has died.
-    let seconds = convert::TIME_LIMIT.as_secs() + 1;
-    for (resource, most) in [(Resource::Cpu, seconds), (Resource::As, 2 << 30), (Resource::Core, 0)]
-    {
-        // It fails only where the limit is lower already.
-        let _ = setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
-    }
+    limit_this_process(convert::TIME_LIMIT.as_secs() + 1, 2 << 30);
     let format = Format::named(format).ok_or_else(|| Error::new("unknown format"))?;
     let text = format.to_text(&files::read_input("it", std::io::stdin(), INPUT_LIMIT)?);
     let output = text.as_ref().unwrap_or_else(|error| &error.cause);

@@ -25,9 +25,9 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use countersign_review::workspace::real_path;
-use countersign_review::{ErrorKind, Home, Result};
 use countersign_text::visible::visible;
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{ErrorKind, Home, Result};
 
 use self::exit::Exit;
 use crate::session::Session;
@@ -120,17 +120,17 @@ fn run(command: Command) -> Result<Exit> {
                 draw::error(&error);
             }
             // A checkpoint that cannot be finished must not lock the developer out of the rest.
-            if let Err(error) = session.peer.finish_abandoned_checkpoints(&session.workspace) {
+            if let Err(error) = session.peer.checkpoints().finish_abandoned(&session.workspace) {
                 tracing::warn!("cannot finish a checkpoint: {error}");
             }
             let home = session.peer.home.clone();
             let ended = command.run(&session);
-            let kept_up = session.peer.keep_up();
+            let kept_up = session.peer.upkeep().run_if_due();
             drop(session);
             if let (Ok(_), Err(error)) = (&ended, kept_up) {
-                draw::error(&home.set_aside_if_damaged(error));
+                draw::error(&countersign_review::set_aside_if_damaged(&home, error));
             }
-            ended.map_err(|error| home.set_aside_if_damaged(error))
+            ended.map_err(|error| countersign_review::set_aside_if_damaged(&home, error))
         }
         Command::Demo(arguments) => arguments.run(home()?),
         Command::Lsp { .. } => Ok(Exit::done_if(crate::lsp::serve(home()?)?)),
@@ -163,7 +163,7 @@ impl WorkspaceCommand {
             Self::Index(arguments) => arguments.run(session),
             Self::Setup(arguments) => arguments.run(session),
             Self::Restore => {
-                let restored = session.peer.restore()? > 0;
+                let restored = session.peer.upkeep().restore()? > 0;
                 say!(
                     "{}",
                     if restored {
@@ -176,7 +176,7 @@ impl WorkspaceCommand {
             }
             Self::Trust => {
                 let path = session.peer.trust(&session.workspace)?;
-                let text = countersign_review::files::saved_text(&real_path(&path)?);
+                let text = countersign_workspace::files::saved_text(&real_path(&path)?);
                 note!("{}", visible(String::from_utf8_lossy(&text.unwrap_or_default()).trim_end()));
                 say!("Trusted {} as it is now.", visible(&path.to_string_lossy()));
                 Ok(Exit::Done)

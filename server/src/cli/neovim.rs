@@ -1,13 +1,12 @@
 //! The Neovim plugin that belongs to this binary, for `setup neovim` and the demo.
 
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use countersign_review::files::{self, File};
-use countersign_review::workspace::real_path;
-use countersign_review::{Context, Error, Result};
 use countersign_text::visible::visible;
+use countersign_workspace::files::{self, File};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Context, Error, Result};
 
 /// Installs the plugin as a package, which Neovim loads by itself, or takes it out again.
 pub fn setup(remove: bool, dry_run: bool) -> Result<()> {
@@ -40,7 +39,7 @@ pub fn setup(remove: bool, dry_run: bool) -> Result<()> {
 pub fn unpack(folder: &Path) -> Result<()> {
     let binary = std::env::current_exe().context("cannot find this program")?;
     let write = |name, content| files::write(&real_path(&folder.join(name))?, &File::new(content));
-    write(BINARY_RECORD, binary.into_os_string().into_vec())?;
+    write(BINARY_RECORD, binary.into_os_string().into_encoded_bytes())?;
     PLUGIN.iter().try_for_each(|(name, text)| write(name, text.as_bytes().to_vec()))
 }
 

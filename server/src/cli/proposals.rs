@@ -4,10 +4,12 @@
 use std::io::IsTerminal;
 
 use clap::{Args, Subcommand};
-use countersign_review::files::{INPUT_LIMIT, read_input};
-use countersign_review::proposals::{Allowance, Decision, Proposal, Selection, Verdict};
+use countersign_review::ReviewId;
+use countersign_review::gate::{Allowance, Decision, Selection};
+use countersign_review::proposals::{Proposal, Verdict};
 use countersign_review::reviews::ReviewDecision;
-use countersign_review::{Error, Result, ReviewId, count, fail};
+use countersign_workspace::files::{INPUT_LIMIT, read_input};
+use countersign_workspace::{Error, Result, count, fail};
 use serde_json::{Value, json};
 
 use super::draw::{self, BOLD, DIM};
@@ -69,7 +71,7 @@ impl ProposalsCommand {
             }
             Self::Deny(choice) => decide(session, choice, Decision::deny())?,
             Self::Close { id } => {
-                drop(session.peer.decide_review(id.parse()?, ReviewDecision::Close, None)?)
+                drop(session.peer.reviews().decide(id.parse()?, ReviewDecision::Close, None)?)
             }
         }
         Ok(Exit::Done)
@@ -82,9 +84,9 @@ fn propose(Session { peer, workspace, folder }: &Session, no_wait: bool) -> Resu
             .hint("pipe one in, as in `countersign propose < change.patch`"));
     }
     let patch = read_input("the patch", std::io::stdin(), INPUT_LIMIT)?;
-    let attend = |id| (!no_wait).then(|| peer.attend(id)).transpose();
+    let attend = |id| (!no_wait).then(|| peer.proposals().attend(id)).transpose();
     let (Proposal { id, summary, .. }, _waiting) =
-        peer.propose_patch(workspace, folder, "patch", &patch, attend)?;
+        peer.gate().propose_patch(workspace, folder, "patch", &patch, attend)?;
     if no_wait {
         say!("{id}");
         return Ok(Exit::Done);
@@ -95,17 +97,18 @@ fn propose(Session { peer, workspace, folder }: &Session, no_wait: bool) -> Resu
             "Waiting for a decision on {id} ({summary}), in an editor or by `countersign approve {id}`."
         ),
     }
-    let proposal = peer.wait_for(|| peer.decided(id))?;
-    say!("{}", countersign_text::visible::visible(peer.outcome(&proposal)?.trim_end()));
+    let proposal = peer.wait_for(|| peer.proposals().decided(id))?;
+    say!("{}", countersign_text::visible::visible(peer.proposals().outcome(&proposal)?.trim_end()));
     Ok(Exit::done_if(proposal.is_approved()))
 }
 
 fn pending(Session { peer, workspace, .. }: &Session, as_json: bool) -> Result<()> {
-    let (proposals, reviews) = (peer.pending(workspace)?, peer.open_reviews(workspace)?);
+    let (proposals, reviews) =
+        (peer.proposals().pending(workspace)?, peer.reviews().pending(workspace)?);
     if as_json {
         let mut all: Vec<Value> = Vec::new();
         for proposal in &proposals {
-            let hunks = peer.hunks(proposal)?.into_iter().map(|hunk| {
+            let hunks = peer.proposals().hunks(proposal)?.into_iter().map(|hunk| {
                 json!({
                     "path": workspace.relative(&hunk.path).to_string_lossy(), "number": hunk.number,
                     "kind": hunk.kind, "verdict": hunk.verdict, "line": hunk.lines.start + 1, "diff": hunk.diff,
@@ -158,15 +161,15 @@ fn decide(
             if decision.approve { ReviewDecision::Approve } else { ReviewDecision::RequestChanges };
         note!(
             "{review}: {}.",
-            peer.decide_review(review, decision, text.as_deref())?.decision.words()
+            peer.reviews().decide(review, decision, text.as_deref())?.decision.words()
         );
         return Ok(());
     }
     let selection = hunk.map_or(Selection::All, Selection::Hunk);
-    let proposal = peer.decide(id.parse()?, &Decision { selection, text, ..decision })?;
+    let proposal = peer.gate().decide(id.parse()?, &Decision { selection, text, ..decision })?;
     note!("{id}: {}.", proposal.tally());
     let (unsaved, writes) =
-        (peer.unsaved_paths()?, decision.approve == proposal.holds_up_its_run());
+        (peer.editors().unsaved_paths()?, decision.approve == proposal.holds_up_its_run());
     let paths = proposal.files().iter().map(|file| &file.path);
     for path in paths.filter(|path| writes && unsaved.contains(*path)) {
         note!("{} has unsaved typing in an editor. Save it there.", proposal.workspace.name(path));

@@ -3,7 +3,7 @@
 use clap::Args;
 use countersign_builder::launch::LiveRun;
 use countersign_builder::repair::{Forwarded, RepairRequest, RepairScope};
-use countersign_review::Result;
+use countersign_workspace::Result;
 
 use super::build::{BudgetArguments, Mode, follow, observer};
 use super::exit::Exit;

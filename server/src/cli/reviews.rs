@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use clap::Args;
-use countersign_review::comments::{Author, Kind, NewComment, Target};
-use countersign_review::files::{FILE_LIMIT, read_input};
-use countersign_review::reviews::{Review, ReviewDecision, Subject};
-use countersign_review::workspace::real_path;
-use countersign_review::{Peer, Result, fail};
+use countersign_review::Peer;
+use countersign_review::comments::{Author, CommentKind, NewComment, Target};
+use countersign_review::reviews::{Review, ReviewDecision, ReviewSubject};
 use countersign_text::visible::visible;
+use countersign_workspace::files::{FILE_LIMIT, read_input};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Result, fail};
 
 use super::draw::{self, DIM};
 use super::exit::Exit;
@@ -31,51 +32,51 @@ pub struct ReviewArguments {
 impl ReviewArguments {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let Session { peer, workspace, .. } = session;
-        let (review, _open) = peer.open_review(workspace, self.subject(session)?)?;
+        let (review, _open) = peer.reviews().open(workspace, self.subject(session)?)?;
         let id = review.id;
-        let in_editor = !peer.editors_on(workspace)?.is_empty();
+        let in_editor = !peer.editors().on(workspace)?.is_empty();
         match Terminal::open(&peer.home).filter(|_| !in_editor) {
             Some(terminal) => ask(&terminal, peer, &review)?,
             None => note!(
                 "Waiting for a decision on review {id}, in an editor or by `countersign approve {id}` or `deny {id}`."
             ),
         }
-        let outcome = peer.wait_for(|| Ok(peer.review(id)?.outcome))?;
+        let outcome = peer.wait_for(|| Ok(peer.reviews().get(id)?.outcome))?;
         match self.json {
             true => draw::json(&outcome.json)?,
             false => say!("{}", outcome.markdown.trim_end()),
         }
-        peer.review_delivered(&outcome)?;
+        peer.reviews().mark_delivered(&outcome)?;
         Ok(Exit::done_if(outcome.decision.approves()))
     }
 
-    fn subject(&self, Session { peer, workspace, .. }: &Session) -> Result<Subject> {
+    fn subject(&self, Session { peer, workspace, .. }: &Session) -> Result<ReviewSubject> {
         let is_input = |path: &PathBuf| path.as_os_str() == "-";
         match (&self.diff, &self.paths[..]) {
             (None, [path]) if is_input(path) => {
                 let document = read_input("standard input", std::io::stdin(), FILE_LIMIT)?;
-                peer.document_subject(workspace, "standard input", &document)
+                peer.reviews().document_subject(workspace, "standard input", &document)
             }
             (_, paths) if paths.iter().any(is_input) => {
                 fail!("standard input is reviewed by itself")
             }
-            (Some(revision), paths) => Subject::diff(workspace, revision, paths),
-            (None, paths) => Subject::paths(workspace, paths),
+            (Some(revision), paths) => ReviewSubject::diff(workspace, revision, paths),
+            (None, paths) => ReviewSubject::paths(workspace, paths),
         }
     }
 }
 
 fn ask(terminal: &Terminal, peer: &Peer, review: &Review) -> Result<()> {
     const PROMPT: &str = "a [NOTE] approve, r [NOTE] request changes, c [FILE:]LINE TEXT comment, v FILE view, q close:";
-    note!("{}", draw::document(&peer.review_document(review)?.text));
+    note!("{}", draw::document(&peer.reviews().document(review)?.text));
     if let [only] = &review.files[..] {
         view(&Target::file(&only.path)?);
     }
     while let Some(answer) =
-        terminal.ask(PROMPT, || Ok(peer.review(review.id)?.outcome.is_some()))?
+        terminal.ask(PROMPT, || Ok(peer.reviews().get(review.id)?.outcome.is_some()))?
     {
         let (key, text) = split_answer(&answer);
-        let decide = |decision| peer.decide_review(review.id, decision, text).map(drop);
+        let decide = |decision| peer.reviews().decide(review.id, decision, text).map(drop);
         let done = match (&*key, text) {
             ("a", _) => decide(ReviewDecision::Approve),
             ("r", _) => decide(ReviewDecision::RequestChanges),
@@ -110,11 +111,11 @@ fn comment(peer: &Peer, review: &Review, typed: &str) -> Result<()> {
     let target = Some(target(review, file)?.at(lines)?);
     let new = NewComment {
         target,
-        kind: Kind::Comment,
+        kind: CommentKind::Comment,
         author: Author::Developer,
         body: body.to_owned(),
         replacement: None,
     };
-    note!("Added draft {}.", peer.add_comment(&review.workspace, new)?.id);
+    note!("Added draft {}.", peer.comments().add(&review.workspace, new)?.id);
     Ok(())
 }

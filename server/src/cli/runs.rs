@@ -4,11 +4,12 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use countersign_review::journal::{UndoOptions, Undone};
-use countersign_review::runs::{Report, Run};
-use countersign_review::workspace::real_path;
-use countersign_review::{Result, count};
+use countersign_builder::plans::Report;
+use countersign_review::runs::Run;
+use countersign_review::undo::{UndoOptions, Undone};
 use countersign_text::visible::one_line;
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Result, count};
 
 use super::draw::{self, BOLD, DIM};
 use super::exit::Exit;
@@ -53,9 +54,10 @@ impl RunsCommand {
         match self {
             Self::Runs { json } => {
                 let runs = peer
-                    .runs(&session.workspace, u32::MAX)?
+                    .runs()
+                    .list(&session.workspace, u32::MAX)?
                     .into_iter()
-                    .map(|run| peer.report(run));
+                    .map(|run| Report::of(peer, run));
                 let runs = runs.collect::<Result<Vec<_>>>()?;
                 match json {
                     true => draw::json(&runs)?,
@@ -66,7 +68,7 @@ impl RunsCommand {
                 }
             }
             Self::Stop { run } => {
-                note!("Stopped run {}.", peer.stop_run(session.named_run(run)?.id)?.id)
+                note!("Stopped run {}.", peer.runs().stop(session.named_run(run)?.id)?.id)
             }
             Self::Undo { run, step, skip, yes } => {
                 let run = session.named_run(run)?;
@@ -74,13 +76,13 @@ impl RunsCommand {
                 if !yes && !confirm(session, &run, &options)? {
                     return Ok(Exit::Unfinished);
                 }
-                report(&run, "Undid", &peer.undo(run.id, &options)?)?;
+                report(&run, "Undid", &peer.undo().run(run.id, &options)?)?;
             }
             Self::Redo { run, skip } => {
                 peer.home.require_developer("redo a run")?;
                 let run = session.named_run(run)?;
                 let options = UndoOptions { step: false, skip: skipped(&run, &skip)? };
-                report(&run, "Redid", &peer.redo(run.id, &options)?)?;
+                report(&run, "Redid", &peer.undo().redo(run.id, &options)?)?;
             }
         }
         Ok(Exit::Done)
@@ -90,7 +92,10 @@ impl RunsCommand {
 impl Session {
     /// The run of this id, else the newest.
     pub fn named_run(&self, id: Option<String>) -> Result<Run> {
-        id.map_or_else(|| self.peer.newest_run(&self.workspace), |id| self.peer.run(id.parse()?))
+        id.map_or_else(
+            || self.peer.runs().newest(&self.workspace),
+            |id| self.peer.runs().get(id.parse()?),
+        )
     }
 }
 
@@ -114,7 +119,7 @@ fn skipped(run: &Run, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 fn confirm(Session { peer, .. }: &Session, run: &Run, options: &UndoOptions) -> Result<bool> {
-    let paths = peer.undo_from_commands(run.id, options)?;
+    let paths = peer.undo().changed_by_commands(run.id, options)?;
     let asks = !paths.is_empty() && !run.status.is_live() && std::io::stdin().is_terminal();
     let Some(terminal) = asks.then(|| Terminal::open(&peer.home)).flatten() else {
         return Ok(true);

@@ -3,8 +3,8 @@
 use clap::{Args, ValueEnum};
 use countersign_builder::runtime::block_on;
 use countersign_builder::search::{By, Found, Query};
-use countersign_review::Result;
 use countersign_text::visible::{one_line, visible};
+use countersign_workspace::Result;
 
 use super::draw::{self, BOLD};
 use super::exit::Exit;

@@ -7,11 +7,11 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use countersign_agents::adapter::Hooks;
 use countersign_agents::adapters;
 use countersign_agents::settings_file::{self, SettingsFile};
-use countersign_review::files::{self, File};
-use countersign_review::workspace::real_path;
-use countersign_review::{Context, Result};
 use countersign_text::hunk;
 use countersign_text::visible::visible;
+use countersign_workspace::files::{self, File};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Context, Result};
 
 use super::draw;
 use super::exit::Exit;

@@ -1,16 +1,18 @@
 //! `show`: any one thing, by its id.
 
 use clap::Args;
-use countersign_review::files::{File, saved_text};
 use countersign_review::journal::Origin;
-use countersign_review::{Error, Peer, Result, RunId};
+use countersign_review::{Peer, RunId};
 use countersign_text::hunk;
 use countersign_text::visible::one_line;
+use countersign_workspace::files::{File, saved_text};
+use countersign_workspace::{Error, Result};
 
 use super::comments;
 use super::draw::{self, BOLD};
 use super::exit::Exit;
 use crate::session::Session;
+use countersign_builder::plans::plan_document;
 
 #[derive(Args)]
 pub struct ShowArguments {
@@ -21,20 +23,20 @@ impl ShowArguments {
     pub fn run(self, Session { peer, workspace, .. }: &Session) -> Result<Exit> {
         let id = self.id;
         if let Ok(id) = id.parse() {
-            say!("{}", draw::proposal(peer, &peer.proposal(id)?)?);
+            say!("{}", draw::proposal(peer, &peer.proposals().get(id)?)?);
         } else if let Ok(id) = id.parse() {
             run(peer, id)?;
         } else if let Ok(id) = id.parse() {
-            let comment = peer.comment(id)?;
+            let comment = peer.comments().get(id)?;
             let text = comment.path.as_deref().and_then(saved_text);
-            for placed in peer.place_in(vec![comment], text.as_deref())? {
+            for placed in peer.comments().place_in(vec![comment], text.as_deref())? {
                 say!("{}", comments::thread(workspace, &placed));
             }
         } else if let Ok(id) = id.parse() {
-            let review = peer.review(id)?;
+            let review = peer.reviews().get(id)?;
             let text = match &review.outcome {
                 Some(outcome) => outcome.markdown.clone(),
-                None => peer.review_document(&review)?.text,
+                None => peer.reviews().document(&review)?.text,
             };
             say!("{}", draw::document(&text));
         } else {
@@ -46,9 +48,9 @@ impl ShowArguments {
 }
 
 fn run(peer: &Peer, id: RunId) -> Result<()> {
-    let run = peer.run(id)?;
-    say!("{}", draw::document(&peer.plan_document(&run)?.text));
-    for entry in peer.history(id)?.standing {
+    let run = peer.runs().get(id)?;
+    say!("{}", draw::document(&plan_document(peer, &run)?.text));
+    for entry in peer.journal().history(id)?.standing {
         let by = match &entry.origin {
             Origin::Command { command, .. } => format!(", by {}", one_line(command, 80)),
             _ => String::new(),

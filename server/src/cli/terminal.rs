@@ -1,19 +1,19 @@
 //! Asks the person at the terminal, while the same thing can be decided anywhere else.
 
-use std::fs::File;
-use std::io::{IsTerminal, PipeReader, Read, Write};
+use std::io::{IsTerminal, PipeReader, Write};
 use std::time::Duration;
 
-use countersign_review::presence::{self, Watch};
-use countersign_review::proposals::{Allowance, Decision, Proposal, Selection, Subject, Verdict};
-use countersign_review::{Context, Home, Peer, ProposalId, Result};
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::termios::{QueueSelector, tcflush};
+use countersign_review::gate::{Allowance, Decision, Selection};
+use countersign_review::proposals::{Proposal, Subject, Verdict};
+use countersign_review::{Peer, ProposalId};
+use countersign_workspace::wake::{self, Watch};
+use countersign_workspace::{Context, Home, Result};
 
 use super::draw::{self, BOLD};
+use countersign_workspace::terminal::Tty;
 
 pub struct Terminal {
-    keyboard: File,
+    keyboard: Tty,
     changes: PipeReader,
     _watch: Watch,
 }
@@ -25,11 +25,10 @@ impl Terminal {
         if !std::io::stderr().is_terminal() || home.inside_run {
             return None;
         }
-        let keyboard = File::open("/dev/tty").ok()?;
         // A job in the background would be stopped for reading.
-        (rustix::termios::tcgetpgrp(&keyboard).ok()? == rustix::process::getpgrp()).then_some(())?;
+        let keyboard = Tty::open().filter(Tty::is_in_front)?;
         let (changes, bell) = std::io::pipe().ok()?;
-        let _watch = presence::watch(home, move || drop((&bell).write(b"."))).ok()?;
+        let _watch = wake::watch(home, move || drop((&bell).write(b"."))).ok()?;
         Some(Self { keyboard, changes, _watch })
     }
 
@@ -44,21 +43,14 @@ impl Terminal {
             return Ok(None);
         }
         // Keys that were meant for an earlier question must not answer this one.
-        tcflush(&self.keyboard, QueueSelector::IFlush).context(DOING)?;
+        self.keyboard.discard_typed().context(DOING)?;
         draw::progress(format_args!("{BOLD}{prompt}{BOLD:#} "));
-        let mut buffer = [0; 4096];
         loop {
-            let mut sources = [
-                PollFd::new(&self.keyboard, PollFlags::IN),
-                PollFd::new(&self.changes, PollFlags::IN),
-            ];
-            rustix::io::retry_on_intr(|| poll(&mut sources, None)).context(DOING)?;
-            if !sources[0].revents().is_empty() {
-                let length = (&self.keyboard).read(&mut buffer).context(DOING)?;
-                let line = String::from_utf8_lossy(&buffer[..length]).trim().to_owned();
-                return Ok((length > 0).then_some(line));
+            if let Some(line) = self.keyboard.read_line(&self.changes).context(DOING)? {
+                return Ok(
+                    (!line.is_empty()).then(|| String::from_utf8_lossy(&line).trim().to_owned())
+                );
             }
-            (&self.changes).read(&mut buffer).context(DOING)?;
             if moot()? {
                 note!("(decided elsewhere)");
                 // An answer that was already on its way is flushed before the next question.
@@ -70,7 +62,7 @@ impl Terminal {
 
     /// Shows a proposal and asks until it is decided, here or elsewhere, or the input ends.
     pub fn decide(&self, peer: &Peer, id: ProposalId) -> Result<()> {
-        let proposal = peer.proposal(id)?;
+        let proposal = peer.proposals().get(id)?;
         if proposal.is_waiting() {
             note!("\n{}\n", draw::proposal(peer, &proposal)?);
             self.choose(peer, &proposal, None)?;
@@ -81,7 +73,8 @@ impl Terminal {
     fn choose(&self, peer: &Peer, proposal: &Proposal, hunk: Option<usize>) -> Result<()> {
         let id = proposal.id;
         let decided = || {
-            let verdicts = peer.proposal(id)?.verdicts;
+            peer.recover()?;
+            let verdicts = peer.proposals().get(id)?.verdicts;
             Ok(!hunk
                 .map_or(&verdicts[..], |number| &verdicts[number - 1..number])
                 .contains(&Verdict::Waiting))
@@ -107,7 +100,8 @@ impl Terminal {
                 },
                 _ => {
                     for one in peer
-                        .hunks(&peer.proposal(id)?)?
+                        .proposals()
+                        .hunks(&peer.proposals().get(id)?)?
                         .iter()
                         .filter(|one| one.verdict == Verdict::Waiting)
                     {
@@ -118,8 +112,9 @@ impl Terminal {
                 }
             };
             let selection = hunk.map_or(Selection::All, Selection::Hunk);
-            if let Err(error) =
-                peer.decide(id, &Decision { selection, text: text.map(str::to_owned), ..decision })
+            if let Err(error) = peer
+                .gate()
+                .decide(id, &Decision { selection, text: text.map(str::to_owned), ..decision })
             {
                 draw::error(&error);
             }

@@ -2,8 +2,8 @@
 
 use countersign_builder::ask::{CitedAnswer, Stop, Tier};
 use countersign_builder::search::Passage;
-use countersign_review::{Error, Result, count, fail};
 use countersign_text::visible::{fenced, markdown, one_line, visible};
+use countersign_workspace::{Error, Result, count, fail};
 use ropey::Rope;
 
 use super::ext::{AnswerLine, AnswerLink, AnswerView, LineKind};

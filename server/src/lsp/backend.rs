@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use countersign_review::{Error, ErrorKind, Home};
+use countersign_workspace::{Error, ErrorKind, Home};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tower_lsp_server::jsonrpc::{self, ErrorCode};

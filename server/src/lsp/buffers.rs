@@ -7,15 +7,16 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
-use countersign_review::buffers::{
-    Answer as BufferReply, Ask as BufferNeed, Editor as EditorRecord, Request as BufferRequest,
+use countersign_review::editors::{
+    BufferAction, BufferReply, BufferRequest, Editor as EditorRecord,
 };
-use countersign_review::files::saved_text;
-use countersign_review::presence::Presence;
-use countersign_review::{Hash, Peer, RequestId, Result, Workspace};
+use countersign_review::{Peer, RequestId};
 use countersign_text::hunk::changes;
 use countersign_text::lines::Lines;
 use countersign_text::merge::{merge, shows};
+use countersign_workspace::files::saved_text;
+use countersign_workspace::locks::Lock;
+use countersign_workspace::{Hash, Result, Workspace};
 use tower_lsp_server::ls_types::*;
 
 use super::document::{Document, PendingEdit, Purpose};
@@ -39,7 +40,7 @@ pub struct Buffers {
     answering: HashSet<RequestId>,
     /// How many edits were sent. It numbers them, so that a timer can tell whether its own is pending.
     edits_sent: u64,
-    _presence: Presence,
+    _presence: Lock,
 }
 
 impl Buffers {
@@ -49,7 +50,7 @@ impl Buffers {
         editor: Editor,
         queue: Queue<Self>,
     ) -> Result<Self> {
-        let (record, _presence) = peer.attach_editor()?;
+        let (record, _presence) = peer.editors().attach()?;
         #[expect(deprecated, reason = "it is all that a client without folders sends")]
         let root = params.root_uri.clone();
         let named = params.workspace_folders.iter().flatten().map(|folder| folder.uri.clone());
@@ -76,7 +77,7 @@ impl Buffers {
     /// Moves to the new store that has taken the place of a damaged one.
     pub fn reattach(&mut self) -> Result<()> {
         let peer = Peer::open(self.peer.home.clone())?;
-        (self.record, self._presence) = peer.attach_editor()?;
+        (self.record, self._presence) = peer.editors().attach()?;
         self.peer = peer;
         self.record_editor();
         Ok(())
@@ -117,7 +118,7 @@ impl Buffers {
             unsaved: unsaved.collect(),
         };
         if (&now.workspaces, &now.unsaved) != (&self.record.workspaces, &self.record.unsaved) {
-            match self.peer.update_editor(&now) {
+            match self.peer.editors().update(&now) {
                 Ok(()) => self.record = now,
                 Err(error) => tracing::warn!("cannot record the unsaved files: {error}"),
             }
@@ -225,7 +226,7 @@ impl Buffers {
     }
 
     pub fn answer_requests(&mut self) {
-        let requests = self.peer.unanswered_requests(self.record.id).unwrap_or_default();
+        let requests = self.peer.editors().unanswered(self.record.id).unwrap_or_default();
         for BufferRequest { id, path, ask, .. } in requests {
             let mut buffers = self.documents.iter_mut().filter(|(_, open)| open.path == path);
             let unsaved = buffers.find(|(_, open)| open.unsaved);
@@ -237,8 +238,8 @@ impl Buffers {
                 continue;
             }
             match (ask, unsaved) {
-                (BufferNeed::Read, _) if several => self.answer(id, BufferReply::Several),
-                (BufferNeed::Read, Some((_, document))) => {
+                (BufferAction::Read, _) if several => self.answer(id, BufferReply::Several),
+                (BufferAction::Read, Some((_, document))) => {
                     document.compare_with_disk();
                     let answer = if document.unsaved {
                         BufferReply::Unsaved(document.text.to_string())
@@ -247,17 +248,17 @@ impl Buffers {
                     };
                     self.answer(id, answer);
                 }
-                (BufferNeed::Read, None) => self.answer(id, BufferReply::Done),
-                (BufferNeed::Replace { read, text }, Some((uri, open)))
+                (BufferAction::Read, None) => self.answer(id, BufferReply::Done),
+                (BufferAction::Replace { read, text }, Some((uri, open)))
                     if Hash::of(open.text.to_string().as_bytes()) == read =>
                 {
                     let uri = uri.clone();
                     self.send_edit(&uri, text, Purpose::Peer(id));
                 }
-                (BufferNeed::Replace { .. }, _) => {
+                (BufferAction::Replace { .. }, _) => {
                     self.answer(id, BufferReply::Refused("it changed in the meantime".into()))
                 }
-                (BufferNeed::Show { lines, focus }, _) => {
+                (BufferAction::Show { lines, focus }, _) => {
                     let [start, end] =
                         [lines.start, lines.end].map(|line| Position::new(line as u32, 0));
                     let location = ext::Location {
@@ -277,7 +278,7 @@ impl Buffers {
 
     fn answer(&mut self, request: RequestId, answer: BufferReply) {
         self.answering.remove(&request);
-        if let Err(error) = self.peer.answer_request(request, answer) {
+        if let Err(error) = self.peer.editors().answer(request, answer) {
             tracing::warn!("cannot answer a peer: {error}");
         }
     }

@@ -102,8 +102,9 @@ fn anywhere(server: &Server, uri: &str, range: Range) -> Vec<Action> {
     let (view, buffers, mut actions) = (&server.view, &server.buffers, Vec::new());
     // A client may ask for a view of its own, such as a plan's, with no document open.
     let Ok(path) = uris::key(uri) else { return actions };
-    let planned =
-        view.runs.iter().find(|it| buffers.peer.home.planned_run(&path) == Some(it.run.id));
+    let planned = view.runs.iter().find(|it| {
+        countersign_review::documents::planned_run(&buffers.peer.home, &path) == Some(it.run.id)
+    });
     actions.extend(planned.into_iter().flat_map(|recent| runs::in_menu(&recent.report)));
     let mut places = view.places();
     for waiting in view.proposals.values() {
@@ -129,8 +130,11 @@ fn anywhere(server: &Server, uri: &str, range: Range) -> Vec<Action> {
         }
     }
     for review in view.reviews.values() {
-        let location =
-            Location::top_of(buffers.snapshot().uri(&buffers.peer.home.review_path(review.id)));
+        let location = Location::top_of(
+            buffers
+                .snapshot()
+                .uri(&countersign_review::documents::review_path(&buffers.peer.home, review.id)),
+        );
         if location.uri != uri {
             actions.push(
                 AtCursor

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use countersign_review::RequestId;
-use countersign_review::files::saved_text;
 use countersign_text::Span;
 use countersign_text::merge::shows;
+use countersign_workspace::files::saved_text;
 use ropey::Rope;
 use tower_lsp_server::ls_types::TextDocumentContentChangeEvent;
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use countersign_builder::build::AGENT;
-use countersign_review::{Peer, Result, RunId};
+use countersign_review::{Peer, RunId};
+use countersign_workspace::Result;
 use tower_lsp_server::ls_types::*;
 
 use super::actions::fixes::fault;
@@ -12,6 +13,7 @@ use super::document::Document;
 use super::ext::ForwardedDiagnostics;
 use super::server::Server;
 use super::uris;
+use countersign_builder::plans::edit_plan;
 
 impl Server {
     pub fn open(&mut self, item: TextDocumentItem) {
@@ -53,10 +55,13 @@ impl Server {
     pub fn save(&mut self, uri: &str) {
         let Some(document) = self.buffers.documents.get_mut(uri) else { return };
         let from = document.mark_saved();
-        if let Err(error) = self.buffers.peer.record_save(&document.path, &from, &document.saved) {
+        if let Err(error) =
+            self.buffers.peer.checkpoints().record_save(&document.path, &from, &document.saved)
+        {
             tracing::warn!("cannot record a save: {error}");
         }
-        if let Some(run) = self.buffers.peer.home.planned_run(&document.path)
+        if let Some(run) =
+            countersign_review::documents::planned_run(&self.buffers.peer.home, &document.path)
             && let Err(error) = plan_saved(&self.buffers.peer, run, &document.saved)
         {
             self.editor.tell(MessageType::WARNING, &error);
@@ -81,7 +86,7 @@ impl Server {
     pub fn rename(&mut self, files: Vec<FileRename>) {
         for FileRename { old_uri, new_uri } in files {
             if let (Ok(from), Ok(to)) = (uris::key(&old_uri), uris::key(&new_uri))
-                && let Err(error) = self.buffers.peer.move_comments(&from, &to)
+                && let Err(error) = self.buffers.peer.comments().rename_file(&from, &to)
             {
                 self.editor.tell(MessageType::WARNING, &error);
             }
@@ -105,9 +110,9 @@ impl Server {
 
 /// The developer saved a run's plan document with this text.
 fn plan_saved(peer: &Peer, run: RunId, text: &[u8]) -> Result<()> {
-    if peer.run(run)?.agent != AGENT {
+    if peer.runs().get(run)?.agent != AGENT {
         return Ok(());
     }
-    let edited = peer.edit_plan(run, &text.to_str_lossy());
+    let edited = edit_plan(peer, run, &text.to_str_lossy());
     edited.map(drop).map_err(|error| error.during("the plan stays as it was"))
 }

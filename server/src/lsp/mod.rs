@@ -32,7 +32,7 @@ mod typescript;
 mod uris;
 mod view;
 
-use countersign_review::{Context, Home, Result};
+use countersign_workspace::{Context, Home, Result};
 use tower_lsp_server::LspService;
 
 /// Serves until the client leaves. True if it shut the server down first, as it should.

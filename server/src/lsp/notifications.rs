@@ -157,7 +157,7 @@ fn reviews(view: &View, snapshot: &Snapshot) -> Notification {
         id: review.id,
         title: review.title.clone(),
         round: review.round,
-        uri: snapshot.uri(&snapshot.home.review_path(review.id)),
+        uri: snapshot.uri(&countersign_review::documents::review_path(&snapshot.home, review.id)),
         files: review.files.iter().map(|file| snapshot.uri(&file.path)).collect(),
         actions: decisions::on_review(review.id),
     });

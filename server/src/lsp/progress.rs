@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use countersign_builder::plans::Report;
 use countersign_review::RunId;
-use countersign_review::runs::{Report, StepState};
+use countersign_review::steps::StepState;
 use countersign_text::visible::one_line;
 use serde_json::{Value, json};
 use tower_lsp_server::ls_types::{MessageType, NumberOrString};

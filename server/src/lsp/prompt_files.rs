@@ -4,8 +4,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use countersign_review::files::{self, File, saved_text};
-use countersign_review::{Context, Home, Result, Workspace};
+use countersign_workspace::files::{self, File, saved_text};
+use countersign_workspace::{Context, Home, Result, Workspace};
 use serde::{Deserialize, Serialize};
 
 use super::ext::{Command, PromptKind};

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use countersign_builder::repair::Forwarded;
-use countersign_review::presence::{self, Watch};
-use countersign_review::runs::Driver;
-use countersign_review::{Error, Home, Peer, Result};
+use countersign_review::Peer;
+use countersign_review::runs::RunKind;
+use countersign_workspace::wake::{self, Watch};
+use countersign_workspace::{Error, Home, Result};
 use tower_lsp_server::ls_types::{InitializeParams, MessageType};
 
 use super::asking::Asking;
@@ -75,7 +76,7 @@ impl Server {
                 move || on_file.push(Self::file_touched),
                 move |result| on_done.push(|server| server.refreshed(result)),
             ),
-            _watch: presence::watch(&home, move || on_store.push(Self::store_changed))?,
+            _watch: wake::watch(&home, move || on_store.push(Self::store_changed))?,
             buffers: Buffers::new(peer, params, editor.clone(), to_buffers.clone())?,
             view: View::default(),
             published: Published::default(),
@@ -161,7 +162,7 @@ impl Server {
         }
         self.schedule.warnings = warnings;
         let outside = |RecentRun { run, .. }: &RecentRun| {
-            run.status.is_live() && matches!(run.driver, Driver::Agent { .. })
+            run.status.is_live() && matches!(run.kind, RunKind::Turn { .. })
         };
         if self.view.runs.iter().any(outside)
             && !std::mem::replace(&mut self.schedule.agent_timer_is_set, true)

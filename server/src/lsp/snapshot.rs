@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use countersign_review::Peer;
 use countersign_review::comments::Target;
-use countersign_review::{Context, Hash, Home, Peer, Result, Workspace};
+use countersign_workspace::{Context, Hash, Home, Result, Workspace};
 use ropey::Rope;
 
 use super::ext::Range;
@@ -60,11 +61,17 @@ impl Snapshot {
     /// Like [`Self::workspace_of`]; a plan or review document belongs where its subject does.
     pub fn workspace(&self, peer: &Peer, uri: Option<&str>) -> Result<Workspace> {
         let path = uri.and_then(|uri| uris::key(uri).ok());
-        if let Some(run) = path.as_ref().and_then(|path| self.home.planned_run(path)) {
-            return Ok(peer.run(run)?.workspace);
+        if let Some(run) = path
+            .as_ref()
+            .and_then(|path| countersign_review::documents::planned_run(&self.home, path))
+        {
+            return Ok(peer.runs().get(run)?.workspace);
         }
-        if let Some(review) = path.as_ref().and_then(|path| self.home.documented_review(path)) {
-            return Ok(peer.review(review)?.workspace);
+        if let Some(review) = path
+            .as_ref()
+            .and_then(|path| countersign_review::documents::documented_review(&self.home, path))
+        {
+            return Ok(peer.reviews().get(review)?.workspace);
         }
         self.workspace_of(path.as_deref())
     }
@@ -97,8 +104,8 @@ impl Snapshot {
             .get(uri)
             .or_else(|| self.documents.values().find(|(own, _)| *own == path));
         let Some((_, text)) = open else { return Target::file(&path) };
-        let file = countersign_review::files::File::new(text.to_string().into_bytes());
-        countersign_review::files::require_text(path.display(), &file)?;
+        let file = countersign_workspace::files::File::new(text.to_string().into_bytes());
+        countersign_workspace::files::require_text(path.display(), &file)?;
         Ok(Target { path, text: file.content, span: None })
     }
 

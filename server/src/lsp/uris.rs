@@ -4,8 +4,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use countersign_review::workspace::real_path;
-use countersign_review::{Result, fail};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Result, fail};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
 const NEVER_RAW: &AsciiSet = &CONTROLS

@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
+use countersign_builder::plans::Report;
 use countersign_review::comments::{Anchor, Comment};
 use countersign_review::proposals::{Hunk, Proposal};
 use countersign_review::reviews::Review;
-use countersign_review::runs::{Report, Run};
+use countersign_review::runs::Run;
 use countersign_review::settings::Diagnostics;
-use countersign_review::{Hash, ProposalId, ReviewId};
+use countersign_review::{ProposalId, ReviewId};
 use countersign_text::Span;
+use countersign_workspace::Hash;
 use ropey::Rope;
 
 use super::document::Splice;

@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use countersign_builder::runtime::block_on;
 use countersign_builder::tools::Arguments;
-use countersign_review::{Context, Home, Peer, Result};
+use countersign_review::Peer;
+use countersign_workspace::{Context, Home, Result};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,

@@ -6,15 +6,17 @@ use std::time::Duration;
 use countersign_builder::models::Tool;
 use countersign_builder::search::{Query, Search};
 use countersign_builder::tools::{ArgType, Arguments, comments, search, tool};
-use countersign_review::buffers::{Answer, Ask};
 use countersign_review::comments::{Feedback, LIMIT};
-use countersign_review::files::{self, INPUT_LIMIT};
-use countersign_review::proposals::{Offer, Writer};
-use countersign_review::reviews::Subject;
-use countersign_review::runs::StepState;
-use countersign_review::{Error, Peer, Result, ReviewId, count, fail};
+use countersign_review::editors::{BufferAction, BufferReply};
+use countersign_review::gate::NewProposal;
+use countersign_review::proposals::Writer;
+use countersign_review::reviews::ReviewSubject;
+use countersign_review::steps::StepState;
+use countersign_review::{Peer, ReviewId};
 use countersign_text::lines::Lines;
 use countersign_text::patch;
+use countersign_workspace::files::{self, INPUT_LIMIT};
+use countersign_workspace::{Error, Result, count, fail};
 
 use super::work::AgentWork;
 
@@ -103,7 +105,7 @@ impl Call<'_> {
     pub fn answer(&self, tool: &str) -> Result<String> {
         let workspace = &self.work.workspace;
         match (tool, self.given.optional("id")) {
-            ("list_comments", _) => match self.peer.sent_comments(workspace)? {
+            ("list_comments", _) => match self.peer.comments().sent(workspace)? {
                 none if none.is_empty() => Ok("There are no open comments.".to_owned()),
                 sent => self.deliver(&sent),
             },
@@ -111,8 +113,10 @@ impl Call<'_> {
             ("propose_patch", _) => self.propose_patch(),
             ("wait", Some(id)) => self.decision(id.trim()),
             ("wait", None) => {
-                let due =
-                    || Ok(Some(self.peer.undelivered(workspace)?).filter(|it| !it.is_empty()));
+                let due = || {
+                    Ok(Some(self.peer.comments().undelivered(workspace)?)
+                        .filter(|it| !it.is_empty()))
+                };
                 let nothing = Ok("No new comment was sent yet.".to_owned());
                 self.wait(due)?.map_or(nothing, |sent| self.deliver(&sent))
             }
@@ -128,7 +132,7 @@ impl Call<'_> {
     }
 
     fn deliver(&self, comments: &Feedback) -> Result<String> {
-        self.peer.mark_sent(comments, true)?;
+        self.peer.comments().mark_sent(comments, true)?;
         Ok(comments.markdown())
     }
 
@@ -138,13 +142,13 @@ impl Call<'_> {
         let paths = paths.iter().map(|path| self.resolve(path)).collect::<Result<Vec<_>>>()?;
         let subject = match (given.optional("document"), given.optional("since"), &paths[..]) {
             (Some(text), None, []) => {
-                peer.document_subject(workspace, "document", text.as_bytes())?
+                peer.reviews().document_subject(workspace, "document", text.as_bytes())?
             }
-            (None, Some(revision), _) => Subject::diff(workspace, revision, &paths)?,
-            (None, None, [_, ..]) => Subject::paths(workspace, &paths)?,
+            (None, Some(revision), _) => ReviewSubject::diff(workspace, revision, &paths)?,
+            (None, None, [_, ..]) => ReviewSubject::paths(workspace, &paths)?,
             _ => fail!("give `paths`, `since` or both, or else a `document`"),
         };
-        let (review, open) = peer.open_review(workspace, subject)?;
+        let (review, open) = peer.reviews().open(workspace, subject)?;
         self.work.awaited.insert(review.id.to_string(), Some(open));
         self.decision(&review.id.to_string())
     }
@@ -164,15 +168,15 @@ impl Call<'_> {
         }
         let (proposal, waiting) = match self.work.run(peer)? {
             Some(run) => {
-                let changes = peer.patched(workspace, folder, input)?;
-                let edit = Offer::Edit { changes, writer: Writer::Countersign };
-                let proposal = peer.propose(run.id, edit, None)?;
-                let waiting = peer.attend(proposal.id)?;
+                let changes = peer.gate().patched(workspace, folder, input)?;
+                let edit = NewProposal::Edit { changes, writer: Writer::Countersign };
+                let proposal = peer.gate().propose(run.id, edit, None)?;
+                let waiting = peer.proposals().attend(proposal.id)?;
                 (proposal, waiting)
             }
-            None => {
-                peer.propose_patch(workspace, folder, self.agent, input, |id| peer.attend(id))?
-            }
+            None => peer.gate().propose_patch(workspace, folder, self.agent, input, |id| {
+                peer.proposals().attend(id)
+            })?,
         };
         self.work.awaited.insert(proposal.id.to_string(), Some(waiting));
         self.decision(&proposal.id.to_string())
@@ -186,10 +190,12 @@ impl Call<'_> {
             fail!("{id} is not a review or a patch of yours");
         }
         let told = match id.parse::<ReviewId>() {
-            Ok(review) => self
-                .wait(|| Ok(peer.review(review)?.outcome))?
-                .map(|outcome| peer.review_delivered(&outcome).map(|()| outcome.markdown.clone())),
-            Err(_) => self.wait(|| peer.decided(id.parse()?))?.map(|it| peer.outcome(&it)),
+            Ok(review) => self.wait(|| Ok(peer.reviews().get(review)?.outcome))?.map(|outcome| {
+                peer.reviews().mark_delivered(&outcome).map(|()| outcome.markdown.clone())
+            }),
+            Err(_) => self
+                .wait(|| peer.proposals().decided(id.parse()?))?
+                .map(|it| peer.proposals().outcome(&it)),
         };
         let Some(told) = told else {
             return Ok(format!("{id} still waits for the developer. Call wait with the id {id}."));
@@ -231,7 +237,9 @@ impl Call<'_> {
         let Self { peer, given, work: AgentWork { workspace, .. }, .. } = self;
         let path = self.resolve(given.text("path")?)?;
         let name = workspace.name(&path);
-        let Some(file) = peer.current(&path)?.file else { fail!("there is no file {name}") };
+        let Some(file) = peer.editors().current(&path)?.file else {
+            fail!("there is no file {name}")
+        };
         files::require_text(&name, &file)?;
         let (first, length) =
             (given.number("line").unwrap_or(1), Lines::new(&file.content).count());
@@ -239,17 +247,17 @@ impl Call<'_> {
         if first == 0 || last < first || last > length.max(1) {
             fail!("{name} has {}, so no lines {first} to {last}", count(length, "line"));
         }
-        let mut editors = peer.editors_on(workspace)?;
+        let mut editors = peer.editors().on(workspace)?;
         editors.sort_by_key(|editor| editor.workspaces.iter().any(|own| own.contains(&path)));
         let editor = editors.pop().ok_or_else(|| {
             Error::new("no editor has this workspace open").hint("name the place in your answer")
         })?;
-        match peer.ask_editor(
+        match peer.editors().ask(
             editor.id,
             &path,
-            Ask::Show { lines: first - 1..last, focus: false },
+            BufferAction::Show { lines: first - 1..last, focus: false },
         )? {
-            Answer::Refused(why) => fail!("cannot show {name}: {why}"),
+            BufferReply::Refused(why) => fail!("cannot show {name}: {why}"),
             _ => Ok(format!("The editor shows {name}:{first}.")),
         }
     }

@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use countersign_review::presence::{Presence, Process};
-use countersign_review::runs::{Driver, Run, Status, StepState};
-use countersign_review::{Error, Peer, Result, RunId, Workspace};
+use countersign_review::runs::{NewRun, Run, RunKind, Status};
+use countersign_review::steps::StepState;
+use countersign_review::{Peer, RunId};
+use countersign_workspace::locks::Lock;
+use countersign_workspace::process::Process;
+use countersign_workspace::{Error, Result, Workspace};
 use dashmap::DashMap;
 
 pub struct AgentWork {
@@ -14,7 +17,7 @@ pub struct AgentWork {
     pub folder: PathBuf,
     /// The proposals and reviews that the agent asked for, by id. Each presence is dropped once the
     /// agent has the decision.
-    pub awaited: DashMap<String, Option<Presence>>,
+    pub awaited: DashMap<String, Option<Lock>>,
     run: Mutex<Option<RunId>>,
 }
 
@@ -43,14 +46,13 @@ impl AgentWork {
             (earlier, Some(goal)) => {
                 earlier.map(|run| end(peer, run.id, Status::Interrupted)).transpose()?;
                 // No lock, so that a stop and an undo need not wait for this process.
-                let process = Process::new(std::process::id() as i32);
-                let driver = Driver::Agent { process, session: "mcp".to_owned() };
-                peer.start_run(&self.workspace, agent, goal, |run| run.driver = driver)?.id
+                let kind = RunKind::Turn { process: Process::this() };
+                peer.runs().start(NewRun::new(&self.workspace, kind, agent, goal))?.id
             }
             (_, None) => return Err(Error::new("a new plan needs its `goal`")),
         };
         *current = Some(id);
-        let run = peer.update_run(id, |run| run.report_steps(steps))?;
+        let run = peer.runs().change_steps(id, |all| all.replace_with_reported(steps))?;
         if run.steps.iter().any(|step| step.is_left()) {
             return Ok(run);
         }
@@ -61,7 +63,7 @@ impl AgentWork {
     pub fn abandon(&self, peer: &Peer) -> Result<()> {
         self.awaited.clear();
         let Some(run) = self.lock().take() else { return Ok(()) };
-        peer.end_run(run, Status::Interrupted, None).map(drop)
+        peer.runs().end(run, Status::Interrupted, None).map(drop)
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<RunId>> {
@@ -70,7 +72,7 @@ impl AgentWork {
 }
 
 fn live(peer: &Peer, current: &mut Option<RunId>) -> Result<Option<Run>> {
-    match current.map(|id| peer.run(id)).transpose()? {
+    match current.map(|id| peer.runs().get(id)).transpose()? {
         Some(run) if !run.status.is_live() => {
             *current = None;
             Err(Error::conflict(format!("the developer stopped run {}", run.id))
@@ -82,9 +84,11 @@ fn live(peer: &Peer, current: &mut Option<RunId>) -> Result<Option<Run>> {
 
 /// Ends the run, unless that would withdraw a patch that the developer is still reading.
 fn end(peer: &Peer, run: RunId, status: Status) -> Result<Run> {
-    if let Some(waiting) = peer.proposals_of(run)?.iter().find(|proposal| proposal.is_waiting()) {
+    if let Some(waiting) =
+        peer.proposals().of_run(run)?.iter().find(|proposal| proposal.is_waiting())
+    {
         return Err(Error::conflict(format!("run {run} cannot end while {} waits", waiting.id))
             .hint("call wait with that id, then report the plan again"));
     }
-    peer.end_run(run, status, None)
+    peer.runs().end(run, status, None)
 }

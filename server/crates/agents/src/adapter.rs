@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use countersign_review::{Error, Result, Workspace};
+use countersign_workspace::{Error, Result, Workspace};
 use serde_json::Value;
 
 use crate::call::{Action, Answer, Input, Phase};

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use countersign_review::runs::StepState;
-use countersign_review::{Error, Result};
+use countersign_review::steps::StepState;
+use countersign_workspace::{Error, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

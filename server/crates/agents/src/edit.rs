@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use countersign_review::files::{self, File};
 use countersign_review::proposals::FileChange;
-use countersign_review::{Context, Error, Home, Result, Workspace, fail};
 use countersign_text::apply_patch::{self, Operation, Section};
 use countersign_text::lines::{line_end, with_line_ends, without_line_end};
 use countersign_text::replace::{replace, replace_all};
+use countersign_workspace::files::{self, File};
+use countersign_workspace::{Context, Error, Home, Result, Workspace, fail};
 use serde_json::{Value, json};
 
 /// How an agent's edit tools treat line ends, beyond what their arguments say.

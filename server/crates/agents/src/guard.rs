@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-/// What [`countersign_review::RUN_VARIABLE`] holds for an agent that only answers a question.
+/// What [`countersign_workspace::RUN_VARIABLE`] holds for an agent that only answers a question.
 pub const NO_RUN: &str = "ask";
 
 /// The reason that is given for denying such a command.

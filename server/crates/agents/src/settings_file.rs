@@ -5,10 +5,10 @@
 
 use std::path::Path;
 
-use countersign_review::workspace::real_path;
-use countersign_review::{Context, Error, Result, Workspace, fail, files};
 use countersign_text::Span;
 use countersign_text::lines::{BOM, line_end, without_bom};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Context, Error, Result, Workspace, fail, files};
 use jsonc_parser::ast::Value as Node;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::Token;

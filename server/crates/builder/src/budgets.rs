@@ -2,7 +2,7 @@
 
 use countersign_review::runs::{Budget, Budgets, Run};
 use countersign_review::settings::Settings;
-use countersign_review::{Error, Result};
+use countersign_workspace::{Error, Result};
 
 /// The budgets that the developer sets for one run.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,7 +32,7 @@ impl BudgetOptions {
 
     /// A resumed run's budgets, or a refusal if one of them leaves it no room.
     pub fn raised(self, run: &Run, settings: &Settings) -> Result<Budgets> {
-        let old = run.budgets.unwrap_or_else(|| self.budgets(settings));
+        let old = run.budgets().unwrap_or_else(|| self.budgets(settings));
         let (tokens, dollars) = old.refused.unwrap_or_default();
         let raised = |Budget { used, limit }: Budget<u32>, refused: u32, given: Option<u32>| {
             let wanted = used.saturating_add(refused);

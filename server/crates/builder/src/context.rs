@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
-use countersign_review::files;
 use countersign_review::settings::Settings;
+use countersign_workspace::files;
 
 use crate::driver::Driver;
 use crate::models::{Model, Transcript};

@@ -6,15 +6,19 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use countersign_review::presence::{self, Presence, Watch};
-use countersign_review::proposals::{Offer, Proposal};
+use countersign_review::gate::NewProposal;
+use countersign_review::proposals::Proposal;
 use countersign_review::runs::{Budgets, Run, Status};
 use countersign_review::settings::Price;
-use countersign_review::{Error, Peer, Result, RunId, Workspace};
+use countersign_review::{Peer, RunId};
+use countersign_workspace::locks::Lock;
+use countersign_workspace::wake::{self, Watch};
+use countersign_workspace::{Error, Result, Workspace};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
 use crate::models::Usage;
+use crate::plans::{self, Plan};
 
 /// Holds a live run's lock, and records the run's progress in the store.
 pub struct Driver {
@@ -27,7 +31,7 @@ pub struct Driver {
     covered: Cell<bool>,
     changes: watch::Receiver<()>,
     _watch: Watch,
-    _presence: Presence,
+    _lock: Lock,
 }
 
 /// Shows a run as it goes. The store has all of it too, but for the model's text.
@@ -69,15 +73,15 @@ impl Driver {
         open: impl FnOnce(&Peer) -> Result<Run>,
     ) -> Result<Self> {
         let (sender, changes) = watch::channel(());
-        let _watch = presence::watch(&peer.home, move || sender.send_replace(()))?;
-        let (run, _presence) = peer.atomically(|| {
+        let _watch = wake::watch(&peer.home, move || sender.send_replace(()))?;
+        let (run, _lock) = peer.atomically(|| {
             let run = open(&peer)?;
-            peer.drive(run.id).map(|presence| (run, presence))
+            peer.runs().drive(run.id).map(|lock| (run, lock))
         })?;
-        let stopwatch = Stopwatch::new(run.budgets.map_or(0, |budgets| budgets.seconds.used));
+        let stopwatch = Stopwatch::new(run.budgets().map_or(0, |budgets| budgets.seconds.used));
         let Run { id, workspace, .. } = run;
         let covered = Cell::new(false);
-        Ok(Self { peer, id, workspace, observer, stopwatch, covered, changes, _watch, _presence })
+        Ok(Self { peer, id, workspace, observer, stopwatch, covered, changes, _watch, _lock })
     }
 
     /// Runs `work`, which returns the run's summary, and then ends the run. A stop or the end of
@@ -95,11 +99,11 @@ impl Driver {
             Err(Halt::Aborted(why)) => (Status::Failed, Some(why.clone())),
             Err(Halt::Fault(error)) => (Status::Failed, Some(error.to_string())),
         };
-        self.peer.update_run(self.id, |run| self.record_time(run))?;
+        self.record_time()?;
         // This comes before the run's end, so that whoever sees the end also sees what there is to
         // keep or revert.
-        let offered = self.peer.offer_to_revert(self.id);
-        let run = self.peer.end_run(self.id, status, summary.filter(|text| !text.is_empty()))?;
+        let offered = self.peer.checkpoints().offer_to_revert(self.id);
+        let run = self.peer.runs().end(self.id, status, summary.filter(|text| !text.is_empty()))?;
         offered?;
         match ending {
             Err(Halt::Fault(error)) if run.status == Status::Failed => Err(error),
@@ -111,14 +115,14 @@ impl Driver {
         let mut changes = self.changes.clone();
         loop {
             let mut pause = TICK;
-            if let Some(budgets) = self.live_run()?.budgets {
+            if let Some(budgets) = self.live_run()?.budgets() {
                 let (limit, spent) = (budgets.seconds.limit, self.stopwatch.elapsed());
                 let left = Duration::from_secs(limit.into()).saturating_sub(spent);
                 if left.is_zero() {
-                    return Err(used_up(countersign_review::count(limit as usize, "second")));
+                    return Err(used_up(countersign_workspace::count(limit as usize, "second")));
                 }
                 if spent >= Duration::from_secs(budgets.seconds.used.into()) + TICK {
-                    self.update(|_| {})?;
+                    self.record_time()?;
                 }
                 pause = pause.min(left.max(Duration::from_millis(50)));
             }
@@ -127,7 +131,7 @@ impl Driver {
     }
 
     pub fn run(&self) -> Result<Run> {
-        self.peer.run(self.id)
+        self.peer.runs().get(self.id)
     }
 
     pub fn live_run(&self) -> Result<Run, Halt> {
@@ -136,18 +140,18 @@ impl Driver {
 
     /// Halts unless the run is live and within every budget.
     pub fn check(&self) -> Result<(), Halt> {
-        let mut run = self.live_run()?;
-        self.record_time(&mut run);
-        run.budgets.and_then(|budgets| budgets.used_up()).map_or(Ok(()), |what| Err(used_up(what)))
+        let Some(mut budgets) = self.live_run()?.budgets() else { return Ok(()) };
+        budgets.seconds.used = self.stopwatch.seconds();
+        budgets.used_up().map_or(Ok(()), |what| Err(used_up(what)))
     }
 
     /// Halts unless the budgets have room for a turn that reads this many tokens.
     pub fn admit(&self, input: u64, price: Option<Price>) -> Result<(), Halt> {
-        let Some(budgets) = self.live_run()?.budgets else { return Ok(()) };
+        let Some(budgets) = self.live_run()?.budgets() else { return Ok(()) };
         let dollars = price.map_or(0.0, |price| input as f64 * price.input / 1e6);
         let refused = Some((input.try_into().unwrap_or(u32::MAX), dollars));
         let Some(budget) = (Budgets { refused, ..budgets }).used_up() else { return Ok(()) };
-        self.update(|run| run.budgets.iter_mut().for_each(|budgets| budgets.refused = refused))?;
+        self.peer.runs().spend(self.id, |budgets| budgets.refused = refused)?;
         Err(Halt::Paused(format!(
             "The budget of {budget} has no room for the next turn, which would read about {input} \
             tokens."
@@ -155,8 +159,8 @@ impl Driver {
     }
 
     pub fn spend(&self, usage: Usage, price: Option<Price>) -> Result<Run> {
-        self.update(|run| {
-            let Some(budgets) = &mut run.budgets else { return };
+        self.peer.runs().spend(self.id, |budgets| {
+            budgets.seconds.used = self.stopwatch.seconds();
             let tokens = u32::try_from(usage.total()).unwrap_or(u32::MAX);
             budgets.tokens.iter_mut().for_each(|it| it.used = it.used.saturating_add(tokens));
             if let (Some(cost), Some(Price { input, output })) = (&mut budgets.cost, price) {
@@ -165,25 +169,36 @@ impl Driver {
         })
     }
 
-    /// Changes the run, unless it has been stopped.
-    pub fn update(&self, change: impl FnOnce(&mut Run)) -> Result<Run> {
-        self.peer.update_run(self.id, |run| {
-            if run.status.is_live() {
-                change(run);
-                self.record_time(run);
-            }
+    pub fn plan(&self) -> Result<Plan> {
+        Plan::of(&self.peer, &self.run()?)
+    }
+
+    pub fn live_plan(&self) -> Result<Plan, Halt> {
+        Ok(Plan::of(&self.peer, &self.live_run()?)?)
+    }
+
+    /// Changes the plan, unless the run has been stopped.
+    pub fn change_plan(&self, change: impl FnOnce(&mut Plan)) -> Result<Plan> {
+        self.peer.atomically(|| match self.run()?.status.is_live() {
+            true => self.record_time().and_then(|_| Plan::change(&self.peer, self.id, change)),
+            false => self.plan(),
         })
+    }
+
+    /// Whether the workspace has a file or folder of this name.
+    pub fn has(&self) -> impl Fn(&str) -> bool + '_ {
+        plans::has(&self.peer, &self.workspace)
     }
 
     pub fn log(&self, activity: impl Display) -> Result<()> {
         let activity = activity.to_string();
         (self.observer)(Event::Activity(&activity));
-        self.peer.update_run(self.id, |run| run.log(&activity)).map(drop)
+        self.peer.runs().log(self.id, &activity)
     }
 
     /// Makes a proposal, and returns it once it is decided or withdrawn.
-    pub async fn propose(&self, offer: Offer, caution: Option<String>) -> Result<Proposal> {
-        let proposal = self.peer.propose(self.id, offer, caution)?;
+    pub async fn propose(&self, offer: NewProposal, caution: Option<String>) -> Result<Proposal> {
+        let proposal = self.peer.gate().propose(self.id, offer, caution)?;
         self.decision(proposal, || Ok(false)).await
     }
 
@@ -196,8 +211,8 @@ impl Driver {
         if proposal.is_waiting() {
             (self.observer)(Event::Waiting(&proposal));
             let id = proposal.id;
-            let decided = || match self.peer.decided(id)? {
-                None if moot()? => self.peer.withdraw(id).map(Some),
+            let decided = || match self.peer.proposals().decided(id)? {
+                None if moot()? => self.peer.proposals().withdraw(id).map(Some),
                 decided => Ok(decided),
             };
             proposal = self.wait(decided).await?;
@@ -212,6 +227,7 @@ impl Driver {
         let (_held, mut changes) = (self.stopwatch.hold(), self.changes.clone());
         loop {
             changes.mark_unchanged();
+            self.peer.recover()?;
             if let Some(answer) = ready()? {
                 return Ok(answer);
             }
@@ -223,7 +239,7 @@ impl Driver {
     async fn wait_until_saved(&self) -> Result<()> {
         let mut named = std::collections::BTreeSet::new();
         self.wait(|| {
-            let unsaved = self.peer.files_to_save(self.id)?;
+            let unsaved = self.peer.journal().files_to_save(self.id)?;
             for path in unsaved.iter().filter(|path| named.insert((*path).clone())) {
                 let name = self.workspace.name(path);
                 self.log(format_args!("waiting: save {name}, so that the command sees its edit"))?;
@@ -237,27 +253,27 @@ impl Driver {
     /// checkpoint is finished when the run ends.
     pub async fn checkpointed<T>(&self, command: &str, work: impl Future<Output = T>) -> Result<T> {
         self.wait_until_saved().await?;
-        if let Some(other) = self.peer.checkpoint_in_the_way(self.id)? {
+        if let Some(other) = self.peer.checkpoints().in_the_way(self.id)? {
             self.log(format_args!("waiting for a command of run {} to end", other.run))?;
         }
-        let checkpoint = self.wait(|| self.peer.begin_checkpoint(self.id, command)).await?;
+        let checkpoint = self.wait(|| self.peer.checkpoints().begin(self.id, command)).await?;
         if !self.covered.replace(true) {
-            self.peer.coverage_notice(&self.workspace)?.map_or(Ok(()), |gaps| self.log(gaps))?;
+            self.peer
+                .checkpoints()
+                .coverage_notice(&self.workspace)?
+                .map_or(Ok(()), |gaps| self.log(gaps))?;
         }
         // The wait may have been long, and a stop must not start a command.
         if !self.run()?.status.is_live() {
             return Err(Error::conflict(format!("run {} was stopped", self.id)));
         }
         let result = work.await;
-        self.peer.finish_checkpoint(checkpoint)?;
+        self.peer.checkpoints().finish(checkpoint)?;
         Ok(result)
     }
 
-    fn record_time(&self, run: &mut Run) {
-        if let Some(budgets) = &mut run.budgets {
-            budgets.seconds.used =
-                self.stopwatch.elapsed().as_secs().try_into().unwrap_or(u32::MAX);
-        }
+    fn record_time(&self) -> Result<Run> {
+        self.peer.runs().spend(self.id, |budgets| budgets.seconds.used = self.stopwatch.seconds())
     }
 }
 
@@ -283,6 +299,10 @@ impl Stopwatch {
     fn elapsed(&self) -> Duration {
         let running = (self.holds.get() == 0).then(|| self.since.get().elapsed());
         self.counted.get() + running.unwrap_or_default()
+    }
+
+    fn seconds(&self) -> u32 {
+        self.elapsed().as_secs().try_into().unwrap_or(u32::MAX)
     }
 
     fn hold(&self) -> Hold<'_> {

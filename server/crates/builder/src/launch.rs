@@ -1,18 +1,20 @@
 //! Starts a build or a repair, or resumes one: checks the request, takes the run's lock and sets
 //! its budgets.
 
-use countersign_review::runs::{Budgets, Mode, Run, Status, StepState};
-use countersign_review::settings::Settings;
-use countersign_review::{Error, Home, Peer, Result, RunId, Workspace, fail};
+use countersign_review::runs::{Budgets, NewRun, Run, RunKind, Status};
+use countersign_review::settings::{Mode, Settings};
+use countersign_review::steps::StepState;
+use countersign_review::{Peer, RunId};
+use countersign_workspace::{Error, Home, Result, Workspace, fail};
 
 use crate::budgets::BudgetOptions;
-use crate::build::{self, BuildRequest, Builder, Worker, is_build};
+use crate::build::{self, BuildRequest, Builder, Worker};
 use crate::context::{RunContext, UNTRUSTED_SETTINGS};
 use crate::driver::{Driver, Observer};
 use crate::models::Model;
-use crate::recipes::Recipe;
 use crate::repair::{self, Forwarded, Repair, RepairRequest};
 use crate::sandbox::Sandbox;
+use countersign_review::steps::NewStep;
 
 /// A live run, ready to be worked on. Dropping it interrupts the run.
 pub struct LiveRun {
@@ -50,14 +52,10 @@ impl LiveRun {
         let (recipe, limits) = (request.recipe.clone(), request.limits);
         let mode = request.mode.or(recipe.as_ref().and_then(|it| it.mode)).unwrap_or(settings.mode);
         let work = Work::Build(Builder::new(request, &settings, workspace).await?);
-        let configure = |run: &mut Run| {
-            run.mode = mode;
-            if let Some(Recipe { name, steps, .. }) = recipe {
-                (run.recipe, run.steps) = (Some(name), run.number_steps(steps));
-            }
-        };
+        let (recipe, steps) = recipe.map(|recipe| (recipe.name, recipe.steps)).unzip();
+        let kind = |budgets| RunKind::Build { budgets, recipe };
         let preparation = Preparation { peer, work, settings, limits, observer };
-        preparation.start(workspace, &goal, configure).await
+        preparation.start(workspace, &goal, mode, kind, steps.unwrap_or_default()).await
     }
 
     pub async fn repair(
@@ -73,7 +71,8 @@ impl LiveRun {
         let (goal, scope) = (request.scope.goal(), serde_json::to_value(&request.scope)?);
         let work = Work::Repair(Repair::new(request, &settings).await?);
         let preparation = Preparation { peer, work, settings, limits, observer };
-        preparation.start(workspace, &goal, |run| (run.mode, run.scope) = (mode, scope)).await
+        let kind = |budgets| RunKind::Repair { budgets, scope };
+        preparation.start(workspace, &goal, mode, kind, Vec::new()).await
     }
 
     /// `start` skips approval of a build's plan. `forwarded` is `None` outside an editor.
@@ -87,25 +86,25 @@ impl LiveRun {
     ) -> Result<Self> {
         home.require_developer("resume a run")?;
         let peer = Peer::open(home)?;
-        let run = peer.run(id)?;
+        let run = peer.runs().get(id)?;
         let doing = |error: Error| error.during(format!("cannot resume run {id}"));
         require_resumable(&run).map_err(doing)?;
         let settings = peer.settings(&run.workspace)?;
         let budgets = limits.raised(&run, &settings).map_err(doing)?;
-        let work = match &*run.agent {
-            repair::AGENT => Repair::resume(&run, &settings, forwarded).await.map(Work::Repair),
+        let work = match &run.kind {
+            RunKind::Repair { scope, .. } => {
+                Repair::resume(&run, scope, &settings, forwarded).await.map(Work::Repair)
+            }
             _ => Builder::resume(&run, &settings, start).await.map(Work::Build),
         };
         let preparation =
             Preparation { peer, work: work.map_err(doing)?, settings, limits, observer };
+        let (model, budgets) = (preparation.work.model_name(), preparation.countable(budgets)?);
         let revive = |peer: &Peer| {
-            require_resumable(&peer.run(id)?).map_err(doing)?;
-            peer.update_run(id, |run| {
-                run.summary = None;
-                run.log("resumed");
-            })
+            require_resumable(&peer.runs().get(id)?).map_err(doing)?;
+            peer.runs().resume(id, model, budgets)
         };
-        preparation.open(budgets, revive).await
+        preparation.open(revive).await
     }
 
     /// The run's id, and the notices to show the developer at its start. They are in its activity
@@ -128,40 +127,33 @@ impl Preparation {
         self,
         workspace: &Workspace,
         goal: &str,
-        configure: impl FnOnce(&mut Run),
+        mode: Mode,
+        kind: impl FnOnce(Budgets) -> RunKind,
+        steps: Vec<NewStep>,
     ) -> Result<LiveRun> {
         let agent = match &self.work {
             Work::Build(_) => self.work.outside_agent().unwrap_or(build::AGENT).to_owned(),
             Work::Repair(_) => repair::AGENT.to_owned(),
         };
-        let budgets = self.limits.budgets(&self.settings);
-        self.open(budgets, |peer| peer.start_run(workspace, &agent, goal, configure)).await
+        let kind = kind(self.countable(self.limits.budgets(&self.settings))?);
+        let new =
+            NewRun { workspace, kind, agent: &agent, goal, model: self.work.model_name(), mode };
+        self.open(|peer| {
+            peer.runs().change_steps(peer.runs().start(new)?.id, |all| **all = all.number(steps))
+        })
+        .await
     }
 
-    async fn open(
-        self,
-        budgets: Budgets,
-        make_or_revive: impl FnOnce(&Peer) -> Result<Run>,
-    ) -> Result<LiveRun> {
-        let budgets = self.countable(budgets)?;
+    async fn open(self, make_or_revive: impl FnOnce(&Peer) -> Result<Run>) -> Result<LiveRun> {
         let Self { peer, work, settings, observer, .. } = self;
-        let driver = Driver::new(peer, observer, |peer| {
-            peer.update_run(make_or_revive(peer)?.id, |run| {
-                run.status = match work {
-                    Work::Build(_) => Status::Planning,
-                    Work::Repair(_) => Status::Running,
-                };
-                run.model = work.model().map(|model| model.name().to_owned());
-                run.budgets = Some(budgets);
-            })
-        })?;
+        let driver = Driver::new(peer, observer, make_or_revive)?;
         let mut notices = Vec::from_iter(work.notice());
         notices.extend(settings.untrusted.as_ref().map(|_| UNTRUSTED_SETTINGS.to_owned()));
         let sandbox = match driver.run()?.mode {
             Mode::Autopilot => work.autopilot(&driver.workspace, &mut notices).await,
             Mode::Copilot => None,
         };
-        driver.update(|run| notices.iter().for_each(|notice| run.log(notice)))?;
+        notices.iter().try_for_each(|notice| driver.peer.runs().log(driver.id, notice))?;
         Ok(LiveRun { context: RunContext { driver, settings, sandbox }, notices, work })
     }
 
@@ -199,6 +191,10 @@ impl Work {
             Self::Build(_) => None,
             Self::Repair(repair) => repair.model.as_ref().ok(),
         }
+    }
+
+    fn model_name(&self) -> Option<String> {
+        self.model().map(|model| model.name().to_owned())
     }
 
     fn outside_agent(&self) -> Option<&str> {
@@ -250,7 +246,7 @@ impl Work {
 fn require_resumable(run: &Run) -> Result<()> {
     let undone = run.steps.iter().any(|step| step.state == StepState::Undone);
     match run.status {
-        _ if !is_build(run) => fail!("it is a run of {}, not of the Builder", run.agent),
+        _ if run.budgets().is_none() => fail!("it is a run of {}, not of the Builder", run.agent),
         status if status.is_live() => Err(Error::conflict(format!("it is live: {status}"))),
         Status::Done if !undone => Err(Error::conflict("it is done")),
         _ => Ok(()),

@@ -11,6 +11,7 @@ pub mod fetch;
 pub mod launch;
 mod mcp;
 pub mod models;
+pub mod plans;
 pub mod recipes;
 pub mod repair;
 pub mod runtime;

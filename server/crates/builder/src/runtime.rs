@@ -1,7 +1,7 @@
 //! Runs async code from blocking code, and the reverse. Neither lets unfinished work delay the
 //! process's exit.
 
-use countersign_review::{Context, Result};
+use countersign_workspace::{Context, Result};
 
 /// Runs `work` to its end on this thread.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

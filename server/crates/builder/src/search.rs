@@ -4,7 +4,8 @@
 use std::time::{Duration, Instant};
 
 use countersign_knowledge::{Ranked, Space};
-use countersign_review::{Error, Peer, Result, Workspace, count};
+use countersign_review::Peer;
+use countersign_workspace::{Error, Result, Workspace, count};
 use tokio::time::timeout;
 
 use crate::models::Model;

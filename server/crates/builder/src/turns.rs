@@ -1,7 +1,7 @@
 //! The loop: a model's turn, then its calls, until a task is done or something halts it.
 
 use countersign_review::settings::Price;
-use countersign_review::{Result, count};
+use countersign_workspace::{Result, count};
 use tokio::sync::mpsc;
 
 use crate::driver::{Driver, Event, Halt, Observer};

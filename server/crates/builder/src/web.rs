@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use countersign_review::Error;
+use countersign_workspace::Error;
 use reqwest::{Client, ClientBuilder, Url};
 
 /// A client for `url`. It bypasses any proxy if the address is on this machine.

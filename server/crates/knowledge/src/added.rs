@@ -3,9 +3,10 @@
 
 use std::path::{Path, PathBuf};
 
-use countersign_review::files::{self, File};
-use countersign_review::workspace::{is_secret, real_path};
-use countersign_review::{Context, Error, Hash, Result, fail};
+use countersign_workspace::files::{self, File};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::secrets::is_secret;
+use countersign_workspace::{Context, Error, Hash, Result, fail};
 use serde::{Deserialize, Serialize};
 
 use crate::Index;

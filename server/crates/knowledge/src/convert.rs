@@ -2,19 +2,20 @@
 //! each runs in a child process: this program again, as `countersign read-document FORMAT`.
 
 use std::io::{Cursor, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use countersign_review::files::{self, FILE_LIMIT, INPUT_LIMIT};
-use countersign_review::{Context, Error, Result, fail};
 use countersign_text::lines::without_bom;
+use countersign_workspace::files::{self, FILE_LIMIT, INPUT_LIMIT};
+use countersign_workspace::{Context, Error, Result, fail};
 use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::Event;
 
 use crate::html_to_markdown;
+use countersign_workspace::process::this_program;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -64,15 +65,6 @@ pub(crate) fn in_child(format: Format, bytes: Vec<u8>) -> Result<String> {
     let mut command = Command::new(this_program()?);
     command.args([COMMAND, &format!("{format:?}")]).env_clear();
     run(command, bytes, TIME_LIMIT)
-}
-
-fn this_program() -> Result<PathBuf> {
-    // This name still works after an upgrade has replaced the file.
-    #[cfg(target_os = "linux")]
-    if let Some(link) = Some(PathBuf::from("/proc/self/exe")).filter(|link| link.exists()) {
-        return Ok(link);
-    }
-    std::env::current_exe().context("cannot find this program")
 }
 
 /// The child prints the text, or exits with 1 and prints why there is none.

@@ -1,14 +1,13 @@
 //! The index's SQLite file. All of this crate's SQL is here.
 
+use countersign_workspace::platform::os_string;
+use countersign_workspace::platform::private_file;
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
-use std::fs::OpenOptions;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use countersign_review::{Context, Error};
 use countersign_text::lines::Position;
+use countersign_workspace::{Context, Error};
 use rusqlite::{Connection, ErrorCode, Params, Row, Transaction, params};
 
 use crate::chunk::Chunk;
@@ -46,7 +45,7 @@ const SHOWN: &str = "NOT EXISTS (SELECT 1 FROM files other WHERE other.path = fi
 
 impl Database {
     pub fn open(path: &Path) -> Result<Self> {
-        let created = OpenOptions::new().append(true).create(true).mode(0o600).open(path);
+        let created = private_file().append(true).create(true).open(path);
         let doing = || format!("cannot open {}", path.display());
         let is_new = created.and_then(|file| file.metadata()).context(doing())?.len() == 0;
         let connection = Connection::open(path)?;
@@ -71,11 +70,11 @@ impl Database {
 
     pub fn listings(&self, root: &OsStr) -> Result<HashMap<OsString, Vec<u8>>> {
         let sql = "SELECT folder, listing FROM listings WHERE root = ?";
-        self.rows(sql, [root.as_bytes()], |row| Ok((OsString::from_vec(row.get(0)?), row.get(1)?)))
+        self.rows(sql, [root.as_encoded_bytes()], |row| Ok((os_string(row.get(0)?), row.get(1)?)))
     }
 
     pub fn put_listing(&self, root: &OsStr, folder: &Path, listing: Option<&[u8]>) -> Result<()> {
-        let (root, folder) = (root.as_bytes(), folder.as_os_str().as_bytes());
+        let (root, folder) = (root.as_encoded_bytes(), folder.as_os_str().as_encoded_bytes());
         match listing {
             Some(it) => self.execute("REPLACE INTO listings VALUES (?, ?, ?)", [root, folder, it]),
             None => {
@@ -87,27 +86,27 @@ impl Database {
     /// Removes every other root.
     pub fn keep_roots(&self, kept: &[&OsStr]) -> Result<()> {
         let sql = "SELECT DISTINCT root FROM listings";
-        let roots: Vec<_> = self.rows(sql, [], |row| Ok(OsString::from_vec(row.get(0)?)))?;
+        let roots: Vec<_> = self.rows(sql, [], |row| Ok(os_string(row.get(0)?)))?;
         let mut others = roots.iter().filter(|root| !kept.contains(&root.as_os_str()));
         others.try_for_each(|root| self.remove_root(root))
     }
 
     pub fn remove_root(&self, root: &OsStr) -> Result<()> {
         let transaction = self.begin()?;
-        self.execute("DELETE FROM files WHERE root = ?", [root.as_bytes()])?;
-        self.execute("DELETE FROM listings WHERE root = ?", [root.as_bytes()])?;
+        self.execute("DELETE FROM files WHERE root = ?", [root.as_encoded_bytes()])?;
+        self.execute("DELETE FROM listings WHERE root = ?", [root.as_encoded_bytes()])?;
         Ok(transaction.commit()?)
     }
 
     pub fn has_file(&self, root: &OsStr, path: &Path) -> Result<bool> {
-        let key = [path.as_os_str().as_bytes(), root.as_bytes()];
+        let key = [path.as_os_str().as_encoded_bytes(), root.as_encoded_bytes()];
         Ok(self.0.prepare_cached("SELECT 1 FROM files WHERE path = ? AND root = ?")?.exists(key)?)
     }
 
     pub fn remove_file(&self, root: &OsStr, path: &Path) -> Result<()> {
         // A statement that could touch the words makes FTS5 write out all that it has gathered.
         if self.has_file(root, path)? {
-            let key = [path.as_os_str().as_bytes(), root.as_bytes()];
+            let key = [path.as_os_str().as_encoded_bytes(), root.as_encoded_bytes()];
             self.execute("DELETE FROM files WHERE path = ? AND root = ?", key)?;
         }
         Ok(())
@@ -119,7 +118,13 @@ impl Database {
             Content::Pages(pages) => (&pages[..], None),
             Content::Skipped(reason) => (&[][..], Some(reason)),
         };
-        let row = params![root.as_bytes(), path.as_os_str().as_bytes(), name, extracted, skipped];
+        let row = params![
+            root.as_encoded_bytes(),
+            path.as_os_str().as_encoded_bytes(),
+            name,
+            extracted,
+            skipped
+        ];
         self.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", row)?;
         let file = self.0.last_insert_rowid();
         for (page, chunks) in pages {
@@ -200,7 +205,7 @@ impl Database {
                 excerpt: row.get(5)?,
                 extracted: row.get(6)?,
                 page: row.get::<_, Option<u32>>(7)?.map(|page| page as usize),
-                file: OsString::from_vec(row.get(8)?).into(),
+                file: os_string(row.get(8)?).into(),
             })
         })?;
         Ok(found.pop())

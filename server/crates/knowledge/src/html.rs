@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use countersign_review::{Context, Result, fail};
+use countersign_workspace::{Context, Result, fail};
 use dom_query::{Document, NodeId};
 use dom_smoothie::{Config, Readability};
 use htmd::{

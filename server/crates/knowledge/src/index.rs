@@ -1,13 +1,12 @@
 //! A workspace's index. Each operation holds its lock and opens it afresh, so any number of
 //! processes can share it, and one that finds it damaged can replace it.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
+use countersign_workspace::platform::private_file;
+use std::fs::{self, File, TryLockError};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use countersign_review::{Context, Hash, Home, Result, Workspace, fail};
+use countersign_workspace::{Context, Hash, Home, Result, Workspace, fail};
 
 use crate::database::{Database, IndexError};
 use crate::{Skipped, Space};
@@ -108,7 +107,7 @@ impl Index {
     pub(crate) fn lock(&self) -> Result<File> {
         let path = self.file("lock")?;
         let take = || {
-            let file = OpenOptions::new().append(true).create(true).mode(0o600).open(&path)?;
+            let file = private_file().append(true).create(true).open(&path)?;
             match file.try_lock() {
                 Err(TryLockError::WouldBlock) => {
                     self.report(Progress::Waiting);
@@ -127,6 +126,6 @@ impl Index {
 
     /// Names the workspace among the user's data.
     pub(crate) fn key(&self) -> Hash {
-        Hash::of(self.workspace.root.as_os_str().as_bytes())
+        Hash::of_path(&self.workspace.root)
     }
 }

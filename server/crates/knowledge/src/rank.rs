@@ -21,7 +21,7 @@ impl Index {
         &self,
         query: &Query,
         vector: Option<(&Space, &[f32])>,
-    ) -> countersign_review::Result<Ranked> {
+    ) -> countersign_workspace::Result<Ranked> {
         self.using(|database| {
             refresh(self, database)?;
             rank(database, query, vector)

@@ -1,20 +1,21 @@
 //! Brings the index up to date. The checkpoints' scan finds what has changed without opening a
 //! file, which is cheap enough to do before every search.
 
+use countersign_workspace::platform::file_id;
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use countersign_review::checkpoint::listing::{self, Gap, Kind, Node, Stamp};
-use countersign_review::checkpoint::scan::{Folder, Scan, State};
-use countersign_review::files::{self, FILE_LIMIT, INPUT_LIMIT};
-use countersign_review::workspace::{is_secret, real_path};
-use countersign_review::{Context, Hash, Result, Workspace, fail};
 use countersign_text::lines::{is_binary, without_bom};
+use countersign_workspace::files::{self, FILE_LIMIT, INPUT_LIMIT};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::scan::listing::{self, Node, NodeKind, Omission, Stamp};
+use countersign_workspace::scan::{Folder, FolderState, Scan};
+use countersign_workspace::secrets::is_secret;
+use countersign_workspace::{Context, Hash, Result, Workspace, fail};
 
 use crate::chunk::{Chunk, Syntax, chunks};
 use crate::convert::{self, Format};
@@ -42,7 +43,8 @@ pub fn refresh(index: &Index, database: &Database) -> Result<(), IndexError> {
     let (roots, changes): (Vec<_>, Vec<_>) = roots.collect::<Result<_, _>>()?;
     database.keep_roots(&Vec::from_iter(roots.iter().map(Root::key)))?;
 
-    let to_read = |folder: &Folder| folder.new.iter().filter(|it| it.kind == Kind::Unread).count();
+    let to_read =
+        |folder: &Folder| folder.new.iter().filter(|it| it.kind == NodeKind::Changed).count();
     let (mut done, total) = (0, changes.iter().flatten().map(to_read).sum());
     let names: Vec<_> =
         changes.iter().flatten().flat_map(|it| secrets(&it.path, &it.new)).collect();
@@ -51,25 +53,25 @@ pub fn refresh(index: &Index, database: &Database) -> Result<(), IndexError> {
     for (root, mut folders) in roots.iter().zip(changes) {
         // A deleted folder is known only from its parent's old listing, so remove it before that
         // listing is replaced.
-        folders.sort_by_key(|folder| folder.state == State::Listed);
+        folders.sort_by_key(|folder| folder.state == FolderState::Listed);
         for Folder { path, old, mut new, state } in folders {
             let is_file = |name| listing::find(&new, name).is_some_and(Node::is_file);
             for gone in old.iter().filter(|node| node.is_file() && !is_file(&node.name)) {
                 database.remove_file(root.key(), &path.join(&gone.name))?;
             }
-            for node in new.iter_mut().filter(|node| node.kind == Kind::Unread) {
+            for node in new.iter_mut().filter(|node| node.kind == NodeKind::Changed) {
                 index.report(Progress::Reading { done, total });
                 let was = listing::find(&old, &node.name).map(|node| node.kind);
                 node.kind = root.index_file(database, &path.join(&node.name), was, &secrets)?;
                 node.stamp = node.stamp.as_of(started);
                 done += 1;
             }
-            if state != State::Unreadable {
+            if state != FolderState::Unreadable {
                 database.remove_file(root.key(), &path)?;
             } else if path.is_dir() && !database.has_file(root.key(), &path)? {
                 root.skip(database, &path, "the folder cannot be read".to_owned())?;
             }
-            let listing = (state == State::Listed).then(|| listing::encode(&new));
+            let listing = (state == FolderState::Listed).then(|| listing::encode(&new));
             database.put_listing(root.key(), &path, listing.as_deref())?;
             if since.elapsed() > BATCH {
                 batch.commit()?;
@@ -116,7 +118,7 @@ impl<'a> Root<'a> {
                 workspace: &Workspace { root: path.clone() },
                 listings: &root.listings,
                 store: &index.home.data,
-                settled: false,
+                keeps_coverage: false,
                 room: 0,
             }
             .run()?,
@@ -129,9 +131,9 @@ impl<'a> Root<'a> {
         let (folder, name, stamp) = (path.parent()?, path.file_name()?, Stamp::of(file));
         let old = self.listings.get(folder.as_os_str()).map(|bytes| listing::decode(bytes));
         let old = old.unwrap_or_default();
-        let new = vec![Node { name: name.to_owned(), kind: Kind::Unread, stamp }];
+        let new = vec![Node { name: name.to_owned(), kind: NodeKind::Changed, stamp }];
         let changed = old.first().is_none_or(|node| node.stamp != stamp);
-        changed.then(|| Folder { path: folder.to_owned(), old, new, state: State::Listed })
+        changed.then(|| Folder { path: folder.to_owned(), old, new, state: FolderState::Listed })
     }
 
     /// The workspace's key sorts first, so that a file which was also added counts as added.
@@ -153,25 +155,25 @@ impl<'a> Root<'a> {
         &self,
         database: &Database,
         path: &Path,
-        was: Option<Kind>,
+        was: Option<NodeKind>,
         secrets: &LazyCell<HashSet<(u64, u64)>, impl FnOnce() -> HashSet<(u64, u64)>>,
-    ) -> Result<Kind, IndexError> {
+    ) -> Result<NodeKind, IndexError> {
         let is_off_limits = |file: &Metadata| {
             !file.is_file()
                 || is_secret(self.index.workspace.relative(path))
                 || (self.saved_name().is_none() && self.index.is_ours(path))
-                || secrets.contains(&(file.dev(), file.ino()))
+                || secrets.contains(&file_id(file))
         };
         if path.symlink_metadata().is_ok_and(|file| is_off_limits(&file)) {
             database.remove_file(self.key(), path)?;
-            return Ok(Kind::Uncovered(Gap::Secret));
+            return Ok(NodeKind::Uncovered(Omission::Secret));
         }
         // A page in the workspace is source code, which is cited by its lines.
         let format = Format::of(path).filter(|&it| it != Format::Html || self.added.is_some());
         let bytes = read(path, format);
         let kind = match &bytes {
-            Ok(bytes) => Kind::copied(&Hash::of(bytes)),
-            Err(_) => Kind::Uncovered(Gap::Unreadable),
+            Ok(bytes) => NodeKind::copied(&Hash::of(bytes)),
+            Err(_) => NodeKind::Uncovered(Omission::Unreadable),
         };
         if bytes.is_ok() && was == Some(kind) {
             return Ok(kind);
@@ -247,5 +249,5 @@ fn secret_files(roots: &[Root], changed: &[PathBuf]) -> HashSet<(u64, u64)> {
         paths.extend(secrets(folder.as_ref(), &listing::decode(bytes)));
     }
     let files = paths.iter().filter_map(|path| path.metadata().ok());
-    files.map(|file| (file.dev(), file.ino())).collect()
+    files.map(|file| file_id(&file)).collect()
 }

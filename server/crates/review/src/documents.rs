@@ -1,11 +1,12 @@
 //! Markdown documents that Countersign writes for the developer to read in an editor.
 
+use countersign_workspace::{Context, Home, Result};
 use std::fmt::Display;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use crate::{Context, Home, ProposalId, Result, ReviewId, RunId};
+use crate::{ProposalId, ReviewId, RunId};
 
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -26,7 +27,7 @@ pub enum Topic {
 }
 
 impl Document {
-    pub(crate) fn new(path: PathBuf) -> Self {
+    pub fn new(path: PathBuf) -> Self {
         Self { path, text: String::new(), places: Vec::new(), lines: 0 }
     }
 
@@ -42,44 +43,42 @@ impl Document {
         write().context(format_args!("cannot write {}", self.path.display()))
     }
 
-    pub(crate) fn line(&mut self, text: impl Display) {
+    pub fn line(&mut self, text: impl Display) {
         let text = format!("{}\n", text.to_string().trim_end_matches('\n'));
         self.lines += text.matches('\n').count();
         self.text.push_str(&text);
     }
 
     /// Adds text after a blank line.
-    pub(crate) fn block(&mut self, text: impl Display) {
+    pub fn block(&mut self, text: impl Display) {
         self.line("");
         self.line(text);
     }
 
     /// Says that what `write` adds is about `topic`.
-    pub(crate) fn about(&mut self, topic: Topic, write: impl FnOnce(&mut Self)) {
+    pub fn about(&mut self, topic: Topic, write: impl FnOnce(&mut Self)) {
         let start = self.lines;
         write(self);
         self.places.push((topic, start..self.lines));
     }
 }
 
-impl Home {
-    pub fn plan_path(&self, run: RunId) -> PathBuf {
-        self.data.join("plans").join(format!("{run}.md"))
-    }
+pub fn plan_path(home: &Home, run: RunId) -> PathBuf {
+    home.data.join("plans").join(format!("{run}.md"))
+}
 
-    pub fn review_path(&self, review: ReviewId) -> PathBuf {
-        self.data.join("reviews").join(format!("{review}.md"))
-    }
+pub fn review_path(home: &Home, review: ReviewId) -> PathBuf {
+    home.data.join("reviews").join(format!("{review}.md"))
+}
 
-    /// The run whose plan document this is.
-    pub fn planned_run(&self, path: &Path) -> Option<RunId> {
-        id_of(path).filter(|run| self.plan_path(*run) == path)
-    }
+/// The run whose plan document this is.
+pub fn planned_run(home: &Home, path: &Path) -> Option<RunId> {
+    id_of(path).filter(|run| plan_path(home, *run) == path)
+}
 
-    /// The review whose document this is.
-    pub fn documented_review(&self, path: &Path) -> Option<ReviewId> {
-        id_of(path).filter(|review| self.review_path(*review) == path)
-    }
+/// The review whose document this is.
+pub fn documented_review(home: &Home, path: &Path) -> Option<ReviewId> {
+    id_of(path).filter(|review| review_path(home, *review) == path)
 }
 
 fn id_of<Id: FromStr>(path: &Path) -> Option<Id> {

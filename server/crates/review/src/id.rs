@@ -1,10 +1,12 @@
+//! The ids of what the store keeps.
+
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Error, Result};
+use countersign_workspace::{Error, Result};
 
 /// An id is a letter for its kind and a number that the store never hands out twice.
 macro_rules! id {
@@ -72,19 +74,3 @@ id!(RequestId, 'q', "request");
 id!(ReviewId, 'v', "review");
 id!(RunId, 'r', "run");
 id!(SnapshotId, 's', "snapshot");
-
-/// Names a content.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, TS)]
-pub struct Hash(pub(crate) String);
-
-impl Hash {
-    pub fn of(content: &[u8]) -> Self {
-        Self(blake3::hash(content).to_hex()[..32].to_owned())
-    }
-}
-
-impl Display for Hash {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}

@@ -1,16 +1,24 @@
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+//! A process's way in: it opens the store, and hands out each subject.
 
-use etcetera::BaseStrategy;
+use std::path::PathBuf;
+use std::time::Duration;
 
-use crate::store::Store;
-use crate::workspace::real_path;
-use crate::{Context, Error, Result};
+use countersign_workspace::files::{File, Version};
+use countersign_workspace::{Hash, Home, Result, Workspace};
 
-/// Set, to the run's id, in every process that a run starts.
-pub const RUN_VARIABLE: &str = "COUNTERSIGN_RUN";
+use crate::checkpoints::Checkpoints;
+use crate::comments::Comments;
+use crate::editors::Editors;
+use crate::gate::Gate;
+use crate::journal::Journal;
+use crate::proposals::Proposals;
+use crate::reviews::Reviews;
+use crate::runs::Runs;
+use crate::settings::{self, Settings};
+use crate::store::{OwnRecord, Store, Table, set_aside_if_damaged};
+use crate::suggestions::Suggestions;
+use crate::undo::Undo;
+use crate::upkeep::Upkeep;
 
 /// One thread's connection to the user's store. All peers are equal: there is no daemon.
 pub struct Peer {
@@ -18,63 +26,84 @@ pub struct Peer {
     pub(crate) store: Store,
 }
 
-/// All that a peer takes from the process around it.
-#[derive(Clone, Debug)]
-pub struct Home {
-    /// The folder of `config.toml`.
-    pub settings: PathBuf,
-    pub data: PathBuf,
-    pub clock: fn() -> SystemTime,
-    /// Whether a run started this process, so that it speaks for an agent.
-    pub inside_run: bool,
-}
-
-impl Home {
-    pub fn from_environment() -> Result<Self> {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-        let mut home = match variable("COUNTERSIGN_HOME") {
-            Some(folder) => Self::at(Path::new(&folder))?,
-            None => {
-                let base = etcetera::choose_base_strategy().context("cannot find a home folder")?;
-                let settings = real_path(&base.config_dir().join("countersign"))?;
-                Self { settings, ..Self::at(&base.data_dir().join("countersign"))? }
-            }
-        };
-        home.inside_run = variable(RUN_VARIABLE).is_some();
-        Ok(home)
-    }
-
-    pub fn at(folder: &Path) -> Result<Self> {
-        let data = real_path(folder)?;
-        Ok(Self { settings: data.clone(), data, clock: SystemTime::now, inside_run: false })
-    }
-
-    /// A folder among the data that only the user can enter, made if need be.
-    pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
-        let folder = self.data.join(name);
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
-        made.context(format_args!("cannot create {}", folder.display()))?;
-        Ok(folder)
-    }
-
-    /// Refuses `act` unless this process speaks for the developer.
-    pub fn require_developer(&self, act: &str) -> Result<()> {
-        if !self.inside_run {
-            return Ok(());
+macro_rules! subjects {
+    ($($name:ident: $subject:ident,)*) => {$(
+        pub fn $name(&self) -> $subject<'_> {
+            $subject { store: &self.store }
         }
-        Err(Error::new(format!("cannot {act} from inside a run: that is the developer's decision"))
-            .hint("use an editor or a terminal that the run did not start"))
-    }
+    )*};
 }
 
 impl Peer {
-    /// Opens the store, and rolls back whatever a dead peer left half done.
+    subjects! {
+        checkpoints: Checkpoints,
+        comments: Comments,
+        editors: Editors,
+        gate: Gate,
+        journal: Journal,
+        proposals: Proposals,
+        reviews: Reviews,
+        runs: Runs,
+        suggestions: Suggestions,
+        undo: Undo,
+        upkeep: Upkeep,
+    }
+
+    /// Opens the store, and [recovers](Self::recover) it.
     pub fn open(home: Home) -> Result<Self> {
         let opened = Store::open(&home).and_then(|store| {
             let peer = Self { store, home: home.clone() };
             peer.recover().map(|()| peer)
         });
-        opened.map_err(|error| home.set_aside_if_damaged(error))
+        opened.map_err(|error| set_aside_if_damaged(&home, error))
+    }
+
+    /// Clears up after peers that died: rolls back their half-made edits, interrupts their runs,
+    /// and ends the proposals and reviews that they waited for. No read does this by itself, so a
+    /// peer that lives long calls it whenever it is woken.
+    pub fn recover(&self) -> Result<()> {
+        self.journal().recover()?;
+        match self.runs().recover().and_then(|()| self.reviews().close_abandoned()) {
+            // A full disk must not lock the developer out of their comments.
+            Err(error) if error.kind != countersign_workspace::ErrorKind::Damage => {
+                tracing::warn!("cannot clear up after a dead peer: {error}");
+                Ok(())
+            }
+            recovered => recovered,
+        }
+    }
+
+    /// Asks `ready` after each change to the store, and each peer's death, until it has an answer.
+    /// `None` after `limit`.
+    pub fn wait<T>(
+        &self,
+        limit: Option<Duration>,
+        mut ready: impl FnMut() -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        self.store.wait(limit, || self.recover().and_then(|()| ready()))
+    }
+
+    /// Waits for as long as it takes.
+    pub fn wait_for<T>(&self, mut ready: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+        loop {
+            if let Some(answer) = self.wait(None, &mut ready)? {
+                return Ok(answer);
+            }
+        }
+    }
+
+    pub fn settings(&self, workspace: &Workspace) -> Result<Settings> {
+        settings::load(&self.store, workspace)
+    }
+
+    /// Lets the project's settings take effect, until they next change. Returns their file.
+    pub fn trust(&self, workspace: &Workspace) -> Result<PathBuf> {
+        settings::trust(&self.store, workspace)
+    }
+
+    /// The records that a crate above this one keeps in the store.
+    pub fn table<R: OwnRecord>(&self) -> Table<'_, R> {
+        Table::new(&self.store)
     }
 
     /// For a crate above this one that keeps a [`crate::Record`] of its own.
@@ -87,18 +116,30 @@ impl Peer {
         self.store.is_replaced()
     }
 
-    /// Milliseconds since 1970.
-    pub fn now(&self) -> u64 {
-        self.store.now()
-    }
-
     /// Runs `work` as one transaction: other peers see all of its writes to the store, or none.
     pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.store.write(work)
     }
 
-    /// Content that the store keeps.
-    pub fn content(&self, hash: &crate::Hash) -> Result<Vec<u8>> {
+    /// Like [`Self::atomically`], but does not wait for the disk: for what is void after a power cut.
+    pub fn atomically_unsynced<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.store.write_unsynced(work)
+    }
+
+    /// Stores a content, which is pruned once no record has named it for a week.
+    pub fn keep(&self, content: &[u8]) -> Result<Hash> {
+        self.store.keep(content)
+    }
+
+    pub fn content(&self, hash: &Hash) -> Result<Vec<u8>> {
         self.store.content(hash)
+    }
+
+    pub fn keep_file(&self, file: &Option<File>) -> Result<Option<Version>> {
+        self.store.keep_file(file)
+    }
+
+    pub fn load(&self, version: &Option<Version>) -> Result<Option<File>> {
+        self.store.load(version)
     }
 }

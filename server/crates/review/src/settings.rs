@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use countersign_workspace::files::{self, File};
+use countersign_workspace::paths::{PROJECT_FILE, real_path};
+use countersign_workspace::{Context, Error, Hash, Result, Workspace};
 use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
-use crate::files::{self, File};
-use crate::runs::Mode;
-use crate::{Context, Error, Hash, Peer, Result, Workspace};
-
-pub const PROJECT_FILE: &str = "countersign.toml";
+use crate::store::Store;
 
 /// The tables of a project's file that start nothing, name no endpoint and widen no policy.
 const HARMLESS: &[&str] = &["diagnostics"];
@@ -23,7 +23,7 @@ pub struct Settings {
     pub mode: Mode,
     /// The commands that say whether the project is sound.
     pub checks: Vec<String>,
-    pub budgets: Limits,
+    pub budgets: DefaultBudgets,
     /// By model name.
     pub prices: BTreeMap<String, Price>,
     pub allow: Allowed,
@@ -40,9 +40,18 @@ pub struct Settings {
     pub untrusted: Option<PathBuf>,
 }
 
+/// Whether an agent asks before it edits and runs commands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    Copilot,
+    Autopilot,
+}
+
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Limits {
+pub struct DefaultBudgets {
     pub steps: u32,
     pub tokens: u32,
     pub seconds: u32,
@@ -52,7 +61,7 @@ pub struct Limits {
     pub cost: Option<f64>,
 }
 
-impl Default for Limits {
+impl Default for DefaultBudgets {
     fn default() -> Self {
         Self { steps: 25, tokens: 1_000_000, seconds: 30 * 60, turns: 30, cost: None }
     }
@@ -90,14 +99,14 @@ pub struct McpServer {
     pub env: BTreeMap<String, String>,
     pub headers: BTreeMap<String, String>,
     /// For each tool that `scopes` does not name.
-    pub scope: Option<Scope>,
-    pub scopes: BTreeMap<String, Scope>,
+    pub scope: Option<ToolScope>,
+    pub scopes: BTreeMap<String, ToolScope>,
 }
 
 /// The most that a tool does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Scope {
+pub enum ToolScope {
     Read,
     Write,
     Network,
@@ -152,64 +161,63 @@ fn glob(pattern: &str) -> Result<globset::Glob> {
     GlobBuilder::new(pattern).literal_separator(true).build().map_err(Error::new)
 }
 
-impl Peer {
-    /// Later ones win: the user's file, the project's, the user's section for this project.
-    pub fn settings(&self, workspace: &Workspace) -> Result<Settings> {
-        let mut table = read(&self.user_file())?.map(|file| file.0).unwrap_or_default();
-        let root = workspace.root.to_string_lossy();
-        let own = table.remove("projects").and_then(|all| all.get(&*root)?.as_table().cloned());
-        let (path, mut untrusted) = (workspace.root.join(PROJECT_FILE), None);
-        if let Some((mut project, hash)) = read(&path)? {
-            if self.store.trusted(&path)? != Some(hash) {
-                untrusted = project.keys().any(|key| !HARMLESS.contains(&&**key)).then_some(path);
-                project.retain(|key, _| HARMLESS.contains(&key));
-            }
-            overlay(&mut table, project);
+/// Later ones win: the user's file, the project's, the user's section for this project.
+pub(crate) fn load(store: &Store, workspace: &Workspace) -> Result<Settings> {
+    let mut table = read(&store.home.settings_file())?.map(|file| file.0).unwrap_or_default();
+    let root = workspace.root.to_string_lossy();
+    let own = table.remove("projects").and_then(|all| all.get(&*root)?.as_table().cloned());
+    let (path, mut untrusted) = (workspace.root.join(PROJECT_FILE), None);
+    if let Some((mut project, hash)) = read(&path)? {
+        let sql = "SELECT hash FROM trusted WHERE path = ?";
+        if store.values::<String>(sql, [path.to_string_lossy()])? != [hash.0] {
+            untrusted = project.keys().any(|key| !HARMLESS.contains(&&**key)).then_some(path);
+            project.retain(|key, _| HARMLESS.contains(&key));
         }
-        overlay(&mut table, own.unwrap_or_default());
-        Ok(Settings { untrusted, ..table.try_into().context("cannot combine the settings")? })
+        overlay(&mut table, project);
     }
+    overlay(&mut table, own.unwrap_or_default());
+    Ok(Settings { untrusted, ..table.try_into().context("cannot combine the settings")? })
+}
 
-    /// Lets the project's settings take effect, until they next change.
-    pub fn trust(&self, workspace: &Workspace) -> Result<PathBuf> {
-        self.home.require_developer("trust a project")?;
-        let path = workspace.root.join(PROJECT_FILE);
-        let missing =
-            || Error::new(format!("there is no {}, so nothing needs trust", path.display()));
-        self.store.trust(&path, &read(&path)?.ok_or_else(missing)?.1)?;
-        Ok(path)
+pub(crate) fn trust(store: &Store, workspace: &Workspace) -> Result<PathBuf> {
+    store.home.require_developer("trust a project")?;
+    let path = workspace.root.join(PROJECT_FILE);
+    let missing = || Error::new(format!("there is no {}, so nothing needs trust", path.display()));
+    let (_, hash) = read(&path)?.ok_or_else(missing)?;
+    store.execute("REPLACE INTO trusted VALUES (?, ?)", [&*path.to_string_lossy(), &hash.0])?;
+    Ok(path)
+}
+
+/// Adds to what needs no approval in this workspace. It is written into the user's own settings,
+/// where it can be seen and taken out again.
+pub(crate) fn allow_for_good(
+    store: &Store,
+    workspace: &Workspace,
+    allowed: &Allowed,
+) -> Result<()> {
+    use toml_edit::{Array, DocumentMut, Item, Table};
+    let path = real_path(&store.home.settings_file())?;
+    let file = files::read(&path)?.unwrap_or(File { content: Vec::new(), mode: 0o600 });
+    let parsed = String::from_utf8_lossy(&file.content).parse::<DocumentMut>();
+    let mut document = parsed.context(path.display())?;
+    let mut table = document.as_item_mut();
+    for key in ["projects", &workspace.root.to_string_lossy(), "allow"] {
+        let mut empty = Table::new();
+        empty.set_implicit(true);
+        table = table[key].or_insert(Item::Table(empty));
     }
-
-    /// Writes it into the user's own settings, where it can be seen and taken out again.
-    pub(crate) fn allow_for_good(&self, workspace: &Workspace, allowed: &Allowed) -> Result<()> {
-        use toml_edit::{Array, DocumentMut, Item, Table};
-        let path = crate::workspace::real_path(&self.user_file())?;
-        let file = files::read(&path)?.unwrap_or(File { content: Vec::new(), mode: 0o600 });
-        let parsed = String::from_utf8_lossy(&file.content).parse::<DocumentMut>();
-        let mut document = parsed.context(path.display())?;
-        let mut table = document.as_item_mut();
-        for key in ["projects", &workspace.root.to_string_lossy(), "allow"] {
-            let mut empty = Table::new();
-            empty.set_implicit(true);
-            table = table[key].or_insert(Item::Table(empty));
+    for (key, values) in [("commands", &allowed.commands), ("paths", &allowed.paths)] {
+        if !values.is_empty()
+            && let Some(list) = table[key].or_insert(Array::new().into()).as_array_mut()
+        {
+            list.extend(values);
         }
-        for (key, values) in [("commands", &allowed.commands), ("paths", &allowed.paths)] {
-            if !values.is_empty()
-                && let Some(list) = table[key].or_insert(Array::new().into()).as_array_mut()
-            {
-                list.extend(values);
-            }
-        }
-        files::write(&path, &file.with_content(document.to_string().into_bytes()))
     }
-
-    pub fn user_file(&self) -> PathBuf {
-        self.home.settings.join("config.toml")
-    }
+    files::write(&path, &file.with_content(document.to_string().into_bytes()))
 }
 
 fn read(path: &Path) -> Result<Option<(toml::Table, Hash)>> {
-    let Some(text) = files::read_text(&crate::workspace::real_path(path)?)? else {
+    let Some(text) = files::read_text(&real_path(path)?)? else {
         return Ok(None);
     };
     // Parsed by itself first, so that a mistake is named with its line.

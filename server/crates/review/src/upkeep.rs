@@ -1,13 +1,18 @@
-//! Keeps the store sound and small: the backup, setting a damaged store aside, and pruning.
+//! Keeps the store sound and small: backs it up, restores a backup, and prunes old records.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use crate::checkpoint::Snapshot;
-use crate::runs::Status;
-use crate::store::{self, Store};
-use crate::{Context, Error, ErrorKind, Home, Peer, Result, presence};
+use countersign_workspace::{Context, Error, Result, locks, wake};
+use rusqlite::params;
+
+use crate::RunId;
+use crate::checkpoints::Snapshots;
+use crate::documents::plan_path;
+use crate::proposals::Proposals;
+use crate::runs::{Runs, Status};
+use crate::store::{self, Store, UPKEEP_LOCK};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const BACKUP_INTERVAL: Duration = Duration::from_secs(5 * 60);
@@ -18,185 +23,133 @@ const NEWEST_KEPT: u32 = 20;
 /// An unfinished prompt or an open diff may still need content that no record names.
 const CONTENT_LIFE: Duration = DAY.saturating_mul(7);
 
-pub(crate) const LOCK: &str = "upkeep";
-const BACKUP: &str = "backup.db";
-const DAMAGED: &str = "damaged";
+#[derive(Clone, Copy)]
+pub struct Upkeep<'a> {
+    pub(crate) store: &'a Store,
+}
 
-impl Peer {
+impl Upkeep<'_> {
     /// Backs up and prunes when that is due. Otherwise it costs a look at three files.
-    pub fn keep_up(&self) -> Result<()> {
+    pub fn run_if_due(&self) -> Result<()> {
+        let home = &self.store.home;
         let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-        let Some(written) = modified(self.store.bell()) else { return Ok(()) };
-        let now = (self.home.clock)();
-        let stamp = |name: &str| self.home.data.join(name);
-        let is_due = |name, interval| {
-            modified(&stamp(name)).is_none_or(|last| last <= written && last + interval <= now)
+        let Some(written) = modified(&wake::bell(home)) else { return Ok(()) };
+        let (now, backup, pruned) =
+            ((home.clock)(), store::backup_path(home), home.data.join("pruned"));
+        let is_due = |path, interval| {
+            modified(path).is_none_or(|last| last <= written && last + interval <= now)
         };
-        let (backup, prune) = (is_due(BACKUP, BACKUP_INTERVAL), is_due("pruned", DAY));
-        if !(backup || prune) || presence::is_held(&self.home, LOCK) {
+        let (backs_up, prunes) = (is_due(&backup, BACKUP_INTERVAL), is_due(&pruned, DAY));
+        if !(backs_up || prunes) || locks::is_held(home, UPKEEP_LOCK) {
             return Ok(());
         }
-        let _alone = presence::lock(&self.home, LOCK)?;
-        if prune {
+        let _alone = locks::lock(home, UPKEEP_LOCK)?;
+        if prunes {
             self.prune(now)?;
-            fs::write(stamp("pruned"), ".").context("cannot note the pruning")?;
+            fs::write(&pruned, ".").context("cannot note the pruning")?;
         }
-        if backup {
-            let mirrored = Store::at(&self.home, &stamp(BACKUP))
-                .and_then(|backup| backup.mirror(&self.home.store()));
+        if backs_up {
+            let mirrored = Store::at(home, &backup).and_then(|backup| backup.mirror());
             // Damage that is only in the backup is mended by starting it anew.
-            if mirrored.is_err() && store::is_damaged(&stamp(BACKUP)) {
-                return fs::remove_file(stamp(BACKUP)).context("cannot remove the damaged backup");
+            if mirrored.is_err() && store::is_damaged(&backup) {
+                return fs::remove_file(&backup).context("cannot remove the damaged backup");
             }
             mirrored.map_err(|error| error.during("cannot back up the store"))?;
         }
         Ok(())
     }
 
-    fn prune(&self, now: SystemTime) -> Result<()> {
-        let cutoff = |life: Duration| self.now().saturating_sub(life.as_millis() as u64);
-        for run in self.store.prune_records(cutoff(RUN_LIFE), NEWEST_KEPT)? {
-            let _ = fs::remove_file(self.home.plan_path(run));
+    /// The offer to restore, for as long as a damaged store's backup has not been.
+    pub fn restore_offer(&self) -> Option<Error> {
+        let backup = store::backups_set_aside(&self.store.home).pop()?;
+        let hint = store::restore_hint(&self.store.home, &backup);
+        Some(Error::new("an earlier store was damaged").hint(hint))
+    }
+
+    /// Adds what the backups of damaged stores hold to this store. Returns how many there were.
+    pub fn restore(&self) -> Result<usize> {
+        let Self { store } = *self;
+        store.home.require_developer("restore a backup")?;
+        let (runs, proposals) = (Runs { store }, Proposals { store });
+        let backups = store::backups_set_aside(&store.home);
+        for backup in &backups {
+            // Opened by itself first, to bring it to this store's format.
+            drop(Store::at(&store.home, backup)?);
+            let live: Vec<_> = runs.live()?.iter().map(|run| run.id).collect();
+            let waiting: Vec<_> = proposals.waiting()?.iter().map(|one| one.id).collect();
+            // What was live or waited at the time of the backup may have ended since.
+            store.absorb(backup, || {
+                for run in runs.live()?.iter().filter(|run| !live.contains(&run.id)) {
+                    runs.end(run.id, Status::Interrupted, None)?;
+                }
+                for proposal in proposals.waiting()?.iter().filter(|it| !waiting.contains(&it.id)) {
+                    proposals.withdraw(proposal.id)?;
+                }
+                Ok(())
+            })?;
+            fs::rename(backup, backup.with_file_name("restored.db")).context(backup.display())?;
         }
-        self.atomically(|| {
-            let snapshots = self.store.all::<Snapshot>()?;
-            let mut unused = snapshots.iter().filter(|snapshot| snapshot.swept < cutoff(RUN_LIFE));
-            unused.try_for_each(|snapshot| self.store.delete_snapshot(snapshot.id))
-        })?;
-        // The locks of peers that were killed.
-        for lock in self.home.data.join(presence::FOLDER).read_dir().into_iter().flatten().flatten()
-        {
+        Ok(backups.len())
+    }
+
+    fn prune(&self, now: SystemTime) -> Result<()> {
+        let home = &self.store.home;
+        let cutoff = |life: Duration| home.now().saturating_sub(life.as_millis() as u64);
+        for run in self.prune_records(cutoff(RUN_LIFE))? {
+            let _ = fs::remove_file(plan_path(home, run));
+        }
+        Snapshots { store: self.store }.prune(cutoff(RUN_LIFE))?;
+        // The lock files of peers that were killed.
+        for lock in home.peers().read_dir().into_iter().flatten().flatten() {
             let is_old =
                 lock.metadata().and_then(|file| file.modified()).is_ok_and(|made| made + DAY < now);
             let name = lock.file_name().to_string_lossy().strip_suffix(".lock").map(str::to_owned);
-            if is_old && name.is_some_and(|name| !presence::is_held(&self.home, name)) {
+            if is_old && name.is_some_and(|name| !locks::is_held(home, name)) {
                 let _ = fs::remove_file(lock.path());
             }
         }
         self.store.prune_contents(cutoff(CONTENT_LIFE))
     }
 
-    /// The offer to restore, for as long as a damaged store's backup has not been.
-    pub fn restore_offer(&self) -> Option<Error> {
-        let backups = self.home.backups_set_aside();
-        backups
-            .last()
-            .map(|backup| offer(&self.home, Error::new("an earlier store was damaged"), backup))
-    }
-
-    /// Adds what the backups of damaged stores hold to this store. Returns how many there were.
-    pub fn restore(&self) -> Result<usize> {
-        self.home.require_developer("restore a backup")?;
-        let backups = self.home.backups_set_aside();
-        for backup in &backups {
-            // Opened by itself first, to bring it to this store's format.
-            drop(Store::at(&self.home, backup)?);
-            let (live, waiting) = (self.store.live_runs()?, self.store.waiting_proposals()?);
-            // What waited at the time of the backup may have been decided since.
-            self.store.absorb(backup, || {
-                for run in self
-                    .store
-                    .live_runs()?
-                    .iter()
-                    .filter(|run| live.iter().all(|own| own.id != run.id))
-                {
-                    self.end_run(run.id, Status::Interrupted, None)?;
-                }
-                let all = self.store.waiting_proposals()?;
-                let mut restored =
-                    all.iter().filter(|one| waiting.iter().all(|own| own.id != one.id));
-                restored.try_for_each(|proposal| self.withdraw(proposal.id).map(drop))
-            })?;
-            fs::rename(backup, backup.with_file_name("restored.db")).context(backup.display())?;
-        }
-        Ok(backups.len())
-    }
-}
-
-impl Home {
-    pub(crate) fn store(&self) -> PathBuf {
-        self.data.join("store.db")
-    }
-
-    /// A store that is empty or gone while its backup is there has lost its content.
-    pub(crate) fn has_lost_store(&self) -> bool {
-        !self.store().metadata().is_ok_and(|file| file.len() > 0) && self.data.join(BACKUP).exists()
-    }
-
-    /// If `error` is about a damaged store, moves that store aside, starts a new one, and returns
-    /// the error that says so. Any other error is returned as it is.
-    pub fn set_aside_if_damaged(&self, error: Error) -> Error {
-        if error.kind != ErrorKind::Damage {
-            return error;
-        }
-        match self.set_aside() {
-            Ok(None) => error,
-            Ok(Some(folder)) => {
-                let cause = format!(
-                    "{}; the damaged store was moved to {}, and a new one begun",
-                    error.cause,
-                    folder.display()
-                );
-                offer(self, Error::new(cause), &folder.join(BACKUP))
-            }
-            Err(failure) => failure.during(error.cause),
-        }
-    }
-
-    fn set_aside(&self) -> Result<Option<PathBuf>> {
-        let _alone = presence::lock(self, LOCK)?;
-        if !self.has_lost_store() && !store::is_damaged(&self.store()) {
-            return Ok(None);
-        }
-        let seconds =
-            (self.clock)().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64();
-        let folder = self.folder(Path::new(DAMAGED).join(format!("{seconds:.3}")))?;
-        // The new store is made apart, so that no peer finds it before its ids are set.
-        let (backup, fresh) = (self.data.join(BACKUP), folder.join("new.db"));
-        let backup = backup.exists().then(|| Store::at(self, &backup).ok()).flatten();
-        Store::at(self, &fresh)?.continue_ids(backup)?;
-        let rename = |from: &Path, to| {
-            fs::rename(from, to).context(format_args!("cannot move {}", from.display()))
+    /// Deletes the ended runs that started before `cutoff`, and the ended reviews, but for each
+    /// workspace's newest. Returns the runs.
+    fn prune_records(&self, cutoff: u64) -> Result<Vec<RunId>> {
+        let Self { store } = self;
+        let surplus = |table| {
+            format!(
+                "SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY workspace ORDER BY id DESC) AS age
+                 FROM {table}) WHERE age > {NEWEST_KEPT}"
+            )
         };
-        for name in [BACKUP, "store.db"] {
-            for name in ["-wal", "-shm", ""].map(|ending| format!("{name}{ending}")) {
-                if self.data.join(&name).exists() {
-                    rename(&self.data.join(&name), folder.join(&name))?;
-                }
+        let old_runs = format!(
+            "DELETE FROM runs WHERE NOT live AND record ->> 'started' < ? AND id IN ({})
+             AND 'r' || id NOT IN (SELECT record ->> 'run' FROM checkpoints) RETURNING id",
+            surplus("runs")
+        );
+        store.write(|| {
+            let runs = store.values::<i64>(&old_runs, params![cutoff as i64])?;
+            for run in &runs {
+                store.execute("DELETE FROM proposals WHERE run = 'r' || ?", [run])?;
+                store.execute("DELETE FROM journal WHERE run = 'r' || ?", [run])?;
+                store.execute("DELETE FROM offered WHERE run = ?", [run])?;
+                store.execute("DELETE FROM ledgers WHERE id = ?", [run])?;
             }
-        }
-        rename(&fresh, self.store())?;
-        Ok(Some(folder))
+            let old_reviews = surplus("reviews");
+            store.execute(
+                &format!("DELETE FROM reviews WHERE NOT open AND id IN ({old_reviews})"),
+                [],
+            )?;
+            Ok(runs.into_iter().map(RunId::from).collect())
+        })
     }
-
-    /// Oldest first.
-    fn backups_set_aside(&self) -> Vec<PathBuf> {
-        let folders = self.data.join(DAMAGED).read_dir().into_iter().flatten().flatten();
-        let mut backups: Vec<_> = folders
-            .map(|folder| folder.path().join(BACKUP))
-            .filter(|backup| backup.exists())
-            .collect();
-        backups.sort();
-        backups
-    }
-}
-
-fn offer(home: &Home, error: Error, backup: &Path) -> Error {
-    let Ok(made) = backup.metadata().and_then(|file| file.modified()) else {
-        return error.hint("it had no backup yet");
-    };
-    let minutes = (home.clock)().duration_since(made).unwrap_or_default().as_secs() / 60;
-    let age = crate::count(minutes as usize, "minute");
-    error.hint(format!(
-        "`countersign restore` brings back its last automatic backup, made {age} ago"
-    ))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::comments::{Author, Kind, NewComment, Target};
-    use crate::{Hash, Workspace};
+    use crate::Peer;
+    use crate::comments::{Author, CommentKind, NewComment, Target};
+    use countersign_workspace::{Hash, Home, Workspace};
 
     #[test]
     fn old_runs_and_their_contents_are_pruned_and_comments_never() {
@@ -208,28 +161,29 @@ mod tests {
         let target = Some(Target { path, text: b"commented".to_vec(), span: Some(0..3) });
         let new = NewComment {
             target,
-            kind: Kind::Comment,
+            kind: CommentKind::Comment,
             author: Author::Developer,
             body: "x".into(),
             replacement: None,
         };
-        let comment = peer.add_comment(&workspace, new).unwrap();
-        peer.resolve_comment(comment.id, None, Author::Developer).unwrap();
+        let comment = peer.comments().add(&workspace, new).unwrap();
+        peer.comments().resolve(comment.id, None, Author::Developer).unwrap();
         for number in 0..=NEWEST_KEPT {
             let patch = format!("--- /dev/null\n+++ b/{number}\n@@ -0,0 +1 @@\n+{number}\n");
             let (_, id) = peer
+                .gate()
                 .propose_patch(&workspace, &workspace.root, "patch", patch.as_bytes(), Ok)
                 .unwrap();
-            peer.decide(id, &crate::proposals::Decision::approve()).unwrap();
+            peer.gate().decide(id, &crate::gate::Decision::approve()).unwrap();
         }
         let left = |clock| {
             let peer = Peer::open(Home { clock, ..home.clone() }).unwrap();
-            peer.prune(clock()).unwrap();
+            peer.upkeep().prune(clock()).unwrap();
             let has = |content: &str| peer.content(&Hash::of(content.as_bytes())).is_ok();
-            (peer.runs(&workspace, 99).unwrap().len(), ["0\n", "1\n", "commented"].map(has))
+            (peer.runs().list(&workspace, 99).unwrap().len(), ["0\n", "1\n", "commented"].map(has))
         };
         assert_eq!(left(|| SystemTime::now() + RUN_LIFE - DAY), (21, [true, true, true]));
         assert_eq!(left(|| SystemTime::now() + RUN_LIFE + DAY), (20, [false, true, true]));
-        assert!(peer.comment(comment.id).is_ok());
+        assert!(peer.comments().get(comment.id).is_ok());
     }
 }

@@ -4,11 +4,14 @@
 use std::fs;
 use std::path::PathBuf;
 
-use countersign_review::comments::{Anchor, Author, Kind, NewComment, Target};
-use countersign_review::files::File;
-use countersign_review::journal::UndoOptions;
-use countersign_review::proposals::{Decision, FileChange, Offer, Proposal, Selection, Writer};
-use countersign_review::{Home, Peer, Workspace};
+use countersign_review::Peer;
+use countersign_review::comments::{Anchor, Author, CommentKind, NewComment, Target};
+use countersign_review::gate::{Decision, NewProposal, Selection};
+use countersign_review::proposals::{FileChange, Proposal, Writer};
+use countersign_review::runs::{NewRun, RunKind};
+use countersign_review::undo::UndoOptions;
+use countersign_workspace::files::{File, saved_text};
+use countersign_workspace::{Home, Workspace};
 use proptest::prelude::*;
 use proptest::sample::Index;
 
@@ -31,12 +34,16 @@ impl World {
     }
 
     fn propose(&self, content: &[u8]) -> Proposal {
-        let run =
-            self.peer.start_run(&self.workspace, "test", "test", |run| run.single = true).unwrap();
+        let run = self
+            .peer
+            .runs()
+            .start(NewRun::new(&self.workspace, RunKind::Patch, "test", "test"))
+            .unwrap();
         let (before, after) = (Some(File::new(self.read())), Some(File::new(content.to_vec())));
         let changes = vec![FileChange { path: self.file.clone(), renamed_to: None, before, after }];
         self.peer
-            .propose(run.id, Offer::Edit { changes, writer: Writer::Countersign }, None)
+            .gate()
+            .propose(run.id, NewProposal::Edit { changes, writer: Writer::Countersign }, None)
             .unwrap()
     }
 
@@ -85,15 +92,15 @@ proptest! {
         for (which, approve) in choices.into_iter().take(waiting.len()) {
             let selection = Selection::Hunk(waiting.remove(which.index(waiting.len())));
             let decision = Decision { approve: approve || approve_all, selection, ..Decision::approve() };
-            proposal = world.peer.decide(proposal.id, &decision).unwrap();
+            proposal = world.peer.gate().decide(proposal.id, &decision).unwrap();
         }
         let result = world.read();
-        let at_once = world.peer.expected(&proposal).unwrap().remove(0).1.unwrap().content;
+        let at_once = world.peer.proposals().expected(&proposal).unwrap().remove(0).1.unwrap().content;
         prop_assert_eq!(&result, if approve_all { &new } else { &at_once });
         if result != old {
-            world.peer.undo(proposal.run, &UndoOptions::default()).unwrap();
+            world.peer.undo().run(proposal.run, &UndoOptions::default()).unwrap();
             prop_assert_eq!(world.read(), old);
-            world.peer.redo(proposal.run, &UndoOptions::default()).unwrap();
+            world.peer.undo().redo(proposal.run, &UndoOptions::default()).unwrap();
             prop_assert_eq!(world.read(), result);
         }
     }
@@ -112,10 +119,10 @@ proptest! {
         let world = World::new(&version(&[]));
         let proposal = world.propose(&version(&[1]));
         fs::write(&world.file, version(if typed_before { &[2] } else { &[] })).unwrap();
-        world.peer.decide(proposal.id, &Decision::approve()).unwrap();
+        world.peer.gate().decide(proposal.id, &Decision::approve()).unwrap();
         prop_assert_eq!(world.read(), version(if typed_before { &[1, 2] } else { &[1] }));
         fs::write(&world.file, version(&[1, 2])).unwrap();
-        world.peer.undo(proposal.run, &UndoOptions::default()).unwrap();
+        world.peer.undo().run(proposal.run, &UndoOptions::default()).unwrap();
         prop_assert_eq!(world.read(), version(&[2]));
     }
 
@@ -135,11 +142,11 @@ proptest! {
         let whole = Target::file(&world.file).unwrap();
         for (a, b) in ranges {
             let target = Some(Target { span: Some(between(&whole.text, a, b)), ..whole.clone() });
-            let new = NewComment { target, kind: Kind::Comment, author: Author::Developer, body: "x".into(), replacement: None };
-            world.peer.add_comment(&world.workspace, new).unwrap();
+            let new = NewComment { target, kind: CommentKind::Comment, author: Author::Developer, body: "x".into(), replacement: None };
+            world.peer.comments().add(&world.workspace, new).unwrap();
         }
         let listed = || {
-            let mut all = world.peer.comments(&world.workspace).unwrap();
+            let mut all = world.peer.comments().update_places(&world.workspace).unwrap();
             all.sort_by_key(|placed| placed.comment.id);
             all
         };
@@ -152,7 +159,7 @@ proptest! {
                 }
                 None => drop(fs::remove_file(&world.file)),
             }
-            let text = countersign_review::files::saved_text(&world.file).unwrap_or_default();
+            let text = saved_text(&world.file).unwrap_or_default();
             let now = listed();
             prop_assert_eq!(now.len(), at_first.len());
             for (placed, was) in now.iter().zip(&at_first) {

@@ -1,8 +1,8 @@
 //! The actions that make, answer and send comments.
 
-use countersign_review::comments::{Anchor, Comment, Kind as CommentKind, State};
-use countersign_review::count;
+use countersign_review::comments::{Anchor, Comment, CommentKind, CommentState};
 use countersign_text::visible::one_line;
+use countersign_workspace::count;
 
 use crate::lsp::buffers::Buffers;
 use crate::lsp::ext::ActionKind::{self, AtCursor};
@@ -19,7 +19,7 @@ pub fn on_comment(comment: &Comment, anchor: Anchor) -> Vec<Action> {
         None,
         ReplyToComment { id, generation, text: None },
     )];
-    if comment.state == State::Draft {
+    if comment.state == CommentState::Draft {
         actions.push(ActionKind::Edit.prompt(
             format!("Edit {id}"),
             Some(comment.body.clone()),

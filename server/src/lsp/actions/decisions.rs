@@ -1,12 +1,14 @@
 //! The actions that decide. The first of each list approves, and asks nothing further.
 
 use countersign_review::ReviewId;
-use countersign_review::proposals::{Allowance, Hunk, HunkKind, Subject};
+use countersign_review::gate::Allowance;
+use countersign_review::proposals::{Hunk, HunkKind, Subject};
 use countersign_review::reviews::ReviewDecision;
 use countersign_text::visible::one_line;
 
 use crate::lsp::ext::{Action, ActionKind, Amend, Approve, Decide, DecideReview, Deny};
 use crate::lsp::view::{RecentRun, View, Waiting};
+use countersign_review::runs::RunKind;
 
 /// The actions that approve and deny without asking for anything.
 fn pair(Waiting { proposal, .. }: &Waiting, what: &str, decide: &Decide) -> [Action; 2] {
@@ -87,7 +89,10 @@ pub fn on_proposal(view: &View, waiting: &Waiting) -> Vec<Action> {
     let mut actions = Vec::from(pair(waiting, &format!("{what}: {}", proposal.summary), &all));
     actions.extend(with_words(waiting, &what, &all));
     let goes_on = proposal.holds_up_its_run()
-        && view.runs.iter().any(|RecentRun { run, .. }| run.id == proposal.run && !run.single);
+        && view
+            .runs
+            .iter()
+            .any(|RecentRun { run, .. }| run.id == proposal.run && run.kind != RunKind::Patch);
     match &proposal.subject {
         Subject::Edit { .. } if goes_on => {
             actions.push(allowing("Approve this and the rest of the run's edits", None, false));

@@ -1,10 +1,12 @@
 //! The actions on a run.
 
+use countersign_builder::plans::Report;
 use countersign_builder::repair;
-use countersign_review::count;
 use countersign_review::proposals::Subject;
-use countersign_review::runs::{Report, Status, StepState};
+use countersign_review::runs::Status;
+use countersign_review::steps::StepState;
 use countersign_text::visible::one_line;
+use countersign_workspace::count;
 
 use crate::lsp::ext::{
     Action, ActionKind, Approve, Decide, Location, Redo, Resume, SaveRecipe, Show, StopRun, Undo,

@@ -2,7 +2,7 @@
 
 use countersign_builder::acp::Agent;
 use countersign_builder::ask::{Choice, Place, Question, locate};
-use countersign_review::Result;
+use countersign_workspace::Result;
 
 use super::context::Context;
 use crate::lsp::asking::go_to;

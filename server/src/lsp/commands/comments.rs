@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use countersign_review::comments::{Author, Feedback, Kind as CommentKind, NewComment};
-use countersign_review::{Result, count};
+use countersign_review::comments::{Author, CommentKind, Feedback, NewComment};
+use countersign_workspace::{Result, count};
 
 use super::context::Context;
 use super::runs::send_to_builder;
@@ -18,7 +18,9 @@ impl Execute<Context> for AddComment {
         let target =
             uri.as_ref().map(|uri| snapshot.target(peer, uri, range, base.as_ref())).transpose()?;
         // A comment made in a review's document is on the whole review.
-        let target = target.filter(|target| peer.home.documented_review(&target.path).is_none());
+        let target = target.filter(|target| {
+            countersign_review::documents::documented_review(&peer.home, &target.path).is_none()
+        });
         let kind = kind.unwrap_or_default();
         let (body, replacement) =
             if kind == CommentKind::Suggestion { (note, text) } else { (text, None) };
@@ -29,42 +31,46 @@ impl Execute<Context> for AddComment {
             body: body.unwrap_or_default(),
             replacement,
         };
-        let id = peer.add_comment(&snapshot.workspace(peer, uri.as_deref())?, new)?.id;
+        let id = peer.comments().add(&snapshot.workspace(peer, uri.as_deref())?, new)?.id;
         Ok(CommentAdded { id, message: format!("Added draft {id}") })
     }
 }
 
 impl Execute<Context> for EditComment {
     fn execute(self, context: &Context) -> Result<Done> {
-        context.peer.edit_comment(self.id, self.generation, &self.text.unwrap_or_default())?;
+        context.peer.comments().edit(self.id, self.generation, &self.text.unwrap_or_default())?;
         Ok(done(format!("Changed draft {}", self.id)))
     }
 }
 
 impl Execute<Context> for ReplyToComment {
     fn execute(self, context: &Context) -> Result<Done> {
-        context.peer.reply(self.id, Author::Developer, &self.text.unwrap_or_default())?;
+        context.peer.comments().reply(
+            self.id,
+            Author::Developer,
+            &self.text.unwrap_or_default(),
+        )?;
         Ok(done(format!("Replied to {}; the next send carries it", self.id)))
     }
 }
 
 impl Execute<Context> for ResolveComment {
     fn execute(self, context: &Context) -> Result<Done> {
-        context.peer.resolve_comment(self.id, self.generation, Author::Developer)?;
+        context.peer.comments().resolve(self.id, self.generation, Author::Developer)?;
         Ok(done(format!("Resolved {}", self.id)))
     }
 }
 
 impl Execute<Context> for DeleteComment {
     fn execute(self, context: &Context) -> Result<Done> {
-        context.peer.delete_comment(self.id, self.generation)?;
+        context.peer.comments().delete(self.id, self.generation)?;
         Ok(done(format!("Deleted {}", self.id)))
     }
 }
 
 impl Execute<Context> for ApplyComment {
     fn execute(self, context: &Context) -> Result<Done> {
-        context.peer.apply_comment(self.id, self.generation)?;
+        context.peer.suggestions().apply(self.id, self.generation)?;
         Ok(done(format!("Applied and resolved {}", self.id)))
     }
 }
@@ -72,7 +78,7 @@ impl Execute<Context> for ApplyComment {
 impl Execute<Context> for PlaceComment {
     fn execute(self, context: &Context) -> Result<Done> {
         let target = context.snapshot.target(&context.peer, &self.uri, Some(self.range), None)?;
-        context.peer.place_comment(self.id, &target)?;
+        context.peer.comments().place(self.id, &target)?;
         Ok(done(format!("Placed {}", self.id)))
     }
 }
@@ -90,7 +96,7 @@ impl Execute<Context> for SendComments {
         let (mut feedback, mut seen) =
             (Feedback { workspace, comments: Vec::new() }, HashSet::new());
         for scope in &scopes {
-            let drafts = peer.drafts(scope)?.comments.into_iter();
+            let drafts = peer.comments().drafts(scope)?.comments.into_iter();
             feedback.comments.extend(drafts.filter(|placed| seen.insert(placed.comment.id)));
         }
         if feedback.is_empty() {
@@ -98,7 +104,7 @@ impl Execute<Context> for SendComments {
         }
         let (path, text) = (peer.home.data.join("feedback.md"), feedback.markdown());
         write_private(&path, text.as_str())?;
-        peer.mark_sent(&feedback, false)?;
+        peer.comments().mark_sent(&feedback, false)?;
         let sent = count(feedback.comments.len(), "comment");
         let message = format!("Sent {sent}; the feedback is also in {}", path.display());
         Ok(CommentsSent::AsFeedback { feedback: text, uri: uris::of(&path), message })

@@ -1,7 +1,8 @@
 //! What a command works with.
 
 use countersign_builder::repair::Forwarded;
-use countersign_review::{Context as _, Peer, Result, Workspace};
+use countersign_review::Peer;
+use countersign_workspace::{Context as _, Result, Workspace};
 
 use crate::lsp::editor::Editor;
 use crate::lsp::queue::Queue;

@@ -1,10 +1,11 @@
 //! The commands that preview and decide on proposals and reviews.
 
 use bstr::ByteSlice;
-use countersign_review::proposals::{Amendment, Decision, Selection, Writer};
-use countersign_review::{Result, fail};
+use countersign_review::gate::{Amendment, Decision, Selection};
+use countersign_review::proposals::Writer;
 use countersign_text::lines::without_bom;
 use countersign_text::visible::one_line;
+use countersign_workspace::{Result, fail};
 
 use super::context::Context;
 use super::prompts;
@@ -39,9 +40,10 @@ fn decide(context: &Context, decide: Decide, approve: bool) -> Result<Done> {
     };
     let decided = context
         .peer
+        .gate()
         .decide(proposal, &Decision { approve, selection, text, amendment, allowance: allow })?;
     // An agent that writes for itself is held until the developer's typing is on the disk.
-    let unsaved = context.peer.unsaved_paths()?;
+    let unsaved = context.peer.editors().unsaved_paths()?;
     let is_held = approve && decided.writer() == Some(Writer::Agent);
     let held = decided.files().iter().find(|file| is_held && unsaved.contains(&file.path));
     let name = held.map(|file| decided.workspace.name(&file.path));
@@ -51,7 +53,7 @@ fn decide(context: &Context, decide: Decide, approve: bool) -> Result<Done> {
 
 impl Execute<Context> for PreviewFile {
     fn execute(self, context: &Context) -> Result<Previewed> {
-        let preview = context.peer.preview(self.proposal, &uris::key(&self.uri)?)?;
+        let preview = context.peer.gate().preview(self.proposal, &uris::key(&self.uri)?)?;
         let [before, after] = [preview.before, preview.after]
             .map(|bytes| without_bom(&bytes).to_str_lossy().into_owned());
         Ok(Previewed { preview: Preview { before, after, hash: preview.hash } })
@@ -76,7 +78,7 @@ impl Execute<Context> for Amend {
 impl Execute<Context> for DecideReview {
     fn execute(self, context: &Context) -> Result<Done> {
         let Self { review, decision, text } = self;
-        let outcome = context.peer.decide_review(review, decision, text.as_deref())?;
+        let outcome = context.peer.reviews().decide(review, decision, text.as_deref())?;
         Ok(done(format!("Review {review}: {}", outcome.decision.words())))
     }
 }

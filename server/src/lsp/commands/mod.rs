@@ -10,7 +10,8 @@ mod prompts;
 mod runs;
 mod undo;
 
-use countersign_review::{Error, Peer, Result};
+use countersign_review::Peer;
+use countersign_workspace::{Error, Result};
 use serde_json::{Value, json};
 use tower_lsp_server::ls_types::{ExecuteCommandParams, MessageType};
 

@@ -1,6 +1,6 @@
 //! The prompt box: one text, which goes to a build, a repair or Ask.
 
-use countersign_review::{Error, Result};
+use countersign_workspace::{Error, Result};
 
 use super::context::Context;
 use super::runs::{in_view, start_repair};

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
-use countersign_review::{Context as _, Hash, Result, fail, presence};
 use countersign_text::lines::without_line_end;
+use countersign_workspace::{Context as _, Hash, Result, fail, locks};
 use tower_lsp_server::ls_types::MessageType;
 
 use super::context::Context;
@@ -42,7 +42,7 @@ pub fn open(context: &Context, prompt: Prompt, name: &str) -> Result<PromptOpene
     let mut about = None;
     // The file may change while the comment is typed; the range must keep its meaning.
     if let Command::AddComment(AddComment { uri: Some(uri), base, .. }) = &mut *then {
-        *base = Some(context.peer.keep_text(&context.snapshot.file(uri)?.text)?);
+        *base = Some(context.peer.keep(&context.snapshot.file(uri)?.text)?);
         about = Some(uri.clone());
     }
     let (text, folder) = (text.unwrap_or_default(), new_folder(&context.peer.home, FOLDER)?);
@@ -83,7 +83,7 @@ impl Execute<Context> for Submit {
                 // The developer has now been told of the other change, and may submit over it.
                 if let Command::EditComment(edit) = &mut record.then {
                     edit.generation =
-                        context.peer.comment(edit.id).ok().map(|comment| comment.generation);
+                        context.peer.comments().get(edit.id).ok().map(|comment| comment.generation);
                 }
                 let hint = error.hint.as_ref().map(|hint| format!("{hint}; ")).unwrap_or_default();
                 write(folder, &record)
@@ -107,7 +107,7 @@ fn finish<T>(
     act: impl FnOnce(&Path, Record) -> Result<T>,
 ) -> Result<T> {
     let (path, all) = (uris::key(uri)?, context.peer.home.data.join(FOLDER));
-    let _alone = presence::lock(&context.peer.home, Hash::of(path.as_os_str().as_encoded_bytes()))?;
+    let _alone = locks::lock(&context.peer.home, Hash::of_path(&path))?;
     let folder = path.parent().filter(|folder| folder.parent() == Some(&all));
     let Some((folder, record)) = folder.and_then(|folder| Some((folder, read(folder)?))) else {
         fail!("this text was already submitted or discarded");

@@ -5,14 +5,14 @@ use std::sync::{Arc, mpsc};
 
 use countersign_builder::acp::Agent;
 use countersign_builder::budgets::BudgetOptions;
-use countersign_builder::build::{BuildRequest, is_build};
+use countersign_builder::build::BuildRequest;
 use countersign_builder::driver::Observer;
 use countersign_builder::launch::LiveRun;
 use countersign_builder::recipes::{ADDRESS_COMMENTS, Recipe};
 use countersign_builder::repair::{CodeFault, RepairRequest, RepairScope};
 use countersign_builder::runtime::block_on;
 use countersign_review::runs::Run;
-use countersign_review::{Context as _, Result, Workspace, count, fail};
+use countersign_workspace::{Context as _, Result, Workspace, count, fail};
 
 use super::context::Context;
 use crate::lsp::ext::*;
@@ -74,13 +74,13 @@ pub fn start_repair(
 pub fn send_to_builder(context: &Context, uri: Option<String>) -> Result<RunStarted> {
     let peer = &context.peer;
     let workspace = context.snapshot.workspace(peer, uri.as_deref())?;
-    let is_here = |run: &Run| is_build(run) && run.workspace.contains(&workspace.root);
-    let Some(run) = peer.live_runs()?.into_iter().rfind(is_here) else {
+    let is_here = |run: &Run| run.budgets().is_some() && run.workspace.contains(&workspace.root);
+    let Some(run) = peer.runs().live()?.into_iter().rfind(is_here) else {
         let recipe = Some(ADDRESS_COMMENTS.to_owned());
         return Build { recipe, uri, ..Build::default() }.execute(context);
     };
-    let drafts = peer.drafts(&workspace)?;
-    peer.mark_sent(&drafts, false)?;
+    let drafts = peer.comments().drafts(&workspace)?;
+    peer.comments().mark_sent(&drafts, false)?;
     let message = match drafts.comments.len() {
         0 => "There are no drafts to send".to_owned(),
         sent => format!("Sent {} to run {}", count(sent, "comment"), run.id),
@@ -101,7 +101,7 @@ impl Execute<Context> for Resume {
 
 impl Execute<Context> for StopRun {
     fn execute(self, context: &Context) -> Result<Done> {
-        Ok(done(format!("Stopped run {}", context.peer.stop_run(self.run)?.id)))
+        Ok(done(format!("Stopped run {}", context.peer.runs().stop(self.run)?.id)))
     }
 }
 
@@ -129,7 +129,7 @@ impl Execute<Context> for ListAgents {
 impl Execute<Context> for SaveRecipe {
     fn execute(self, context: &Context) -> Result<RecipeSaved> {
         let name = self.text.as_deref().unwrap_or_default().trim();
-        let path = Recipe::save(&context.peer.home, &context.peer.run(self.run)?, name)?;
+        let path = Recipe::save(&context.peer.home, &context.peer.runs().get(self.run)?, name)?;
         Ok(RecipeSaved { uri: uris::of(&path), message: format!("Saved the recipe {name}") })
     }
 }

@@ -1,7 +1,7 @@
 //! The commands that undo and redo a run.
 
-use countersign_review::journal::{UndoOptions, Undone};
-use countersign_review::{Result, count};
+use countersign_review::undo::{UndoOptions, Undone};
+use countersign_workspace::{Result, count};
 
 use super::context::Context;
 use super::prompts;
@@ -10,10 +10,10 @@ use crate::lsp::uris;
 
 impl Execute<Context> for Undo {
     fn execute(self, context: &Context) -> Result<UndoResult> {
-        let run = context.peer.run(self.run)?;
+        let run = context.peer.runs().get(self.run)?;
         let skip = self.skip.iter().flatten().map(|uri| uris::key(uri)).collect::<Result<_>>()?;
         let mut options = UndoOptions { step: self.step == Some(true), skip };
-        let unsure = context.peer.undo_from_commands(run.id, &options)?;
+        let unsure = context.peer.undo().changed_by_commands(run.id, &options)?;
         let names: Vec<_> = unsure.iter().map(|path| run.workspace.name(path)).collect();
         match (&self.text, self.confirmed) {
             (Some(kept), _) => {
@@ -33,7 +33,7 @@ impl Execute<Context> for Undo {
                 return prompts::open(context, prompt, "undo.md").map(UndoResult::Prompted);
             }
         }
-        let undone = context.peer.undo(run.id, &options)?;
+        let undone = context.peer.undo().run(run.id, &options)?;
         Ok(UndoResult::Undone(report(format!("Undid run {}", run.id), &undone)))
     }
 }
@@ -41,7 +41,10 @@ impl Execute<Context> for Undo {
 impl Execute<Context> for Redo {
     fn execute(self, context: &Context) -> Result<Done> {
         let Self { run } = self;
-        Ok(report(format!("Redid run {run}"), &context.peer.redo(run, &UndoOptions::default())?))
+        Ok(report(
+            format!("Redid run {run}"),
+            &context.peer.undo().redo(run, &UndoOptions::default())?,
+        ))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The table of the `countersign.*` commands, and the prompts that ask for a command's text.
 
-use countersign_review::Result;
-use countersign_review::comments::Kind as CommentKind;
+use countersign_review::comments::CommentKind;
+use countersign_workspace::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;

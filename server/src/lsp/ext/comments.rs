@@ -1,7 +1,8 @@
 //! The arguments and results of the commands on comments.
 
-use countersign_review::comments::Kind as CommentKind;
-use countersign_review::{CommentId, Hash};
+use countersign_review::CommentId;
+use countersign_review::comments::CommentKind;
+use countersign_workspace::Hash;
 
 use super::common::{Done, Range, arguments, results};
 use super::runs::RunStarted;

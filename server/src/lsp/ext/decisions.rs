@@ -1,8 +1,9 @@
 //! The arguments and results of the commands that decide on proposals and reviews.
 
-use countersign_review::proposals::Allowance;
+use countersign_review::gate::Allowance;
 use countersign_review::reviews::ReviewDecision;
-use countersign_review::{Hash, ProposalId, ReviewId};
+use countersign_review::{ProposalId, ReviewId};
+use countersign_workspace::Hash;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 

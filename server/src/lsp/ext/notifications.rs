@@ -1,8 +1,8 @@
 //! The `countersign/*` notifications that the server sends.
 
-use countersign_review::comments::{Anchor, Author, Kind as CommentKind, Reply, State};
+use countersign_builder::plans::Report;
+use countersign_review::comments::{Anchor, Author, CommentKind, CommentState, Reply};
 use countersign_review::proposals::HunkKind;
-use countersign_review::runs::Report;
 use countersign_review::{CommentId, ProposalId, ReviewId, RunId};
 use serde::Serialize;
 use ts_rs::TS;
@@ -106,7 +106,7 @@ pub struct CommentView {
     /// Null if it is unanchored, or on a whole file.
     pub range: Option<Range>,
     pub anchor: Anchor,
-    pub state: State,
+    pub state: CommentState,
     pub kind: CommentKind,
     pub author: Author,
     pub generation: u32,

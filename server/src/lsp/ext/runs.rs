@@ -1,7 +1,7 @@
 //! The arguments and results of the commands that start, stop and undo runs.
 
 use countersign_review::RunId;
-use countersign_review::runs::Mode;
+use countersign_review::settings::Mode;
 
 use super::common::{Done, PromptOpened, Range, arguments, results};
 

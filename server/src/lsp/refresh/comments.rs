@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use countersign_review::checkpoint::listing::Stamp;
+use countersign_review::Peer;
 use countersign_review::comments::Comment;
 use countersign_review::settings::Diagnostics;
-use countersign_review::{Hash, Peer, Result, Workspace};
+use countersign_workspace::scan::listing::Stamp;
+use countersign_workspace::{Hash, Result, Workspace};
 
 use crate::lsp::snapshot::Snapshot;
 use crate::lsp::view::FileView;
@@ -55,7 +56,7 @@ impl Comments {
         scopes: &[Workspace],
         severities: Diagnostics,
     ) -> Result<()> {
-        let digests = scopes.iter().map(|scope| peer.comments_digest(scope));
+        let digests = scopes.iter().map(|scope| peer.comments().digest(scope));
         let digests = digests.collect::<Result<_>>()?;
         let inputs = Inputs { digests, folders: snapshot.folders.clone(), severities };
         if inputs == self.inputs {
@@ -63,7 +64,7 @@ impl Comments {
         }
         let mut by_file = BTreeMap::<_, Vec<_>>::new();
         for scope in scopes {
-            for (path, own) in peer.comments_by_file(scope)? {
+            for (path, own) in peer.comments().by_file(scope)? {
                 // Scopes can overlap.
                 let all = by_file.entry(path).or_default();
                 all.extend(own);

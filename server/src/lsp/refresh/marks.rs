@@ -6,16 +6,18 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use bstr::ByteSlice;
+use countersign_builder::plans::Report;
 use countersign_review::comments::{Comment, Placed};
 use countersign_review::documents::{Document, Topic};
-use countersign_review::files::saved_text;
 use countersign_review::proposals::{HunkKind, Proposal, Verdict};
 use countersign_review::reviews::Review;
-use countersign_review::runs::{Report, Run, Status};
-use countersign_review::{Error, Hash, Peer, Result, RunId};
+use countersign_review::runs::{Run, Status};
+use countersign_review::{Peer, RunId};
 use countersign_text::lines::{Lines, without_bom};
 use countersign_text::merge::Drift;
 use countersign_text::{Span, hunk};
+use countersign_workspace::files::saved_text;
+use countersign_workspace::{Error, Hash, Result};
 use ropey::Rope;
 
 use super::comments::{Commented, Marks, stamp};
@@ -23,6 +25,7 @@ use crate::lsp::positions::decoded_span;
 use crate::lsp::snapshot::Snapshot;
 use crate::lsp::uris;
 use crate::lsp::view::{About, FileView, Mark, Place, RecentRun, View, Waiting};
+use countersign_builder::plans::plan_document;
 
 pub struct ViewBuilder<'a> {
     peer: &'a Peer,
@@ -123,12 +126,12 @@ impl<'a> ViewBuilder<'a> {
             Some((_, text)) if !path.is_absolute() => Some(text.to_string().into_bytes()),
             _ => saved_text(path),
         };
-        let on_disk = peer.place_on_disk(comments.to_vec(), saved.as_deref())?;
+        let on_disk = peer.comments().update_places_in(comments.to_vec(), saved.as_deref())?;
         self.mark(path, |text| {
             let placed = match &saved {
                 Some(saved) if saved == text => on_disk.clone(),
                 None if text.is_empty() => on_disk.clone(),
-                _ => peer.place_in(comments.to_vec(), Some(text))?,
+                _ => peer.comments().place_in(comments.to_vec(), Some(text))?,
             };
             let mark = |Placed { comment, anchor, span, .. }| {
                 (
@@ -141,9 +144,9 @@ impl<'a> ViewBuilder<'a> {
     }
 
     pub fn proposal(&mut self, proposal: Proposal) -> Result<()> {
-        let (id, hunks) = (proposal.id, self.peer.hunks(&proposal)?);
+        let (id, hunks) = (proposal.id, self.peer.proposals().hunks(&proposal)?);
         for ((path, expected), (_, numbers)) in
-            self.peer.expected(&proposal)?.into_iter().zip(proposal.numbered_files())
+            self.peer.proposals().expected(&proposal)?.into_iter().zip(proposal.numbered_files())
         {
             let own =
                 || hunks[numbers.clone()].iter().filter(|hunk| hunk.verdict == Verdict::Waiting);
@@ -191,7 +194,7 @@ impl<'a> ViewBuilder<'a> {
                     .collect())
             })?;
         }
-        self.document(self.peer.review_document(review)?)
+        self.document(self.peer.reviews().document(review)?)
     }
 
     pub fn run(&mut self, run: Run) -> Result<()> {
@@ -202,12 +205,13 @@ impl<'a> ViewBuilder<'a> {
             Some(report) => report,
             None if is_settled && self.defers() => return Ok(()),
             None => {
-                self.document(self.peer.plan_document(&run)?)?;
-                self.peer.report(run.clone())?
+                self.document(plan_document(self.peer, &run)?)?;
+                Report::of(self.peer, run.clone())?
             }
         };
         self.cache.settled.extend(is_settled.then(|| (id, report.clone())));
-        let plan_uri = self.snapshot.uri(&self.peer.home.plan_path(id));
+        let plan_uri =
+            self.snapshot.uri(&countersign_review::documents::plan_path(&self.peer.home, id));
         self.view.runs.push(RecentRun { run, report, plan_uri });
         Ok(())
     }
@@ -217,7 +221,7 @@ impl<'a> ViewBuilder<'a> {
         let Document { path, text, .. } = &document;
         let hash = Hash::of(text.as_bytes());
         if self.cache.rendered.get(path) != Some(&hash)
-            && !self.peer.unsaved_paths()?.contains(path)
+            && !self.peer.editors().unsaved_paths()?.contains(path)
         {
             if saved_text(path).as_deref() != Some(text.as_bytes()) {
                 self.warnings.extend(document.write(&self.peer.home).err());

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use countersign_review::proposals::Proposal;
-use countersign_review::{EntryId, Peer, Result, Workspace};
+use countersign_review::{EntryId, Peer};
+use countersign_workspace::{Result, Workspace};
 
 use super::comments::Comments;
 use super::marks::{Cache, ViewBuilder};
@@ -34,12 +35,12 @@ pub struct Refreshed {
     /// The files that Countersign has written since the last refresh.
     pub written: BTreeSet<PathBuf>,
     /// What is wrong, but did not stop the refresh.
-    pub warnings: Vec<countersign_review::Error>,
+    pub warnings: Vec<countersign_workspace::Error>,
 }
 
 impl Reader {
     pub fn new(peer: Peer, watch: FileWatch) -> Result<Self> {
-        let (journal_seen, (comments, cache)) = (peer.journal_end()?, Default::default());
+        let (journal_seen, (comments, cache)) = (peer.journal().end()?, Default::default());
         Ok(Self { peer, watch, journal_seen, comments, cache, allowance: ALLOWANCE })
     }
 
@@ -47,20 +48,20 @@ impl Reader {
     pub fn refresh(&mut self, snapshot: &Snapshot, files_changed: bool) -> Result<Refreshed> {
         if self.peer.is_outdated() {
             self.peer = Peer::open(snapshot.home.clone())?;
-            self.journal_seen = self.peer.journal_end()?;
+            self.journal_seen = self.peer.journal().end()?;
         }
         let mut refreshed = self
             .read(snapshot, files_changed)
-            .map_err(|error| snapshot.home.set_aside_if_damaged(error))?;
-        refreshed.warnings.extend(self.peer.restore_offer());
+            .map_err(|error| countersign_review::set_aside_if_damaged(&snapshot.home, error))?;
+        refreshed.warnings.extend(self.peer.upkeep().restore_offer());
         self.allowance = if refreshed.view.is_partial { self.allowance * 4 } else { ALLOWANCE };
         Ok(refreshed)
     }
 
     /// Does the store's housekeeping, since an editor lives long and nobody waits for it.
     pub fn keep_up(&self) {
-        if let Err(error) = self.peer.keep_up() {
-            tracing::warn!("{}", self.peer.home.set_aside_if_damaged(error));
+        if let Err(error) = self.peer.upkeep().run_if_due() {
+            tracing::warn!("{}", countersign_review::set_aside_if_damaged(&self.peer.home, error));
         }
     }
 
@@ -68,7 +69,7 @@ impl Reader {
         let Self { peer, comments, cache, .. } = self;
         peer.recover()?;
         let mut builder = ViewBuilder::new(peer, snapshot, cache, self.allowance);
-        let entries = peer.journal_after(self.journal_seen)?;
+        let entries = peer.journal().after(self.journal_seen)?;
         builder.cache.settled.retain(|run, _| entries.iter().all(|entry| entry.run != *run));
         match snapshot.workspace_of(None).and_then(|workspace| peer.settings(&workspace)) {
             Ok(settings) => builder.view.severities = settings.diagnostics,
@@ -78,27 +79,29 @@ impl Reader {
         let scopes = snapshot.scopes();
         let (mut proposals, mut runs) = (BTreeMap::new(), BTreeMap::new());
         for scope in &scopes {
-            builder.warnings.extend(peer.finish_abandoned_checkpoints(scope).err());
+            builder.warnings.extend(peer.checkpoints().finish_abandoned(scope).err());
             if files_changed {
-                peer.follow_files(scope)?;
+                peer.comments().follow_files(scope)?;
             }
-            proposals.extend(peer.pending(scope)?.into_iter().map(|one| (one.id, one)));
-            runs.extend(peer.runs(scope, RECENT_RUNS)?.into_iter().map(|one| (one.id, one)));
+            proposals.extend(peer.proposals().pending(scope)?.into_iter().map(|one| (one.id, one)));
+            runs.extend(peer.runs().list(scope, RECENT_RUNS)?.into_iter().map(|one| (one.id, one)));
             builder
                 .view
                 .reviews
-                .extend(peer.open_reviews(scope)?.into_iter().map(|one| (one.id, one)));
+                .extend(peer.reviews().pending(scope)?.into_iter().map(|one| (one.id, one)));
         }
         let open = || snapshot.documents.values().map(|(path, _)| path);
-        let planned = open().filter_map(|path| peer.home.planned_run(path));
+        let planned =
+            open().filter_map(|path| countersign_review::documents::planned_run(&peer.home, path));
         for id in proposals.values().map(|proposal| proposal.run).chain(planned) {
             if !runs.contains_key(&id) {
-                runs.extend(peer.run(id).map(|run| (id, run)));
+                runs.extend(peer.runs().get(id).map(|run| (id, run)));
             }
         }
         let mut reviews = builder.view.reviews.clone();
-        let documented = open().filter_map(|path| peer.home.documented_review(path));
-        reviews.extend(documented.filter_map(|id| Some((id, peer.review(id).ok()?))));
+        let documented = open()
+            .filter_map(|path| countersign_review::documents::documented_review(&peer.home, path));
+        reviews.extend(documented.filter_map(|id| Some((id, peer.reviews().get(id).ok()?))));
         comments.refresh(peer, snapshot, &scopes, builder.view.severities)?;
         builder.view.general.clone_from(&comments.general);
 

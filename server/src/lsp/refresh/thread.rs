@@ -4,7 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use countersign_review::{Error, Home, Peer, Result};
+use countersign_review::Peer;
+use countersign_workspace::{Error, Home, Result};
 
 use super::reader::{Reader, Refreshed};
 use super::watch::FileWatch;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use countersign_review::workspace::real_path;
-use countersign_review::{Result, Workspace};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Result, Workspace};
 use serde_json::Value;
 
 use crate::adapter::{Acp, Adapter, Hooks, Installation};

@@ -5,8 +5,8 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use bstr::ByteSlice;
-use countersign_review::{Error, Result, Workspace};
 use countersign_text::apply_patch;
+use countersign_workspace::{Error, Result, Workspace};
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item};
 

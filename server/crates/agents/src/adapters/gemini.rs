@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use countersign_review::workspace::real_path;
-use countersign_review::{Error, Result, Workspace, files};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Error, Result, Workspace, files};
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item};
 

@@ -5,13 +5,17 @@ use std::path::PathBuf;
 
 use countersign_review::comments::Feedback;
 use countersign_review::journal::Origin;
-use countersign_review::presence::Process;
 use countersign_review::proposals::{Proposal, Subject};
-use countersign_review::runs::{Driver, Mode, Run, Status, StepState};
-use countersign_review::{Peer, Result, RunId, Workspace};
+use countersign_review::runs::{NewRun, Run, RunKind, Status};
+use countersign_review::settings::Mode;
+use countersign_review::steps::StepState;
+use countersign_review::{Peer, RunId};
 use countersign_text::merge::{retyped, shows};
+use countersign_workspace::process::Process;
+use countersign_workspace::{Result, Workspace};
 
 use super::state::{ExpectedEdit, Memory, State, Task};
+use countersign_review::steps::Steps;
 
 pub struct Conversation<'a> {
     pub(crate) peer: &'a Peer,
@@ -26,7 +30,6 @@ pub enum RunOwner<'a> {
     Conversation {
         agent: &'a str,
         title: &'a str,
-        session: &'a str,
         model: Option<&'a str>,
         /// Finds the agent's process, which keeps a run alive.
         process: fn() -> Process,
@@ -96,28 +99,37 @@ impl<'a> Conversation<'a> {
             }
             Event::CommandEnded(is_it) => self.memory.update(|state| {
                 let Some(run) = state.run else { return Ok(()) };
-                let open = self.peer.checkpoints_of(run)?.into_iter().find(|it| is_it(&it.command));
-                open.map(|checkpoint| self.peer.finish_checkpoint(checkpoint)).transpose().map(drop)
+                let open =
+                    self.peer.checkpoints().of_run(run)?.into_iter().find(|it| is_it(&it.command));
+                open.map(|checkpoint| self.peer.checkpoints().finish(checkpoint))
+                    .transpose()
+                    .map(drop)
             }),
             Event::CommandCancelled(command) => {
                 let Some(run) = self.memory.read()?.run else { return Ok(()) };
-                let open =
-                    self.peer.checkpoints_of(run)?.into_iter().rfind(|it| it.command == command);
-                open.map_or(Ok(()), |checkpoint| self.peer.cancel_checkpoint(checkpoint))
+                let open = self
+                    .peer
+                    .checkpoints()
+                    .of_run(run)?
+                    .into_iter()
+                    .rfind(|it| it.command == command);
+                open.map_or(Ok(()), |checkpoint| self.peer.checkpoints().cancel(checkpoint))
             }
             Event::CommandAnsweredElsewhere(command) => {
                 let run = self.memory.read()?.run;
-                let mut pending = self.peer.pending(&self.workspace)?.into_iter();
+                let mut pending = self.peer.proposals().pending(&self.workspace)?.into_iter();
                 let asked = pending.find(|one| Some(one.run) == run && is_about(one, command));
-                asked.map_or(Ok(()), |proposal| self.peer.withdraw(proposal.id).map(drop))
+                asked.map_or(Ok(()), |proposal| {
+                    self.peer.proposals().withdraw(proposal.id).map(drop)
+                })
             }
             Event::Tasks { tasks, whole } => self.track(tasks, whole),
             Event::TurnEnded => self.memory.update(|state| {
                 // The turn ran to its end, so what is still open did run.
                 let run = state.run;
                 self.settle_edits(state, |_| true)?;
-                run.filter(|run| self.peer.run(*run).is_ok())
-                    .map_or(Ok(()), |run| self.peer.finish_checkpoints_of(run))?;
+                run.filter(|run| self.peer.runs().get(*run).is_ok())
+                    .map_or(Ok(()), |run| self.peer.checkpoints().finish_all_of(run))?;
                 self.end_run(state, Status::Done)
             }),
             Event::Closed => {
@@ -129,14 +141,14 @@ impl<'a> Conversation<'a> {
 
     /// The current run, which is started now if need be.
     pub fn run(&self) -> Result<Run> {
-        let (agent, title, session, model, process) = match self.owner {
-            RunOwner::Caller { run, .. } => return self.peer.run(run),
-            RunOwner::Conversation { agent, title, session, model, process, .. } => {
-                (agent, title, session, model, process)
+        let (agent, title, model, process) = match self.owner {
+            RunOwner::Caller { run, .. } => return self.peer.runs().get(run),
+            RunOwner::Conversation { agent, title, model, process, .. } => {
+                (agent, title, model, process)
             }
         };
         self.memory.update(|state| {
-            match state.run.and_then(|id| self.peer.run(id).ok()) {
+            match state.run.and_then(|id| self.peer.runs().get(id).ok()) {
                 Some(run) if run.status == Status::Stopped => return Ok(run),
                 Some(run) if run.status.is_live() && run.workspace == self.workspace => {
                     return Ok(run);
@@ -145,10 +157,9 @@ impl<'a> Conversation<'a> {
             }
             let mode = self.peer.settings(&self.workspace)?.hooks.mode;
             let goal = state.goal.clone().unwrap_or_else(|| format!("a turn of {title}"));
-            let driver = Driver::Agent { process: process(), session: session.to_owned() };
-            let run = self.peer.start_run(&self.workspace, agent, &goal, |run| {
-                (run.driver, run.mode, run.model) = (driver, mode, model.map(str::to_owned));
-            })?;
+            let (kind, model) = (RunKind::Turn { process: process() }, model.map(str::to_owned));
+            let new = NewRun { workspace: &self.workspace, kind, agent, goal: &goal, model, mode };
+            let run = self.peer.runs().start(new)?;
             state.workspace.get_or_insert_with(|| self.workspace.clone());
             state.run = Some(run.id);
             Ok(run)
@@ -157,7 +168,7 @@ impl<'a> Conversation<'a> {
 
     /// Whether the developer has stopped this turn's run.
     pub fn is_stopped(&self) -> Result<bool> {
-        let run = self.memory.read()?.run.and_then(|id| self.peer.run(id).ok());
+        let run = self.memory.read()?.run.and_then(|id| self.peer.runs().get(id).ok());
         Ok(run.is_some_and(|run| run.status == Status::Stopped))
     }
 
@@ -166,7 +177,7 @@ impl<'a> Conversation<'a> {
         if let RunOwner::Caller { observer, .. } = &self.owner {
             observer(&activity.to_string());
         }
-        self.peer.update_run(run, |run| run.log(activity)).map(drop)
+        self.peer.runs().log(run, activity)
     }
 
     /// Keeps a note for the model until it can next be told something.
@@ -205,40 +216,43 @@ impl<'a> Conversation<'a> {
                 return Ok(None);
             }
             state.notes.clear();
-            news.comments.iter().try_for_each(|comments| self.peer.mark_sent(comments, true))?;
+            news.comments
+                .iter()
+                .try_for_each(|comments| self.peer.comments().mark_sent(comments, true))?;
             Ok(Some(news))
         })
     }
 
     fn comments(&self, wanted: bool) -> Result<Option<Feedback>> {
-        let due = wanted.then(|| self.peer.undelivered(&self.workspace)).transpose()?;
+        let due = wanted.then(|| self.peer.comments().undelivered(&self.workspace)).transpose()?;
         Ok(due.filter(|due| !due.is_empty()))
     }
 
     /// Settles what the turn left open, ends its run, and offers to revert what it wrote unasked.
     fn end_run(&self, state: &mut State, status: Status) -> Result<()> {
         self.settle_edits(state, |_| true)?;
-        let Some(run) = state.run.take().and_then(|id| self.peer.run(id).ok()) else {
+        let Some(run) = state.run.take().and_then(|id| self.peer.runs().get(id).ok()) else {
             return Ok(());
         };
         // A command whose end such an agent never reported was refused in its own prompt.
         if let RunOwner::Conversation { reports_every_command: true, .. } = self.owner {
-            let mut open = self.peer.checkpoints_of(run.id)?.into_iter();
-            open.try_for_each(|checkpoint| self.peer.cancel_checkpoint(checkpoint))?;
+            let mut open = self.peer.checkpoints().of_run(run.id)?.into_iter();
+            open.try_for_each(|checkpoint| self.peer.checkpoints().cancel(checkpoint))?;
         }
-        self.peer.finish_checkpoints_of(run.id)?;
-        let (proposals, history) = (self.peer.proposals_of(run.id)?, self.peer.history(run.id)?);
+        self.peer.checkpoints().finish_all_of(run.id)?;
+        let (proposals, history) =
+            (self.peer.proposals().of_run(run.id)?, self.peer.journal().history(run.id)?);
         let was_approved =
             |ran| proposals.iter().any(|one| one.is_approved() && is_about(one, ran));
         let wrote_unasked = history.standing.iter().any(|entry| match &entry.origin {
             Origin::Command { command, .. } => !was_approved(command),
             _ => run.mode == Mode::Autopilot,
         });
-        self.peer.end_run(run.id, status, None)?;
+        self.peer.runs().end(run.id, status, None)?;
         if wrote_unasked {
-            self.peer.offer_to_revert(run.id)?;
+            self.peer.checkpoints().offer_to_revert(run.id)?;
         }
-        self.peer.discard_if_empty(run.id)
+        self.peer.runs().discard_if_empty(run.id)
     }
 
     /// Makes the to-do list the run's steps.
@@ -261,19 +275,19 @@ impl<'a> Conversation<'a> {
                 }
             }
             let step = |task: &Task| (title_of(task), task.state.unwrap_or(StepState::Pending));
-            let report = |run: &mut Run| {
+            let report = |steps: &mut Steps| {
                 // A step is known by its title, and must keep its part of the journal.
                 for (old, new) in renamed {
-                    run.steps
+                    steps
                         .iter_mut()
                         .find(|it| it.title == old)
                         .into_iter()
                         .for_each(|it| it.title = new.clone());
                 }
-                run.report_steps(state.tasks.iter().map(step).collect());
+                steps.replace_with_reported(state.tasks.iter().map(step).collect());
             };
             match run.status.is_live() {
-                true => self.peer.update_run(run.id, report).map(drop),
+                true => self.peer.runs().change_steps(run.id, report).map(drop),
                 false => Ok(()),
             }
         })
@@ -298,10 +312,15 @@ impl<'a> Conversation<'a> {
                 && !shows(text.as_bytes(), &file.content)
                 && let Ok(content) = retyped(&file.content, text)
             {
-                write.before = self.peer.keep(&Some(file.with_content(content)))?;
+                write.before = self.peer.keep_file(&Some(file.with_content(content)))?;
             }
         }
-        state.notes.extend(self.peer.record_written(run, origin, writes, approved && is_known)?);
+        state.notes.extend(self.peer.journal().record_written(
+            run,
+            origin,
+            writes,
+            approved && is_known,
+        )?);
         Ok(())
     }
 
@@ -312,7 +331,7 @@ impl<'a> Conversation<'a> {
         which: impl Fn(&ExpectedEdit) -> bool,
     ) -> Result<()> {
         state.edits.extract_if(.., |edit| which(edit)).try_for_each(|edit| {
-            self.peer.record_if_written(edit.run, edit.origin, edit.writes, edit.approved)
+            self.peer.journal().record_if_written(edit.run, edit.origin, edit.writes, edit.approved)
         })
     }
 }

@@ -3,11 +3,13 @@
 
 use std::path::{Path, PathBuf};
 
+use countersign_review::RunId;
+use countersign_review::gate::NewProposal;
 use countersign_review::journal::{Origin, Write};
-use countersign_review::proposals::{FileChange, Offer, Proposal, Subject};
+use countersign_review::proposals::{FileChange, Proposal, Subject};
 use countersign_review::runs::Run;
-use countersign_review::workspace::real_path;
-use countersign_review::{Error, ErrorKind, Result, RunId, Workspace};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Error, ErrorKind, Result, Workspace};
 
 use super::life::Conversation;
 use super::state::ExpectedEdit;
@@ -30,17 +32,24 @@ pub fn command_offer(
     workspace: &Workspace,
     command: &str,
     folder: &Path,
-) -> Result<(Offer, Option<String>)> {
+) -> Result<(NewProposal, Option<String>)> {
     let folder = real_path(&workspace.root.join(folder))?;
     let caution =
         (folder != workspace.root).then(|| format!("it runs in {}", workspace.name(&folder)));
-    Ok((Offer::Other(Subject::Command { command: command.to_owned(), sandboxed: false }), caution))
+    Ok((
+        NewProposal::Other(Subject::Command { command: command.to_owned(), sandboxed: false }),
+        caution,
+    ))
 }
 
 impl Conversation<'_> {
     /// Puts an offer before the gate. Returns the proposal, and who decides it.
-    pub fn propose(&self, offer: Offer, caution: Option<String>) -> Result<(Proposal, Origin)> {
-        let proposal = self.peer.propose(self.run()?.id, offer, caution)?;
+    pub fn propose(
+        &self,
+        offer: NewProposal,
+        caution: Option<String>,
+    ) -> Result<(Proposal, Origin)> {
+        let proposal = self.peer.gate().propose(self.run()?.id, offer, caution)?;
         let origin = if proposal.is_waiting() { Origin::Decision } else { Origin::Policy };
         Ok((proposal, origin))
     }
@@ -56,7 +65,7 @@ impl Conversation<'_> {
     ) -> impl FnMut() -> Result<bool> {
         let mut announced = None;
         move || {
-            let unsaved = self.peer.unsaved_paths()?;
+            let unsaved = self.peer.editors().unsaved_paths()?;
             let Some(path) = paths.iter().find(|path| unsaved.contains(*path)) else {
                 return Ok(true);
             };
@@ -76,7 +85,7 @@ impl Conversation<'_> {
         edit: &Proposal,
         called: Option<Vec<FileChange>>,
     ) -> Result<ApprovedEdit> {
-        let changes = self.peer.approved(edit)?;
+        let changes = self.peer.gate().approved(edit)?;
         let is_change = |it: &&FileChange| it.before != it.after || it.renamed_to.is_some();
         let is_as_called =
             called.is_some_and(|called| called.iter().filter(is_change).eq(&changes));
@@ -101,7 +110,7 @@ impl Conversation<'_> {
         approved: bool,
     ) -> Result<()> {
         let (run, origin) = (decided.proposal.run, decided.origin.clone());
-        let writes = self.peer.writes_for(changes)?;
+        let writes = self.peer.journal().writes_for(changes)?;
         self.memory.update(|state| {
             self.settle_edits(state, |old| old.paths.iter().any(|path| paths.contains(path)))?;
             state.edits.push(ExpectedEdit { run, paths, writes, origin, approved });
@@ -124,22 +133,22 @@ impl Conversation<'_> {
     pub fn tell_outcome(&self, proposal: &Proposal) -> Result<()> {
         match proposal.is_plainly_approved() {
             true => Ok(()),
-            false => self.tell(self.peer.outcome(proposal)?),
+            false => self.tell(self.peer.proposals().outcome(proposal)?),
         }
     }
 
     /// The words that refuse a call: the decision with its reasons, and then `result`.
     pub fn refusal(&self, proposal: &Proposal, result: &str) -> Result<String> {
-        Ok(self.peer.outcome(proposal)? + result)
+        Ok(self.peer.proposals().outcome(proposal)? + result)
     }
 
     /// Opens the checkpoint of a command that is about to run. False while another run's command
     /// is in the way.
     pub fn begin_command(&self, run: &Run, command: &str) -> Result<bool> {
-        if self.peer.begin_checkpoint(run.id, command)?.is_none() {
+        if self.peer.checkpoints().begin(run.id, command)?.is_none() {
             return Ok(false);
         }
-        let notice = self.peer.coverage_notice(&self.workspace)?;
+        let notice = self.peer.checkpoints().coverage_notice(&self.workspace)?;
         let unheard = notice.filter(|notice| !run.activity.contains(notice));
         unheard.map_or(Ok(()), |notice| self.log(run.id, notice)).map(|()| true)
     }

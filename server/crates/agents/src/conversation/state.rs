@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use countersign_review::journal::{Origin, Write};
-use countersign_review::runs::StepState;
-use countersign_review::{ConversationId, Hash, Peer, Record, Result, RunId, Workspace, presence};
+use countersign_review::steps::StepState;
+use countersign_review::{ConversationId, OwnRecord, Peer, RunId, record};
+use countersign_workspace::{Hash, Result, Workspace, locks};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -53,15 +54,8 @@ struct Stored {
     state: State,
 }
 
-impl Record for Stored {
-    type Id = ConversationId;
-    const TABLE: &str = "conversations";
-    const NOUN: &str = "conversation";
-
-    fn id(&self) -> ConversationId {
-        self.id
-    }
-}
+record!(Stored, ConversationId, "conversations", "conversation");
+impl OwnRecord for Stored {}
 
 /// One conversation's place in the store.
 pub struct Memory<'a> {
@@ -88,16 +82,17 @@ impl<'a> Memory<'a> {
     /// not do, because a change may scan the workspace. The state is kept even if `change` fails,
     /// since part of its work may be done.
     pub(super) fn update<T>(&self, change: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
-        let _alone = presence::lock(&self.peer.home, Hash::of(self.key.as_bytes()))?;
+        let _alone = locks::lock(&self.peer.home, Hash::of(self.key.as_bytes()))?;
         let (id, earlier) = self.find()?.map(|stored| (stored.id, stored.state)).unzip();
         let earlier = earlier.unwrap_or_default();
         let mut state = earlier.clone();
         let result = change(&mut state);
         if state != earlier {
-            let stored = |id| Stored { id, key: self.key.clone(), changed: self.peer.now(), state };
+            let stored =
+                |id| Stored { id, key: self.key.clone(), changed: self.peer.home.now(), state };
             // A power cut ends the agent too, so this does not wait for the disk.
-            let store = self.peer.store();
-            store.write_fleeting(|| match id {
+            let store = self.peer.table();
+            self.peer.atomically_unsynced(|| match id {
                 Some(id) => store.put(&stored(id)),
                 None => store.insert(|id| Ok(stored(id))).map(drop),
             })?;
@@ -109,15 +104,15 @@ impl<'a> Memory<'a> {
     pub fn forget(&self) -> Result<()> {
         const KEPT_MILLISECONDS: u64 = 30 * 24 * 60 * 60 * 1000;
         let (store, cutoff) =
-            (self.peer.store(), self.peer.now().saturating_sub(KEPT_MILLISECONDS));
-        store.write_fleeting(|| {
-            let over: Vec<Stored> =
-                store.select("key = ? OR record ->> 'changed' < ?", (&self.key, cutoff as i64))?;
-            over.iter().try_for_each(|stored| store.delete::<Stored>(stored.id))
+            (self.peer.table::<Stored>(), self.peer.home.now().saturating_sub(KEPT_MILLISECONDS));
+        self.peer.atomically_unsynced(|| {
+            let over: Vec<Stored> = store
+                .select(&format!("key = ? OR record ->> 'changed' < {cutoff}"), [&self.key])?;
+            over.iter().try_for_each(|stored| store.delete(stored.id))
         })
     }
 
     fn find(&self) -> Result<Option<Stored>> {
-        Ok(self.peer.store().select("key = ?", [&self.key])?.pop())
+        Ok(self.peer.table::<Stored>().select("key = ?", [&self.key])?.pop())
     }
 }

@@ -3,11 +3,14 @@
 use std::fs;
 use std::path::PathBuf;
 
-use countersign_review::files::{self, File};
-use countersign_review::presence::Process;
-use countersign_review::proposals::{FileChange, Offer, Writer};
-use countersign_review::runs::{Status, StepState};
-use countersign_review::{Home, Peer, Workspace};
+use countersign_review::Peer;
+use countersign_review::gate::NewProposal;
+use countersign_review::proposals::{FileChange, Writer};
+use countersign_review::runs::Status;
+use countersign_review::steps::StepState;
+use countersign_workspace::files::{self, File};
+use countersign_workspace::process::Process;
+use countersign_workspace::{Home, Workspace};
 
 use super::life::{Conversation, Event, RunOwner};
 use super::proposing::Decided;
@@ -33,9 +36,8 @@ impl World {
         let owner = RunOwner::Conversation {
             agent: "agent",
             title: "Agent",
-            session,
             model: None,
-            process: || Process::new(std::process::id() as i32),
+            process: Process::this,
             reports_every_command: true,
         };
         Conversation::new(Memory::new(&self.peer, "agent", session), self.workspace.clone(), owner)
@@ -51,7 +53,7 @@ impl World {
         let after = Some(File::new(content.as_bytes().to_vec()));
         let changes =
             vec![FileChange { path: path.clone(), renamed_to: None, before: None, after }];
-        let offer = Offer::Edit { changes: changes.clone(), writer: Writer::Agent };
+        let offer = NewProposal::Edit { changes: changes.clone(), writer: Writer::Agent };
         let (proposal, origin) = conversation.propose(offer, None).unwrap();
         let decided = Decided { proposal, origin };
         conversation.expect_edit(&decided, vec![path.clone()], &changes, true).unwrap();
@@ -60,8 +62,8 @@ impl World {
 
     /// How many entries the newest run has journalled. A run with nothing to show is discarded.
     fn journalled(&self) -> usize {
-        let runs = self.peer.runs(&self.workspace, 1).unwrap();
-        runs.first().map_or(0, |run| self.peer.history(run.id).unwrap().standing.len())
+        let runs = self.peer.runs().list(&self.workspace, 1).unwrap();
+        runs.first().map_or(0, |run| self.peer.journal().history(run.id).unwrap().standing.len())
     }
 }
 
@@ -69,14 +71,14 @@ impl World {
 fn a_turn_has_one_run_which_the_next_prompt_interrupts() {
     let world = World::new();
     world.handle(Event::Prompted(Some(" Greet ")));
-    assert!(world.peer.runs(&world.workspace, 1).unwrap().is_empty());
+    assert!(world.peer.runs().list(&world.workspace, 1).unwrap().is_empty());
     world.expect_file("hello\n");
     let run = world.session("one").run().unwrap();
-    assert_eq!(world.peer.runs(&world.workspace, 9).unwrap().len(), 1);
+    assert_eq!(world.peer.runs().list(&world.workspace, 9).unwrap().len(), 1);
     assert_eq!(run.goal, "Greet");
     assert_eq!(world.session("two").run().unwrap().goal, "a turn of Agent");
     world.handle(Event::Prompted(None));
-    assert_eq!(world.peer.run(run.id).unwrap().status, Status::Interrupted);
+    assert_eq!(world.peer.runs().get(run.id).unwrap().status, Status::Interrupted);
 }
 
 #[test]

@@ -2,15 +2,16 @@
 
 use std::fmt::Display;
 use std::io::Write;
-use std::os::unix::process::parent_id;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
-use countersign_review::proposals::{FileChange, Offer, Proposal, Subject, Verdict, Writer};
+use countersign_review::RunId;
+use countersign_review::gate::NewProposal;
+use countersign_review::proposals::{FileChange, Proposal, Subject, Verdict, Writer};
 use countersign_review::reviews::ReviewDecision;
-use countersign_review::settings::Scope;
-use countersign_review::{Error, Result, RunId, fail, files};
+use countersign_review::settings::ToolScope;
 use countersign_text::hunk;
+use countersign_workspace::{Error, Result, fail, files};
 use serde_json::json;
 
 use super::process::agent_process;
@@ -18,6 +19,7 @@ use crate::adapter::Hooks;
 use crate::call::{Answer, Input, Phase};
 use crate::conversation::{ApprovedEdit, Conversation, Decided, command_offer};
 use crate::edit::Edit;
+use countersign_workspace::process;
 
 pub struct Gate<'a> {
     pub agent: &'static Hooks,
@@ -38,7 +40,7 @@ impl Gate<'_> {
         let conversation @ Conversation { peer, workspace, .. } = self.conversation;
         let effect = || edit.effect(self.agent.edit_habits, &peer.home, workspace);
         let called = effect()?.changes;
-        let offer = Offer::Edit { changes: called.clone(), writer: Writer::Agent };
+        let offer = NewProposal::Edit { changes: called.clone(), writer: Writer::Agent };
         // No policy overrides the agent's plan mode, in which the developer expects no edits.
         let is_planning = self.input.permission_mode.as_deref() == Some("plan");
         let caution = is_planning.then(|| format!("{} is in plan mode", self.agent.title));
@@ -92,7 +94,8 @@ impl Gate<'_> {
             Ok::<_, Error>(())
         };
         let (name, arguments) = (self.input.tool()?.to_owned(), self.input.tool_input.clone());
-        let offer = Offer::Other(Subject::Tool { name, arguments, scope: Some(Scope::Write) });
+        let offer =
+            NewProposal::Other(Subject::Tool { name, arguments, scope: Some(ToolScope::Write) });
         let ruling = self.ask(offer, None)?;
         match &ruling {
             Ruling::LeftToAgent(left) => expect(left, false).map(|()| Answer::Ask),
@@ -113,7 +116,7 @@ impl Gate<'_> {
 
     pub fn read(&self, named: &Path) -> Result<Answer> {
         match self.conversation.workspace.secret(named) {
-            Some(path) => self.decide(Offer::Other(Subject::Read { path }), None),
+            Some(path) => self.decide(NewProposal::Other(Subject::Read { path }), None),
             None => Ok(Answer::Pass),
         }
     }
@@ -124,15 +127,20 @@ impl Gate<'_> {
             return Ok(Answer::Pass);
         }
         let Conversation { peer, workspace, .. } = self.conversation;
-        let subject = peer.document_subject(workspace, "plan", plan.as_bytes())?;
+        let subject = peer.reviews().document_subject(workspace, "plan", plan.as_bytes())?;
         self.leave_denial();
-        let (review, _open) = peer.open_review(workspace, subject)?;
+        let (review, _open) = peer.reviews().open(workspace, subject)?;
         self.announce(format_args!("a decision on review {}", review.id));
-        let outcome = self.wait(|| Ok(peer.review(review.id)?.outcome))?;
+        let outcome = self.wait(|| Ok(peer.reviews().get(review.id)?.outcome))?;
         if outcome.decision == ReviewDecision::Close {
             return Ok(Answer::Pass);
         }
-        let typed = review.files.iter().map(|file| peer.current(&file.path)).next().transpose()?;
+        let typed = review
+            .files
+            .iter()
+            .map(|file| peer.editors().current(&file.path))
+            .next()
+            .transpose()?;
         let typed = typed.and_then(|now| now.file).map_or(plan.into(), |file| file.content);
         let mut words = outcome.markdown.clone();
         let hunks = hunk::hunks(plan.as_bytes(), &typed);
@@ -140,7 +148,7 @@ impl Gate<'_> {
             words += "\nThe developer changed the plan:\n";
             words.extend(hunk::unified(plan.as_bytes(), &typed, &hunks));
         }
-        peer.review_delivered(&outcome)?;
+        peer.reviews().mark_delivered(&outcome)?;
         if !outcome.decision.approves() {
             return Ok(Answer::Deny(words));
         }
@@ -172,14 +180,14 @@ impl Gate<'_> {
         Ok(answer)
     }
 
-    fn decide(&self, offer: Offer, caution: Option<String>) -> Result<Answer> {
+    fn decide(&self, offer: NewProposal, caution: Option<String>) -> Result<Answer> {
         match self.ask(offer, caution)? {
             Ruling::Decided(decided) => self.answer_to(&decided.proposal),
             Ruling::LeftToAgent(_) => Ok(Answer::Ask),
         }
     }
 
-    fn ask(&self, offer: Offer, caution: Option<String>) -> Result<Ruling> {
+    fn ask(&self, offer: NewProposal, caution: Option<String>) -> Result<Ruling> {
         self.leave_denial();
         let (peer, (proposal, origin)) =
             (self.conversation.peer, self.conversation.propose(offer, caution)?);
@@ -187,12 +195,15 @@ impl Gate<'_> {
             return Ok(Ruling::Decided(Decided { proposal, origin }));
         }
         let id = proposal.id;
-        let _waiting = peer.attend(id)?;
+        let _waiting = peer.proposals().attend(id)?;
         if self.leaves_it_to_agent()? {
-            return Ok(Ruling::LeftToAgent(Decided { proposal: peer.withdraw(id)?, origin }));
+            return Ok(Ruling::LeftToAgent(Decided {
+                proposal: peer.proposals().withdraw(id)?,
+                origin,
+            }));
         }
         self.announce(format_args!("a decision on {id} ({})", proposal.summary));
-        let proposal = self.wait(|| peer.decided(id))?;
+        let proposal = self.wait(|| peer.proposals().decided(id))?;
         self.require_live(proposal.run)?;
         Ok(Ruling::Decided(Decided { proposal, origin }))
     }
@@ -200,7 +211,7 @@ impl Gate<'_> {
     /// With no editor attached, an agent that has a prompt of its own asks there.
     fn leaves_it_to_agent(&self) -> Result<bool> {
         let Conversation { peer, workspace, .. } = self.conversation;
-        Ok(self.agent.has_own_prompt && peer.editors_on(workspace)?.is_empty())
+        Ok(self.agent.has_own_prompt && peer.editors().on(workspace)?.is_empty())
     }
 
     fn answer_to(&self, proposal: &Proposal) -> Result<Answer> {
@@ -222,7 +233,7 @@ impl Gate<'_> {
     }
 
     fn require_live(&self, run: RunId) -> Result<()> {
-        match self.conversation.peer.run(run)?.status {
+        match self.conversation.peer.runs().get(run)?.status {
             status if status.is_live() => Ok(()),
             status => fail!("run {run} is {status}"),
         }
@@ -231,9 +242,11 @@ impl Gate<'_> {
     /// Waits for as long as the agent does.
     fn wait<T>(&self, mut ready: impl FnMut() -> Result<Option<T>>) -> Result<T> {
         let agent = agent_process();
-        self.conversation.peer.wait_for(|| match parent_id() == self.parent && agent.is_alive() {
-            true => ready(),
-            false => fail!("the hook was cut off before a decision"),
+        self.conversation.peer.wait_for(|| {
+            match process::parent() == self.parent && agent.is_alive() {
+                true => ready(),
+                false => fail!("the hook was cut off before a decision"),
+            }
         })
     }
 

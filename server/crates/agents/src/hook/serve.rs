@@ -2,13 +2,13 @@
 //! need no decision, and those write nothing.
 
 use std::io::Write;
-use std::os::unix::process::parent_id;
 use std::path::{Path, PathBuf};
 
-use countersign_review::files::{INPUT_LIMIT, read_input};
-use countersign_review::workspace::real_path;
-use countersign_review::{Context, Error, Home, Peer, RUN_VARIABLE, Result, Workspace};
+use countersign_review::Peer;
 use countersign_text::lines::without_bom;
+use countersign_workspace::files::{INPUT_LIMIT, read_input};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Context, Error, Home, RUN_VARIABLE, Result, Workspace};
 
 use super::gate::Gate;
 use super::process::agent_process;
@@ -16,13 +16,14 @@ use crate::adapter::Hooks;
 use crate::call::{Action, Answer, Input, Phase};
 use crate::conversation::{Conversation, Event, Memory, News, RunOwner};
 use crate::guard::{NO_RUN, SELF_APPROVAL, decides_for_the_developer};
+use countersign_workspace::process;
 
 const NEWS: &str = "From Countersign:";
 const STOPPED: &str = "The developer stopped this run in Countersign. End your turn now.";
 
 /// Answers the call on standard input.
 pub fn serve(agent: &'static Hooks, home: Home) -> Result<()> {
-    let parent = parent_id();
+    let parent = process::parent();
     let bytes = read_input("the hook's input", std::io::stdin(), INPUT_LIMIT)?;
     let input: &Input =
         &serde_json::from_slice(without_bom(&bytes)).context("cannot read the hook's input")?;
@@ -37,7 +38,6 @@ pub fn serve(agent: &'static Hooks, home: Home) -> Result<()> {
     let owner = RunOwner::Conversation {
         agent: agent.name,
         title: agent.title,
-        session: &input.session_id,
         model: input.model.as_deref(),
         process: agent_process,
         reports_every_command: agent.reports_every_command,
@@ -205,7 +205,7 @@ impl Hook<'_> {
     fn is_gated_already(&self) -> bool {
         let Conversation { peer, workspace, .. } = self.conversation;
         let id = std::env::var(RUN_VARIABLE).unwrap_or_default();
-        let run = id.parse().ok().and_then(|id| peer.run(id).ok());
+        let run = id.parse().ok().and_then(|id| peer.runs().get(id).ok());
         id == NO_RUN
             || run
                 .is_some_and(|run| run.status.is_live() && run.workspace.contains(&workspace.root))

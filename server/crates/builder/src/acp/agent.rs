@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use countersign_agents::adapter::Acp;
 use countersign_agents::adapters::with_acp;
 use countersign_review::settings::Settings;
-use countersign_review::{Error, Result, Workspace};
+use countersign_workspace::{Error, Result, Workspace};
 use tokio::process::Command;
 
 /// An agent that is installed.

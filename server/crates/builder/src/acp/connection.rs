@@ -15,7 +15,7 @@ use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{
     self as protocol, ByteStreams, Client, ErrorCode, on_receive_notification, on_receive_request,
 };
-use countersign_review::{Error, Result, fail};
+use countersign_workspace::{Error, Result, fail};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
@@ -243,7 +243,9 @@ async fn with_last_words(mut error: Error, program: &mut Piped) -> Error {
     if let Some(words) = program.last_words().await {
         error.cause = format!("{}; it wrote: {words}", error.cause);
     }
-    let keys = crate::models::KEY_VARIABLES.iter().filter_map(|name| std::env::var(name).ok());
+    let keys = countersign_workspace::secrets::KEY_VARIABLES
+        .iter()
+        .filter_map(|name| std::env::var(name).ok());
     for key in keys.filter(|key| key.len() >= 8) {
         error.cause = error.cause.replace(&key, "[key]");
     }

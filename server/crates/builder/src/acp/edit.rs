@@ -2,11 +2,11 @@
 
 use agent_client_protocol::v1::schema::{Diff, ToolCall, ToolCallContent, ToolKind};
 use countersign_agents::edit::Effect;
-use countersign_review::files::{self, File};
-use countersign_review::{Error, Home, Result, Workspace, fail};
 use countersign_text::lines::{BOM, without_bom};
 use countersign_text::merge::shows;
 use countersign_text::replace::{replace, replace_all};
+use countersign_workspace::files::{self, File};
+use countersign_workspace::{Error, Home, Result, Workspace, fail};
 use serde_json::Value;
 
 /// `None` for a call that is not an edit, or that does not say what it would write.

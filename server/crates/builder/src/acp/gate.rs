@@ -7,9 +7,9 @@ use agent_client_protocol::v1::schema::{
 };
 use countersign_agents::conversation::{ApprovedEdit, Conversation, Decided, Event};
 use countersign_review::proposals::{Proposal, Verdict, Writer};
-use countersign_review::{Error, Result, files};
 use countersign_text::lines::without_bom;
 use countersign_text::merge::shows;
+use countersign_workspace::{Error, Result, files};
 use tokio::time::Instant;
 
 use super::connection::{Request, cancelled};
@@ -124,7 +124,7 @@ impl Gate<'_> {
         let ApprovedEdit { changes, is_as_called } =
             self.conversation.approved_edit(&decided.proposal, called)?;
         if !is_as_called {
-            peer.write_instead(&decided.proposal, changes, decided.origin.clone())?;
+            peer.gate().write_instead(&decided.proposal, changes, decided.origin.clone())?;
             return Ok(Some(WRITTEN.to_owned()));
         }
         let paths = Vec::from_iter(changes.iter().map(|change| change.path.clone()));

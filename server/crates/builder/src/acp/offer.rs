@@ -10,12 +10,13 @@ use agent_client_protocol::v1::schema::{
 use agent_client_protocol::{Error as Refusal, ErrorCode};
 use bstr::ByteSlice;
 use countersign_agents::conversation::command_offer;
-use countersign_review::files::{self, File};
-use countersign_review::proposals::{FileChange, Offer, Subject, Writer};
-use countersign_review::settings::Scope;
-use countersign_review::workspace::real_path;
-use countersign_review::{Error, Result, fail};
+use countersign_review::gate::NewProposal;
+use countersign_review::proposals::{FileChange, Subject, Writer};
+use countersign_review::settings::ToolScope;
 use countersign_text::merge::retyped;
+use countersign_workspace::files::{self, File};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Error, Result, fail};
 use serde_json::{Value, json};
 
 use super::agent::Agent;
@@ -33,7 +34,7 @@ pub struct Requests<'a> {
 
 impl Requests<'_> {
     /// The offer, and a caution if it needs more care than most.
-    pub fn offer(&self, request: &Request) -> Result<(Offer, Option<String>)> {
+    pub fn offer(&self, request: &Request) -> Result<(NewProposal, Option<String>)> {
         let (home, workspace) = (&self.driver.peer.home, &self.driver.workspace);
         match request {
             Request::Permission(asked, _) if allowing(asked).is_none() => {
@@ -41,14 +42,14 @@ impl Requests<'_> {
             }
             Request::Permission(asked, _) => match effect(&self.call(asked), home, workspace)? {
                 Some(effect) => {
-                    Ok((Offer::Edit { changes: effect.changes, writer: Writer::Agent }, None))
+                    Ok((NewProposal::Edit { changes: effect.changes, writer: Writer::Agent }, None))
                 }
                 None => self.other_offer(asked),
             },
             Request::Read(asked, _) => {
                 let real = workspace.resolve(home, &asked.path)?;
                 let path = workspace.secret(&asked.path).unwrap_or(real);
-                Ok((Offer::Other(Subject::Read { path }), None))
+                Ok((NewProposal::Other(Subject::Read { path }), None))
             }
             Request::Write(asked, _) => {
                 let path = workspace.resolve(home, &asked.path)?;
@@ -62,12 +63,15 @@ impl Requests<'_> {
                     None => File::new(asked.content.clone().into_bytes()),
                 });
                 let changes = vec![FileChange { path, renamed_to: None, before, after }];
-                Ok((Offer::Edit { changes, writer: Writer::Countersign }, None))
+                Ok((NewProposal::Edit { changes, writer: Writer::Countersign }, None))
             }
         }
     }
 
-    fn other_offer(&self, asked: &RequestPermissionRequest) -> Result<(Offer, Option<String>)> {
+    fn other_offer(
+        &self,
+        asked: &RequestPermissionRequest,
+    ) -> Result<(NewProposal, Option<String>)> {
         let (call, workspace) = (self.call(asked), &self.driver.workspace);
         let real = |path: &Path| real_path(&workspace.root.join(path));
         let input = call.raw_input.as_ref().unwrap_or(&Value::Null);
@@ -83,12 +87,15 @@ impl Requests<'_> {
                 return command_offer(workspace, command, folder);
             }
             (ToolKind::Fetch, _, Value::String(url), _) => {
-                return Ok((Offer::Other(Subject::Fetch { url: url.clone() }), None));
+                return Ok((NewProposal::Other(Subject::Fetch { url: url.clone() }), None));
             }
             (ToolKind::Read, _, _, [place]) => {
                 // The agent's own rules ask about this one, so no policy of ours lets it through.
                 let why = format!("{} asks before it reads this", self.agent.name);
-                return Ok((Offer::Other(Subject::Read { path: real(&place.path)? }), Some(why)));
+                return Ok((
+                    NewProposal::Other(Subject::Read { path: real(&place.path)? }),
+                    Some(why),
+                ));
             }
             (ToolKind::Edit | ToolKind::Delete | ToolKind::Move, _, _, places) => {
                 for place in places {
@@ -103,7 +110,11 @@ impl Requests<'_> {
             false => json!({ "input": input, "content": call.content }),
         };
         Ok((
-            Offer::Other(Subject::Tool { name: call.title, arguments, scope: Some(Scope::Write) }),
+            NewProposal::Other(Subject::Tool {
+                name: call.title,
+                arguments,
+                scope: Some(ToolScope::Write),
+            }),
             None,
         ))
     }

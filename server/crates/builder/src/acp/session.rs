@@ -13,8 +13,8 @@ use agent_client_protocol::v1::schema::{
 };
 use countersign_agents::conversation::{Conversation, Event, Memory, RunOwner, Task};
 use countersign_review::comments::Feedback;
-use countersign_review::runs::StepState;
-use countersign_review::{RUN_VARIABLE, Result};
+use countersign_review::steps::StepState;
+use countersign_workspace::{RUN_VARIABLE, Result};
 use serde_json::Value;
 use tokio::time::timeout_at;
 
@@ -244,7 +244,7 @@ impl<'a> Session<'a> {
             SessionUpdate::ToolCall(call) => {
                 let said = std::mem::take(&mut self.said);
                 if !said.trim().is_empty() {
-                    self.driver.update(|run| run.log(said.trim()))?;
+                    self.driver.peer.runs().log(self.driver.id, said.trim())?;
                 }
                 self.in_flight = None;
                 self.update_call(call.into())
@@ -289,7 +289,10 @@ impl<'a> Session<'a> {
 /// A run can end before the agent has reported its edit, or read its comments.
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        let unread = self.in_flight.take().map(|unread| self.driver.peer.mark_sent(&unread, false));
+        let unread = self
+            .in_flight
+            .take()
+            .map(|unread| self.driver.peer.comments().mark_sent(&unread, false));
         if let Err(error) = self.gate.conversation.handle(Event::Closed).and(unread.transpose()) {
             tracing::warn!("cannot wind up an agent's session: {error}");
         }

@@ -10,7 +10,7 @@ use agent_client_protocol::v1::schema::{
 };
 use agent_client_protocol::{Error as Refusal, ErrorCode};
 use countersign_agents::guard::NO_RUN;
-use countersign_review::{RUN_VARIABLE, Result, Workspace, fail};
+use countersign_workspace::{RUN_VARIABLE, Result, Workspace, fail};
 use serde_json::{Value, json};
 
 use super::writer::AnswerWriter;

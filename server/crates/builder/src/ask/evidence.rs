@@ -5,9 +5,10 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use countersign_review::{Error, Peer, Result, Workspace, count, fail, files};
+use countersign_review::Peer;
 use countersign_text::lines::Position;
 use countersign_text::lines::without_bom;
+use countersign_workspace::{Error, Result, Workspace, count, fail, files};
 
 use crate::search::Passage;
 use crate::tools::{RESULT_LIMIT, untrusted};
@@ -176,7 +177,9 @@ impl<'a> Evidence<'a> {
 
 impl FileText {
     fn load(peer: &Peer, name: String, file: PathBuf) -> Result<Self> {
-        let Some(current) = peer.current(&file)?.file else { fail!("there is no file {name}") };
+        let Some(current) = peer.editors().current(&file)?.file else {
+            fail!("there is no file {name}")
+        };
         files::require_text(&name, &current)?;
         let lines = without_bom(&current.content).lines();
         Ok(Self { name, file, lines: lines.map(|line| line.to_str_lossy().into_owned()).collect() })

@@ -11,7 +11,8 @@ use std::cell::RefCell;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use countersign_review::{Error, Peer, Result, Workspace, files};
+use countersign_review::Peer;
+use countersign_workspace::{Error, Result, Workspace, files};
 
 pub use self::answer::{Change, CitedAnswer, Stop, Tier, Watcher};
 use self::evidence::Evidence;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::task::Poll;
 
-use countersign_review::{Error, Result, fail};
+use countersign_workspace::{Error, Result, fail};
 use tokio::sync::mpsc;
 
 use super::answer::Stop;

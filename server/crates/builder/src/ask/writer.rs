@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use countersign_review::{Error, Result, fail};
+use countersign_workspace::{Error, Result, fail};
 use regex::Regex;
 
 use super::answer::{Change, CitedAnswer, Stop, Tier, Watcher};
@@ -148,7 +148,8 @@ impl<'a, 'b> AnswerWriter<'a, 'b> {
 mod tests {
     use std::path::Path;
 
-    use countersign_review::{Home, Peer, Workspace};
+    use countersign_review::Peer;
+    use countersign_workspace::{Home, Workspace};
 
     use super::*;
 

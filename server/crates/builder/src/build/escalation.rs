@@ -1,10 +1,11 @@
 //! When a step is blocked by an open requirement, a model gets a few turns with a fresh transcript
 //! to insert steps, narrow the step or give up.
 
-use countersign_review::proposals::{Offer, Subject, Verdict};
-use countersign_review::runs::{Remedy, RequirementState, Rounds, Stall};
-use countersign_review::{Result, count};
+use crate::plans::{Remedy, RequirementState, Rounds, Stall};
+use countersign_review::gate::NewProposal;
+use countersign_review::proposals::{Subject, Verdict};
 use countersign_text::visible::one_line;
+use countersign_workspace::{Result, count};
 
 use super::plan_parser::{self, STEPS};
 use super::prompt;
@@ -33,13 +34,13 @@ pub(super) async fn escalate(
 ) -> Result<Option<String>, Halt> {
     driver.check()?;
     let mut begun = Ok(());
-    let run = driver.update(|run| begun = run.escalations.begin(run.blockers()))?;
+    let plan = driver.change_plan(|plan| begun = plan.escalations.begin(plan.blockers()))?;
     if begun.is_err() {
         return Ok(Some(format!("all {} escalations are used", Rounds::CAP)));
     }
-    driver.log(format_args!("escalation {} of {}", run.escalations.begun, Rounds::CAP))?;
+    driver.log(format_args!("escalation {} of {}", plan.escalations.begun, Rounds::CAP))?;
     let mut transcript = Transcript::new(ROLE.to_owned());
-    transcript.user(format!("The goal:\n{}", run.goal));
+    transcript.user(format!("The goal:\n{}", driver.run()?.goal));
     let mut task = Escalation { driver, toolbox, last_sent_plan: String::new() };
     let given_up = match (Turns { limit: TURNS, ..turns }).work(&mut transcript, &mut task).await {
         Ok(given_up) => given_up,
@@ -47,8 +48,8 @@ pub(super) async fn escalate(
         Err(Halt::Paused(_)) if driver.check().is_ok() => None,
         Err(halt) => return Err(halt),
     };
-    let run = driver.update(|run| run.reconcile(&driver.peer.has(&driver.workspace)))?;
-    Ok(given_up.or(match run.escalations.end(run.blockers()) {
+    let plan = driver.change_plan(|plan| plan.reconcile(&driver.has()))?;
+    Ok(given_up.or(match plan.escalations.end(plan.blockers()) {
         Err(Stall::NoFall { before, after }) => Some(format!(
             "the escalation did not converge: {} before, {after} after",
             count(before, "open requirement")
@@ -66,38 +67,38 @@ struct Escalation<'a, 'b> {
 
 impl Escalation<'_, '_> {
     async fn apply(&self, given: Arguments<'_>, remedy: Remedy) -> Result<Effect<Option<String>>> {
-        let (driver, run) = (self.driver, self.driver.run()?);
-        let has = driver.peer.has(&driver.workspace);
-        let first = run.ledger.iter().position(|entry| entry.state == RequirementState::Open);
+        let (driver, plan) = (self.driver, self.driver.plan()?);
+        let has = driver.has();
+        let first = plan.ledger.iter().position(|entry| entry.state == RequirementState::Open);
         let named = given.number("requirement").map(|number| number.saturating_sub(1));
         let at = named.or(first).unwrap_or_default();
-        let mut trial = run.remedied(at, &remedy, &has)?;
+        let mut trial = plan.remedied(at, &remedy, &has)?;
         trial.steps.retain(|step| step.is_left());
         let text =
             format!("With this change: {}\nThe steps that are left become:", trial.ledger[at]);
-        let subject = Subject::Plan { steps: trial.steps, text: Some(text) };
-        let proposal = driver.propose(Offer::Other(subject), None).await?;
+        let subject = Subject::Plan { steps: trial.steps.to_vec(), text: Some(text) };
+        let proposal = driver.propose(NewProposal::Other(subject), None).await?;
         if proposal.verdicts.contains(&Verdict::Denied) && proposal.remarks.is_empty() {
             return Ok(Effect::Done(Some("the developer denied the change of plan".to_owned())));
         }
         let mut applied = Ok(());
-        let run = driver.update(|run| {
+        let plan = driver.change_plan(|plan| {
             if proposal.is_approved() {
-                applied = run.remedied(at, &remedy, &has).map(|remedied| *run = remedied);
+                applied = plan.remedied(at, &remedy, &has).map(|remedied| *plan = remedied);
             }
-            run.reconcile(&has);
+            plan.reconcile(&has);
         })?;
         applied?;
         let result = outcome(driver, &proposal)?;
         if let (ToolResult::Notable(note), true) = (&result, proposal.is_approved()) {
             // This transcript ends here, so the developer's note goes into the ledger, where the
             // build's model will read it.
-            driver.update(|run| {
+            driver.change_plan(|plan| {
                 let noted = |old: &String| format!("{old}. {}", one_line(note, 1000));
-                run.ledger[at].outcome = run.ledger[at].outcome.as_ref().map(noted);
+                plan.ledger[at].outcome = plan.ledger[at].outcome.as_ref().map(noted);
             })?;
         }
-        Ok(if run.blockers() == 0 { Effect::Done(None) } else { Effect::Continue(result) })
+        Ok(if plan.blockers() == 0 { Effect::Done(None) } else { Effect::Continue(result) })
     }
 }
 
@@ -135,7 +136,7 @@ impl Task for Escalation<'_, '_> {
     }
 
     async fn updates(&mut self) -> Result<String, Halt> {
-        let plan = prompt::plan(self.driver, &self.driver.live_run()?);
+        let plan = prompt::plan(self.driver, &self.driver.live_plan()?);
         let before = std::mem::replace(&mut self.last_sent_plan, plan.clone());
         Ok(if before == plan { String::new() } else { plan })
     }

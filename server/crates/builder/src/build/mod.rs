@@ -9,10 +9,11 @@ mod task;
 #[cfg(test)]
 mod tests;
 
+use countersign_review::Peer;
 use countersign_review::comments::{self, Author};
-use countersign_review::runs::{Mode, Run, Status};
-use countersign_review::settings::Settings;
-use countersign_review::{Error, Peer, Result, Workspace, fail, files};
+use countersign_review::runs::Run;
+use countersign_review::settings::{Mode, Settings};
+use countersign_workspace::{Error, Result, Workspace, fail, files};
 
 use self::prompt::Opening;
 use self::task::BuildTask;
@@ -67,7 +68,7 @@ impl BuildRequest {
             placed.comment.author == Author::Developer || !placed.comment.replies.is_empty()
         };
         if self.recipe.as_ref().is_some_and(|recipe| recipe.name == ADDRESS_COMMENTS)
-            && !peer.comments(workspace)?.iter().any(needs_work)
+            && !peer.comments().placed(workspace)?.iter().any(needs_work)
         {
             fail!("there are no comments to address");
         }
@@ -120,10 +121,10 @@ impl Builder {
             transcript.user(prompt::opening(driver, &self.opening)?);
             toolbox.connect().await?;
             let mut build = BuildTask::new(driver, turns, &mut toolbox, &self.opening)?;
-            if !build.is_finished(&driver.run()?) {
+            if !build.is_finished(&driver.plan()?) {
                 turns.work(&mut transcript, &mut build).await?;
             }
-            task::conclude(&driver.run()?)
+            task::conclude(&driver.plan()?)
         };
         let ended = driver.drive(work).await;
         toolbox.close().await;
@@ -131,14 +132,9 @@ impl Builder {
     }
 
     async fn hand_over(&self, driver: &Driver, agent: &Agent) -> Result<String, Halt> {
-        let run = driver.update(|run| run.status = Status::Running)?;
+        let run = driver.peer.runs().set_planning(driver.id, false)?;
         let mut goal = prompt::opening(driver, &self.opening)?;
-        goal.extend((!run.steps.is_empty()).then(|| prompt::plan_so_far(&run)));
+        goal.extend((!run.steps.is_empty()).then(|| prompt::plan_so_far(&run.steps)));
         acp::work(driver, agent, goal).await
     }
-}
-
-/// Whether the run is a build or a repair. Only those have budgets.
-pub fn is_build(run: &Run) -> bool {
-    run.budgets.is_some()
 }

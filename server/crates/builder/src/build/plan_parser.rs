@@ -1,6 +1,6 @@
 //! Reads a plan in the forms that models give it.
 
-use countersign_review::runs::Draft;
+use countersign_review::steps::NewStep;
 use serde_json::Value;
 
 use crate::tools::{ArgType, Arguments};
@@ -14,7 +14,7 @@ pub(super) const STEPS: ArgType = ArgType::Objects(&[
 
 /// Reads steps from a list of titles or of objects, from an object that holds such a list, or from
 /// text.
-pub(super) fn from_value(value: &Value) -> Vec<Draft> {
+pub(super) fn from_value(value: &Value) -> Vec<NewStep> {
     match value {
         Value::Array(items) => items.iter().map(step).collect::<Option<_>>().unwrap_or_default(),
         Value::Object(fields) => {
@@ -26,7 +26,7 @@ pub(super) fn from_value(value: &Value) -> Vec<Draft> {
 }
 
 /// Reads steps from JSON in the text, or else from the outermost items of its Markdown list.
-pub(super) fn from_text(text: &str) -> Vec<Draft> {
+pub(super) fn from_text(text: &str) -> Vec<NewStep> {
     let starts_block = |at: &usize| text[..*at].trim_end_matches(' ').ends_with(['\n', ':']);
     let starts = text.match_indices(['{', '[']).map(|(at, _)| at);
     let json = starts.filter(|at| *at == 0 || starts_block(at)).take(4).find_map(|at| {
@@ -38,16 +38,16 @@ pub(super) fn from_text(text: &str) -> Vec<Draft> {
         // Beside a numbered list, bullets are remarks.
         let first = items.iter().map(|(rank, _)| *rank).min();
         items.retain(|(rank, _)| Some(*rank) == first);
-        items.into_iter().map(|(_, title)| Draft::titled(title)).collect()
+        items.into_iter().map(|(_, title)| NewStep::titled(title)).collect()
     })
 }
 
-fn step(item: &Value) -> Option<Draft> {
+fn step(item: &Value) -> Option<NewStep> {
     let given = Arguments(item);
     let named = || ["title", "description", "step"].iter().find_map(|key| given.optional(key));
     let title = item.as_str().or_else(named).filter(|title| !title.trim().is_empty())?;
     let (needs, produces) = (given.texts("needs"), given.texts("produces"));
-    Some(Draft { needs, produces, ..Draft::titled(title) })
+    Some(NewStep { needs, produces, ..NewStep::titled(title) })
 }
 
 /// Parses a list item into its rank (whether it is a bullet, then its indentation) and its text.

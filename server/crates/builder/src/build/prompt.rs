@@ -2,11 +2,13 @@
 
 use std::fmt::Write;
 
-use countersign_review::Result;
-use countersign_review::runs::{Run, StepState};
 use countersign_review::settings::Settings;
+use countersign_review::steps::StepState;
+use countersign_workspace::Result;
 
 use crate::driver::Driver;
+use crate::plans::Plan;
+use countersign_review::steps::Step;
 
 const ROLE: &str = "\
 You are the Builder of Countersign: a coding agent that works in a developer's workspace, one step \
@@ -46,35 +48,35 @@ pub(super) fn opening(driver: &Driver, opening: &Opening) -> Result<String> {
     }
     text += "\n\nThis run was interrupted and is now resumed. The current step may be partly \
         done or undone, so look before you change anything.\n";
-    let active = run.active_step().map(|step| step.id);
-    let mut proposals = driver.peer.proposals_of(run.id)?;
+    let active = run.active_step();
+    let mut proposals = driver.peer.proposals().of_run(run.id)?;
     proposals.retain(|it| (active.is_some() && it.step == active) || !it.remarks.is_empty());
     for proposal in &proposals[proposals.len().saturating_sub(MOST_OUTCOMES)..] {
-        text += &driver.peer.outcome(proposal)?;
+        text += &driver.peer.proposals().outcome(proposal)?;
     }
     Ok(text)
 }
 
 /// Describes the steps, their faults and the ledger to the model.
-pub(super) fn plan(driver: &Driver, run: &Run) -> String {
-    let mut text = plan_so_far(run);
-    for fault in driver.peer.plan_faults(run) {
+pub(super) fn plan(driver: &Driver, plan: &Plan) -> String {
+    let mut text = plan_so_far(&plan.steps);
+    for fault in plan.faults(&driver.has()) {
         let _ = writeln!(text, "Fault: {}", fault.message);
     }
-    for (entry, number) in run.ledger.iter().zip(1..) {
-        let step = run.steps.iter().position(|step| Some(step.id) == entry.step);
+    for (entry, number) in plan.ledger.iter().zip(1..) {
+        let step = plan.steps.iter().position(|step| Some(step.id) == entry.step);
         let step = step.map(|at| format!(", of step {}", at + 1)).unwrap_or_default();
         let _ = writeln!(text, "Requirement {number} in the ledger{step}. {entry}");
     }
-    if let Some(step) = run.active_step().filter(|_| run.blockers() == 0) {
+    if let Some(step) = plan.steps.active().filter(|_| plan.blockers() == 0) {
         let _ = write!(text, "\nWork on this step now, and on no other: {}", step.title);
     }
     text
 }
 
-pub(super) fn plan_so_far(run: &Run) -> String {
+pub(super) fn plan_so_far(steps: &[Step]) -> String {
     let mut text = "The plan:\n".to_owned();
-    for (step, number) in run.steps.iter().zip(1..) {
+    for (step, number) in steps.iter().zip(1..) {
         let state = match step.state {
             StepState::Active => "current",
             StepState::Done => "done",

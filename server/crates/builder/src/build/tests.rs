@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
-use countersign_review::Home;
-use countersign_review::runs::{Draft, RequirementState, Rounds, StepState};
+use crate::plans::{RequirementState, Rounds};
+use countersign_review::steps::{NewStep, StepState};
+use countersign_workspace::Home;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use serde_json::{Value, json};
 
 use super::*;
 use crate::launch::LiveRun;
+use crate::plans::Plan;
+use countersign_review::runs::Status;
 
 const STEPS: u32 = 4;
 const TURNS: u32 = 8;
@@ -17,10 +20,10 @@ const TURNS: u32 = 8;
 const MOST_TURNS: u32 = (2 + STEPS + Rounds::CAP) * TURNS + Rounds::CAP * escalation::TURNS;
 const NAMES: [&str; 5] = ["a.txt", "b.txt", "c.txt", "notes", "the real totals"];
 
-fn drafts() -> impl Strategy<Value = Vec<Draft>> {
+fn drafts() -> impl Strategy<Value = Vec<NewStep>> {
     let names = || subsequence(NAMES.map(str::to_owned).to_vec(), 0..=1);
     let draft = ("[A-Z]", names(), names());
-    let draft = draft.prop_map(|(title, needs, produces)| Draft { title, needs, produces });
+    let draft = draft.prop_map(|(title, needs, produces)| NewStep { title, needs, produces });
     prop::collection::vec(draft, 1..=3)
 }
 
@@ -42,7 +45,7 @@ fn call() -> impl Strategy<Value = Value> {
 }
 
 /// The replies go round for as many turns as the caps allow, and no longer.
-async fn check(recipe: Option<Vec<Draft>>, replies: Vec<Vec<Value>>) -> Result<()> {
+async fn check(recipe: Option<Vec<NewStep>>, replies: Vec<Vec<Value>>) -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let (home, root) = (Home::at(&folder.path().join("home"))?, folder.path().join("work"));
     std::fs::create_dir_all(&home.settings).unwrap();
@@ -61,20 +64,22 @@ async fn check(recipe: Option<Vec<Draft>>, replies: Vec<Vec<Value>>) -> Result<(
         start: true,
         ..BuildRequest::default()
     };
-    let builder = LiveRun::build(home, &Workspace::at(&root)?, request, Arc::new(|_| {})).await?;
+    let builder =
+        LiveRun::build(home.clone(), &Workspace::at(&root)?, request, Arc::new(|_| {})).await?;
     // A script that runs out is an error.
     let run = builder.work().await?;
+    let plan = Plan::of(&Peer::open(home)?, &run)?;
 
-    assert!(run.escalations.begun <= Rounds::CAP);
+    assert!(plan.escalations.begun <= Rounds::CAP);
     let has = |name: &String| !name.ends_with(".txt") || root.join(name).exists();
     for step in run.steps.iter().filter(|step| step.state == StepState::Done) {
         assert!(step.needs.iter().chain(&step.produces).all(has), "{run:#?}");
-        let mut own = run.ledger.iter().filter(|entry| entry.step == Some(step.id));
+        let mut own = plan.ledger.iter().filter(|entry| entry.step == Some(step.id));
         assert!(own.all(|it| it.state == RequirementState::Resolved), "{run:#?}");
     }
     if run.status == Status::Done {
         assert!(run.steps.iter().all(|step| step.state == StepState::Done), "{run:#?}");
-        assert!(run.ledger.iter().all(|it| it.state == RequirementState::Resolved), "{run:#?}");
+        assert!(plan.ledger.iter().all(|it| it.state == RequirementState::Resolved), "{run:#?}");
         let steps = recipe.iter().flat_map(|recipe| &recipe.steps);
         assert!(steps.flat_map(|step| &step.needs).all(has), "{run:#?}");
     } else {

@@ -2,26 +2,21 @@
 
 mod capture;
 mod piped;
-mod process_tree;
 #[cfg(test)]
 #[cfg(target_os = "linux")]
 pub(crate) mod tests;
-mod watchdog;
 
-use std::io;
-use std::os::fd::OwnedFd;
 use std::path::Path;
-use std::process::Stdio;
 use std::time::Duration;
 
-use countersign_review::{Context, Result, fail};
-use tokio::process::{ChildStdout, Command};
+use countersign_workspace::{Context, Result, fail};
+use tokio::process::Command;
 use tokio::time::timeout;
 
 use self::capture::Capture;
-pub use self::watchdog::{Mark, Watchdog, Watched};
-pub(crate) use self::{capture::keep_ends, piped::Piped, process_tree::ProcessTree};
-use crate::models::KEY_VARIABLES;
+pub(crate) use self::{capture::keep_ends, piped::Piped};
+use countersign_workspace::process::{ProcessTree, shell};
+use countersign_workspace::secrets::KEY_VARIABLES;
 
 /// A command line, and the conditions that it runs under.
 #[derive(Clone, Copy, Debug)]
@@ -89,7 +84,8 @@ impl<'a> ShellCommand<'a> {
         for name in KEY_VARIABLES {
             command.env_remove(name);
         }
-        let (mut process_tree, mut pipe) = start(command).context("cannot start the command")?;
+        let (mut process_tree, mut pipe) =
+            ProcessTree::spawn_captured(command).context("cannot start the command")?;
         let mut capture = Capture::new(self.output_limit);
         let status = {
             let mut reading = std::pin::pin!(capture.read_all(&mut pipe));
@@ -112,18 +108,4 @@ impl<'a> ShellCommand<'a> {
         };
         Ok(Outcome { ending, output: capture.text() })
     }
-}
-
-/// Models write for bash, so it is preferred to a stricter `sh`.
-fn shell() -> &'static str {
-    let places = ["/bin/bash", "/run/current-system/sw/bin/bash"];
-    places.into_iter().find(|path| Path::new(path).exists()).unwrap_or("/bin/sh")
-}
-
-/// One pipe serves both streams, so that their lines stay in order.
-fn start(mut command: Command) -> io::Result<(ProcessTree, ChildStdout)> {
-    let (reader, writer) = io::pipe()?;
-    let reader = ChildStdout::from_std(OwnedFd::from(reader).into())?;
-    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-    Ok((ProcessTree::spawn(command)?, reader))
 }

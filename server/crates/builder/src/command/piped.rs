@@ -4,13 +4,13 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use countersign_review::{Context, Result, fail};
+use countersign_workspace::{Context, Result, fail};
 use futures_util::future::{BoxFuture, FutureExt, Shared};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 
 use super::capture::Capture;
-use super::process_tree::ProcessTree;
+use countersign_workspace::process::ProcessTree;
 
 /// A program that speaks a protocol on its standard input and output.
 pub(crate) struct Piped {

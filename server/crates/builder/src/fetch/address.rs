@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use countersign_review::{Context, Error, Result, fail};
+use countersign_workspace::{Context, Error, Result, fail};
 use reqwest::Url;
 
 /// The addresses of `url`, if it may be fetched. One private address among them refuses it.

@@ -7,7 +7,7 @@ mod tests;
 use std::{net::SocketAddr, time::Duration};
 
 use countersign_knowledge::html_to_markdown;
-use countersign_review::{Context, Error, Result, fail};
+use countersign_workspace::{Context, Error, Result, fail};
 use reqwest::{Response, Url, header, redirect};
 use tokio::time::timeout;
 

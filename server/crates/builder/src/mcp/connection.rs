@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use countersign_review::settings::McpServer;
-use countersign_review::{Context, Error, Result, fail};
+use countersign_workspace::{Context, Error, Result, fail};
 use futures_util::future::FutureExt;
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Url, redirect};

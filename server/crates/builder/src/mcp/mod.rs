@@ -10,8 +10,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use countersign_review::settings::{McpServer, Scope};
-use countersign_review::{Error, Result, fail};
+use countersign_review::settings::{McpServer, ToolScope};
+use countersign_workspace::{Error, Result, fail};
 use futures_util::future::join_all;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents, Tool};
 use serde_json::Value;
@@ -38,7 +38,7 @@ pub struct McpTool {
     /// The JSON Schema of its arguments.
     pub schema: Value,
     /// From the settings alone. What a server says of its own tools is not believed.
-    pub scope: Option<Scope>,
+    pub scope: Option<ToolScope>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,10 +2,8 @@
 
 use std::{collections::BTreeMap, fs, path::Path, process::Stdio, time::Duration};
 
-use countersign_review::{
-    Result,
-    settings::{McpServer, Scope},
-};
+use countersign_review::settings::{McpServer, ToolScope};
+use countersign_workspace::Result;
 use serde_json::json;
 use tempfile::tempdir;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -39,11 +37,11 @@ fn problems(client: &McpClient) -> Vec<&str> {
 #[tokio::test]
 async fn scopes_come_from_the_settings_alone() {
     let folder = tempdir().unwrap();
-    let scopes = [("fail".into(), Scope::Write), ("typo".into(), Scope::Write)].into();
-    let declared = McpServer { scope: Some(Scope::Read), scopes, ..server(":") };
+    let scopes = [("fail".into(), ToolScope::Write), ("typo".into(), ToolScope::Write)].into();
+    let declared = McpServer { scope: Some(ToolScope::Read), scopes, ..server(":") };
     let client = connect(folder.path(), [("a", declared), ("b", server(":"))]).await;
     let scopes = ["a__echo", "a__fail", "b__echo"].map(|name| client.tool(name).unwrap().scope);
-    assert_eq!(scopes, [Some(Scope::Read), Some(Scope::Write), None]);
+    assert_eq!(scopes, [Some(ToolScope::Read), Some(ToolScope::Write), None]);
     assert_eq!(problems(&client), ["the MCP server `a` has no tool `typo`"]);
 }
 

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use countersign_review::{Error, Result};
+use countersign_workspace::{Error, Result};
 
 use super::metadata;
 use super::provider::{Api, CONTEXT_VARIABLE, PROVIDERS, Provider, TIMEOUT_VARIABLE, WireFormat};
@@ -116,8 +116,8 @@ fn server_of(
 
 #[cfg(test)]
 mod tests {
-    use super::super::KEY_VARIABLES;
     use super::*;
+    use countersign_workspace::secrets::KEY_VARIABLES;
 
     /// Sends nothing: connecting only works out where a request would go.
     fn check(name: &str, variables: &[(&str, &str)], expected: &str) {

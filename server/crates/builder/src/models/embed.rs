@@ -1,6 +1,6 @@
 //! Asks a model's server for embedding vectors, and checks what comes back.
 
-use countersign_review::{Error, Result, fail};
+use countersign_workspace::{Error, Result, fail};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use countersign_review::{Error, Result};
+use countersign_workspace::{Error, Result};
 use serde_json::{Value, json};
 
 use super::failure::{FailureKind, RequestFailure};

@@ -19,12 +19,11 @@ mod server;
 mod tests;
 mod transcript;
 
-use countersign_review::Result;
 use countersign_review::settings::Settings;
+use countersign_workspace::Result;
 
 use self::connect::Environment;
 use self::failure::{FailureKind, Retries};
-pub use self::provider::KEY_VARIABLES;
 use self::provider::WireFormat;
 use self::remote::Remote;
 use self::reply::RawReply;

@@ -2,16 +2,6 @@
 
 use reqwest::Url;
 
-/// The variables that hold these providers' keys. Commands and MCP servers start without them.
-pub const KEY_VARIABLES: &[&str] = &[
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "GEMINI_API_KEY",
-    "GOOGLE_API_KEY",
-    "OLLAMA_API_KEY",
-    "OPENAI_API_KEY",
-];
-
 pub(super) const CONTEXT_VARIABLE: &str = "COUNTERSIGN_CONTEXT_TOKENS";
 pub(super) const TIMEOUT_VARIABLE: &str = "COUNTERSIGN_MODEL_TIMEOUT";
 

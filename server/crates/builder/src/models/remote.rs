@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use countersign_review::{Error, Result};
+use countersign_workspace::{Error, Result};
 
 use super::failure::{FailureKind, RequestFailure};
 use super::metadata::{self, Metadata};

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use countersign_review::{Context, Result, fail};
+use countersign_workspace::{Context, Result, fail};
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -3,7 +3,7 @@
 use std::error::Error as _;
 use std::time::Duration;
 
-use countersign_review::{Context, Result};
+use countersign_workspace::{Context, Result};
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Response, StatusCode, Url};
 use serde_json::Value;

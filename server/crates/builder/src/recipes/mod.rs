@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use countersign_review::files::{self, File};
-use countersign_review::runs::{Draft, Mode, Run, Status, StepState};
-use countersign_review::settings::parse_toml;
-use countersign_review::workspace::real_path;
-use countersign_review::{Context, Error, Home, Result, fail};
+use countersign_review::runs::{Run, Status};
+use countersign_review::settings::{Mode, parse_toml};
+use countersign_review::steps::{NewStep, StepState};
+use countersign_workspace::files::{self, File};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Context, Error, Home, Result, fail};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,7 +17,7 @@ pub struct Recipe {
     pub goal: String,
     pub mode: Option<Mode>,
     #[serde(default)]
-    pub steps: Vec<Draft>,
+    pub steps: Vec<NewStep>,
 }
 
 /// The recipe whose first turn carries every open comment, drafts included.
@@ -68,7 +69,7 @@ impl Recipe {
         refuse_built_in(name)?;
         let path = saved_path(home, name)?;
         let steps = run.steps.iter().filter(|step| step.state != StepState::Skipped);
-        let steps: Vec<_> = steps.map(Draft::from).collect();
+        let steps: Vec<_> = steps.map(NewStep::from).collect();
         if run.status != Status::Done || steps.is_empty() {
             fail!("run {} is not a finished build, so it cannot be a recipe", run.id);
         }

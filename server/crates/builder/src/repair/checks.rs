@@ -1,7 +1,8 @@
 //! Runs the checks, under the same rules as any other command.
 
-use countersign_review::proposals::{Offer, Subject};
-use countersign_review::{Result, count};
+use countersign_review::gate::NewProposal;
+use countersign_review::proposals::Subject;
+use countersign_workspace::{Result, count};
 
 use super::faults::CodeFault;
 use super::output;
@@ -62,7 +63,7 @@ impl Checker<'_> {
         caution: Option<String>,
     ) -> Result<bool> {
         let subject = Subject::Command { command: check.to_owned(), sandboxed };
-        Ok(self.driver.propose(Offer::Other(subject), caution).await?.is_approved())
+        Ok(self.driver.propose(NewProposal::Other(subject), caution).await?.is_approved())
     }
 
     async fn execute(

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use countersign_review::{Result, Workspace};
 use countersign_text::merge::shows;
+use countersign_workspace::{Result, Workspace};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
@@ -159,7 +159,7 @@ impl<'a> DiagnosticsWatch<'a> {
 
     fn is_current(&self, path: &Path, set: &Diagnostics) -> Result<bool> {
         let Some(text) = &set.text else { return Ok(true) };
-        let now = self.driver.peer.current(path)?.file;
+        let now = self.driver.peer.editors().current(path)?.file;
         Ok(now.is_some_and(|now| shows(text.as_bytes(), &now.content)))
     }
 }

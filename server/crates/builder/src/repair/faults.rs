@@ -3,9 +3,9 @@
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
-use countersign_review::Workspace;
-use countersign_review::workspace::real_path;
 use countersign_text::visible::one_line;
+use countersign_workspace::Workspace;
+use countersign_workspace::paths::real_path;
 use serde::{Deserialize, Serialize};
 
 use super::fixes::Fix;

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use countersign_review::Workspace;
-use countersign_review::files::{self, File};
 use countersign_review::proposals::FileChange;
 use countersign_text::Span;
 use countersign_text::lines::{Lines, line_end, with_line_ends, without_bom};
+use countersign_workspace::Workspace;
+use countersign_workspace::files::{self, File};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Fix {

@@ -11,9 +11,9 @@ mod suggest;
 mod task;
 mod validators;
 
-use countersign_review::runs::{Mode, Run};
-use countersign_review::settings::Settings;
-use countersign_review::{Error, Result};
+use countersign_review::runs::Run;
+use countersign_review::settings::{Mode, Settings};
+use countersign_workspace::{Error, Result};
 use serde::Deserialize;
 
 use self::checks::Checker;
@@ -55,10 +55,11 @@ impl Repair {
     /// Restores a repair from its run. It runs the same checks again from the start.
     pub(crate) async fn resume(
         run: &Run,
+        scope: &serde_json::Value,
         settings: &Settings,
         forwarded: Option<Forwarded>,
     ) -> Result<Self> {
-        let scope = RepairScope::deserialize(&run.scope)?;
+        let scope = RepairScope::deserialize(scope)?;
         if scope.editor && forwarded.is_none() {
             return Err(
                 Error::new("it goes by an editor's diagnostics").hint("resume it in the editor")
@@ -93,9 +94,9 @@ impl Repair {
         let driver = &context.driver;
         let mut transcript = context.transcript(task::ROLE.to_owned());
         self.scope.note.iter().for_each(|note| transcript.user(note));
-        for proposal in driver.peer.proposals_of(driver.id)? {
+        for proposal in driver.peer.proposals().of_run(driver.id)? {
             if !proposal.remarks.is_empty() {
-                transcript.user(driver.peer.outcome(&proposal)?);
+                transcript.user(driver.peer.proposals().outcome(&proposal)?);
             }
         }
         Ok(transcript)

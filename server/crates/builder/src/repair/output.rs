@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::str::Lines;
 use std::sync::LazyLock;
 
-use countersign_review::Workspace;
+use countersign_workspace::Workspace;
 use regex::Regex;
 
 use super::faults::{CodeFault, inside};

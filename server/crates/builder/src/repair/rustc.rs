@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use countersign_review::Workspace;
+use countersign_workspace::Workspace;
 use serde::Deserialize;
 
 use super::faults::{CodeFault, ToolFixes, inside};

@@ -1,6 +1,7 @@
 //! What a repair is to mend, and which checks and diagnostics say whether it has.
 
-use countersign_review::{Error, Peer, Result, Workspace, fail};
+use countersign_review::Peer;
+use countersign_workspace::{Error, Result, Workspace, fail};
 use serde::{Deserialize, Serialize};
 
 use super::editor::Forwarded;

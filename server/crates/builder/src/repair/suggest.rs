@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use countersign_review::files;
+use countersign_workspace::files;
 
 pub(super) fn checks(root: &Path) -> Vec<String> {
     let has = |name: &str| root.join(name).exists();

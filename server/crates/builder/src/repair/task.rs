@@ -4,10 +4,12 @@ use std::collections::HashSet;
 use std::fmt::Write;
 use std::path::Path;
 
+use crate::plans::Rounds;
 use countersign_review::comments::Feedback;
-use countersign_review::proposals::{Offer, Proposal, Subject, Writer};
-use countersign_review::runs::{Draft, Rounds, StepState};
-use countersign_review::{Result, count};
+use countersign_review::gate::NewProposal;
+use countersign_review::proposals::{Proposal, Subject, Writer};
+use countersign_review::steps::{NewStep, StepState};
+use countersign_workspace::{Result, count};
 
 use super::faults::{CodeFault, ToolFixes};
 use super::fixes::{Fix, Sources};
@@ -121,10 +123,9 @@ impl<'a, 'b> RepairTask<'a, 'b> {
         self.faults.clone_from(&findings.faults);
         self.has_found_faults |= !self.faults.is_empty();
         let summary = format!("{} left", count(self.faults.len(), "fault"));
-        self.driver.update(|run| {
-            for step in run.steps.iter_mut().filter(|step| step.state == StepState::Active) {
+        self.driver.change_plan(|plan| {
+            for step in plan.steps.iter_mut().filter(|step| step.state == StepState::Active) {
                 (step.state, step.summary) = (StepState::Done, Some(summary.clone()));
-                run.budgets.iter_mut().for_each(|budgets| budgets.steps.used += 1);
             }
         })?;
         Ok(findings)
@@ -132,10 +133,10 @@ impl<'a, 'b> RepairTask<'a, 'b> {
 
     fn begin_step(&self, title: String) -> Result<()> {
         self.driver.log(&title)?;
-        let begun = self.driver.update(|run| {
-            let mut steps = run.number_steps(vec![Draft::titled(&title)]);
+        let begun = self.driver.change_plan(|plan| {
+            let mut steps = plan.steps.number(vec![NewStep::titled(&title)]);
             steps.iter_mut().for_each(|step| step.state = StepState::Active);
-            run.steps.extend(steps);
+            plan.steps.extend(steps);
         });
         begun.map(drop)
     }
@@ -162,7 +163,7 @@ impl<'a, 'b> RepairTask<'a, 'b> {
         self.driver.check()?;
         self.begin_step("Make the tool's own fixes".to_owned())?;
         self.validators.editing(changes.iter().map(|change| workspace.root.join(&change.path)));
-        let offer = Offer::Edit { changes, writer: Writer::Countersign };
+        let offer = NewProposal::Edit { changes, writer: Writer::Countersign };
         let proposal = self.driver.propose(offer, None).await?;
         self.offers_tool_fixes = proposal.is_approved();
         self.pass_on(&proposal)?;
@@ -178,7 +179,7 @@ impl<'a, 'b> RepairTask<'a, 'b> {
             return Ok(None);
         }
         let question = format!("{fault}. Which fix is meant?");
-        let offer = Offer::Other(Subject::Question { question, choices });
+        let offer = NewProposal::Other(Subject::Question { question, choices });
         let proposal = self.driver.propose(offer, None).await?;
         self.pass_on(&proposal)?;
         let answer = proposal.remarks.first().filter(|_| proposal.is_approved());
@@ -187,7 +188,7 @@ impl<'a, 'b> RepairTask<'a, 'b> {
 
     fn pass_on(&mut self, proposal: &Proposal) -> Result<()> {
         if !proposal.is_plainly_approved() {
-            self.updates.push(self.driver.peer.outcome(proposal)?);
+            self.updates.push(self.driver.peer.proposals().outcome(proposal)?);
         }
         Ok(())
     }
@@ -208,7 +209,7 @@ impl Task for RepairTask<'_, '_> {
     }
 
     async fn updates(&mut self) -> Result<String, Halt> {
-        let feedback = self.driver.peer.undelivered(&self.driver.workspace)?;
+        let feedback = self.driver.peer.comments().undelivered(&self.driver.workspace)?;
         if !feedback.is_empty() {
             self.updates.push(format!("The developer's comments:\n\n{}", feedback.markdown()));
             self.in_flight = Some(feedback);
@@ -217,7 +218,9 @@ impl Task for RepairTask<'_, '_> {
     }
 
     fn on_reply(&mut self) -> Result<()> {
-        self.in_flight.take().map_or(Ok(()), |feedback| self.driver.peer.mark_sent(&feedback, true))
+        self.in_flight
+            .take()
+            .map_or(Ok(()), |feedback| self.driver.peer.comments().mark_sent(&feedback, true))
     }
 
     async fn call(&mut self, name: &str, given: Arguments<'_>) -> Result<Effect<String>, Halt> {

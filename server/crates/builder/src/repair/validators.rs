@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use countersign_review::Result;
+use countersign_workspace::Result;
 
 use super::checks::Checker;
 use super::editor::{DiagnosticsWatch, Forwarded};

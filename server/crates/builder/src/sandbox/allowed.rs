@@ -6,7 +6,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use countersign_review::{Error, Result};
+use countersign_workspace::{Error, Result};
 
 use super::mounts::{Mounts, passes_through};
 

@@ -13,7 +13,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use countersign_review::{Context, Error, Result, fail};
+use countersign_workspace::{Context, Error, Result, fail};
 use tokio::process::Command;
 
 use self::allowed::Variables;

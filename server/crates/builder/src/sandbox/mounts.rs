@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use countersign_review::{Error, Result};
+use countersign_workspace::{Error, Result};
 
 /// Keyed by place, so that a folder comes before whatever is mounted inside it. Everything is
 /// mounted at its real path, so no second name leads round a protection.

@@ -73,7 +73,7 @@ impl Machine {
         self.variables.insert("PATH".into(), path);
     }
 
-    async fn detect(&self) -> countersign_review::Result<Sandbox> {
+    async fn detect(&self) -> countersign_workspace::Result<Sandbox> {
         Sandbox::detect_with(&self.workspace, self.variables.clone()).await
     }
 

@@ -1,7 +1,8 @@
 //! Asks for approval of a tool call, and words the developer's decision for the model.
 
-use countersign_review::Result;
-use countersign_review::proposals::{Offer, Proposal, Subject};
+use countersign_review::gate::NewProposal;
+use countersign_review::proposals::{Proposal, Subject};
+use countersign_workspace::Result;
 
 use super::result::ToolResult;
 use crate::driver::Driver;
@@ -14,7 +15,7 @@ pub(super) async fn once_approved(
     caution: Option<String>,
     work: impl Future<Output = Result<ToolResult>>,
 ) -> Result<ToolResult> {
-    let proposal = driver.propose(Offer::Other(subject), caution).await?;
+    let proposal = driver.propose(NewProposal::Other(subject), caution).await?;
     match outcome(driver, &proposal)? {
         ToolResult::Plain(_) => work.await,
         ToolResult::Notable(note) if proposal.is_approved() => {
@@ -27,7 +28,7 @@ pub(super) async fn once_approved(
 }
 
 pub(crate) fn outcome(driver: &Driver, proposal: &Proposal) -> Result<ToolResult> {
-    let text = driver.peer.outcome(proposal)?;
+    let text = driver.peer.proposals().outcome(proposal)?;
     Ok(if proposal.is_plainly_approved() {
         ToolResult::Plain(text)
     } else {

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use countersign_review::comments::{self, Author, NewComment, Target};
-use countersign_review::{CommentId, Peer, Result, Workspace, fail, files};
+use countersign_review::{CommentId, Peer};
 use countersign_text::lines::without_bom;
+use countersign_workspace::{Result, Workspace, fail, files};
 
 use super::schema::{ArgType, Arguments};
 use super::tool;
@@ -43,16 +44,16 @@ pub fn call(
         return add(peer, workspace, given);
     }
     let id = given.text("id")?.parse::<CommentId>()?;
-    let sent = peer.sent_comments(workspace)?;
+    let sent = peer.comments().sent(workspace)?;
     if !sent.comments.iter().any(|placed| placed.comment.id == id) {
         fail!("there is no open comment {id}");
     }
     let resolves = tool == "resolve_comment";
     peer.atomically(|| {
         if !resolves || given.optional("body").is_some() {
-            peer.reply(id, Author::Agent, given.text("body")?)?;
+            peer.comments().reply(id, Author::Agent, given.text("body")?)?;
         }
-        resolves.then(|| peer.resolve_comment(id, None, Author::Agent)).transpose()
+        resolves.then(|| peer.comments().resolve(id, None, Author::Agent)).transpose()
     })?;
     Ok(format!("{} comment {id}", if resolves { "resolved" } else { "replied to" }))
 }
@@ -64,7 +65,7 @@ fn add(peer: &Peer, workspace: &Workspace, given: Arguments<'_>) -> Result<Strin
     if let Some(secret) = workspace.secret(named) {
         fail!("{} usually holds secrets, and takes no comment of yours", workspace.name(&secret));
     }
-    let Some(file) = peer.current(&path)?.file else { fail!("there is no file {name}") };
+    let Some(file) = peer.editors().current(&path)?.file else { fail!("there is no file {name}") };
     files::require_text(&name, &file)?;
     let whole = Target { path, text: without_bom(&file.content).to_vec(), span: None };
     let target = match (given.optional("quote"), given.number("line")) {
@@ -74,10 +75,10 @@ fn add(peer: &Peer, workspace: &Workspace, given: Arguments<'_>) -> Result<Strin
     };
     let new = NewComment {
         target: Some(target),
-        kind: comments::Kind::Comment,
+        kind: comments::CommentKind::Comment,
         author: Author::Agent,
         body: given.text("body")?.to_owned(),
         replacement: None,
     };
-    Ok(format!("left comment {} on {name}", peer.add_comment(workspace, new)?.id))
+    Ok(format!("left comment {} on {name}", peer.comments().add(workspace, new)?.id))
 }

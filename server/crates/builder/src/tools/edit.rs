@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use countersign_review::files::{self, File};
-use countersign_review::proposals::{FileChange, Offer, Writer};
-use countersign_review::{Error, Result, fail};
+use countersign_review::gate::NewProposal;
+use countersign_review::proposals::{FileChange, Writer};
 use countersign_text::merge::{Overlap, merge, retyped};
 use countersign_text::replace::{replace, replace_all};
+use countersign_workspace::files::{self, File};
+use countersign_workspace::{Error, Result, fail};
 
 use super::approval::outcome;
 use super::read::Reader;
@@ -94,7 +95,7 @@ impl FileEditor<'_, '_> {
         let entry = |name| workspace.resolve_entry(&peer.home, Path::new(given.text(name)?));
         let (path, renamed_to) = (entry("path")?, (tool == "move_file").then(|| entry("to")));
         let renamed_to = renamed_to.transpose()?;
-        let Some(before) = peer.current(&path)?.file else {
+        let Some(before) = peer.editors().current(&path)?.file else {
             fail!("there is no file {}", workspace.name(&path));
         };
         if let Some(to) = renamed_to.as_ref().filter(|to| to.symlink_metadata().is_ok()) {
@@ -118,7 +119,7 @@ impl FileEditor<'_, '_> {
         let path = self.reader.resolve(named)?;
         let name = self.driver.workspace.name(&path);
         self.driver.workspace.require_writable(&path)?;
-        let file = self.driver.peer.current(&path)?.file;
+        let file = self.driver.peer.editors().current(&path)?.file;
         file.iter().try_for_each(|file| files::require_text(&name, file))?;
         // Whether a text matches, and the lines around a denied hunk, would give a secret away.
         let known = self.reader.seen.get(&path).is_some_and(Option::is_some);
@@ -140,7 +141,7 @@ impl FileEditor<'_, '_> {
         let proposal = self.driver.propose(offer(change.clone()), None).await?;
         // Update the model's view of the file with its approved hunks only. It has not seen anyone
         // else's changes.
-        if let Some((_, Some(made))) = self.driver.peer.expected(&proposal)?.pop() {
+        if let Some((_, Some(made))) = self.driver.peer.proposals().expected(&proposal)?.pop() {
             match (self.reader.seen.get_mut(&change.path), change.before) {
                 (Some(Some(known)), Some(before)) => {
                     if let Ok(merged) = merge(&before.content, &made.content, &known.content) {
@@ -154,6 +155,6 @@ impl FileEditor<'_, '_> {
     }
 }
 
-fn offer(change: FileChange) -> Offer {
-    Offer::Edit { changes: vec![change], writer: Writer::Countersign }
+fn offer(change: FileChange) -> NewProposal {
+    NewProposal::Edit { changes: vec![change], writer: Writer::Countersign }
 }

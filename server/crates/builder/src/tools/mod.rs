@@ -12,9 +12,10 @@ mod shell;
 
 use std::time::Duration;
 
-use countersign_review::proposals::{Offer, Subject};
-use countersign_review::settings::{Scope, Settings};
-use countersign_review::{RUN_VARIABLE, Result};
+use countersign_review::gate::NewProposal;
+use countersign_review::proposals::Subject;
+use countersign_review::settings::{Settings, ToolScope};
+use countersign_workspace::{RUN_VARIABLE, Result};
 
 use self::approval::once_approved;
 pub(crate) use self::approval::outcome;
@@ -141,7 +142,7 @@ impl<'a> Toolbox<'a> {
 
     async fn ask(&self, given: Arguments<'_>) -> Result<ToolResult> {
         let (question, choices) = (given.text("question")?.to_owned(), given.texts("choices"));
-        let offer = Offer::Other(Subject::Question { question, choices });
+        let offer = NewProposal::Other(Subject::Question { question, choices });
         outcome(self.driver, &self.driver.propose(offer, None).await?)
     }
 
@@ -164,7 +165,7 @@ impl<'a> Toolbox<'a> {
         once_approved(self.driver, subject, None, async {
             let call = self.mcp.call(name, arguments.clone(), MCP_CALL_LIMIT, RESULT_LIMIT);
             let reply = match scope {
-                Some(Scope::Read) => call.await?,
+                Some(ToolScope::Read) => call.await?,
                 _ => self.driver.checkpointed(name, call).await??,
             };
             let text = untrusted(name, &reply.text);

@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
-use std::fs::File;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
-use countersign_review::files::FILE_LIMIT;
-use countersign_review::workspace::{REPOSITORY_FOLDERS, is_run_unasked, is_secret};
-use countersign_review::{Context, Home, Peer, Result, RunId, Workspace, presence};
+use countersign_review::{Peer, RunId};
+use countersign_workspace::files::FILE_LIMIT;
+use countersign_workspace::paths::{REPOSITORY_FOLDERS, is_run_unasked};
+use countersign_workspace::secrets::is_secret;
+use countersign_workspace::{Context, Home, Result, Workspace};
 
 use crate::driver::Driver;
 use crate::sandbox::Protected;
+use countersign_workspace::{heartbeat, platform};
 
 /// Protects the workspace during one sandboxed command. The sandbox can protect only paths that
 /// exist, so afterwards this renames any new file that other tools would run.
@@ -24,9 +24,8 @@ pub(super) struct CommandGuard<'a> {
 }
 
 /// The folder with a copy of each guard's `before`, for recovery after a crash. The file is named
-/// for its run, and touched every `BEAT` while the command runs.
+/// for its run, and has a heartbeat while the command runs.
 const FOLDER: &str = "guards";
-const BEAT: Duration = Duration::from_millis(200);
 
 impl<'a> CommandGuard<'a> {
     pub fn new(driver: &'a Driver, irreplaceable: &[PathBuf]) -> Result<Self> {
@@ -34,15 +33,7 @@ impl<'a> CommandGuard<'a> {
         let before: BTreeSet<_> = protected.read_only.iter().map(|path| identity(path)).collect();
         protected.read_only.extend_from_slice(irreplaceable);
         let path = driver.peer.home.folder(FOLDER)?.join(driver.id.to_string());
-        let file = File::create(&path).context(format_args!("cannot create {}", path.display()))?;
-        serde_json::to_writer(&file, &before).context("cannot record the protected files")?;
-        std::thread::spawn(move || {
-            while file.metadata().is_ok_and(|file| file.nlink() > 0)
-                && file.set_modified(SystemTime::now()).is_ok()
-            {
-                std::thread::sleep(BEAT);
-            }
-        });
+        heartbeat::start(&path, &serde_json::to_vec(&before)?, || true)?;
         Ok(Self { driver, protected, before: Some(before) })
     }
 
@@ -63,22 +54,23 @@ impl<'a> CommandGuard<'a> {
 pub fn hold_back_abandoned(peer: &Peer) -> Result<()> {
     for record in peer.home.data.join(FOLDER).read_dir().into_iter().flatten().flatten() {
         let id = record.file_name().to_string_lossy().parse::<RunId>();
-        let Some(id) = id.ok().filter(|id| !presence::is_held(&peer.home, id)) else { continue };
-        let last_beat = record.metadata().and_then(|record| record.modified());
+        let Some(id) = id.ok().filter(|id| !peer.runs().is_driven(*id)) else { continue };
+        let ended = heartbeat::ended(&record.path());
         let text = std::fs::read(record.path()).unwrap_or_default();
         let before = serde_json::from_slice::<BTreeSet<String>>(&text);
         // Whoever removes the record does the work.
         let taken = std::fs::remove_file(record.path());
-        let (Ok(()), Ok(last_beat), Ok(before), Ok(run)) = (taken, last_beat, before, peer.run(id))
+        let (Ok(()), Some(ended), Ok(before), Ok(run)) =
+            (taken, ended, before, peer.runs().get(id))
         else {
             continue;
         };
         let is_new = |path: &Path| {
             let made = path.symlink_metadata().and_then(|it| it.created().or(it.modified()));
-            !before.contains(&identity(path)) && made.is_ok_and(|made| made <= last_beat + 5 * BEAT)
+            !before.contains(&identity(path)) && made.is_ok_and(|made| made <= ended)
         };
         let held = hold_back(&peer.home, &run.workspace, is_new)?;
-        peer.update_run(id, |run| held.iter().for_each(|what| run.log(what)))?;
+        held.iter().try_for_each(|what| peer.runs().log(id, what))?;
     }
     Ok(())
 }
@@ -132,7 +124,7 @@ fn find_protected(home: &Home, workspace: &Workspace) -> Protected {
             {
                 found.read_only.push(path.clone());
             }
-            if kind.is_socket() || kind.is_fifo() || is_secret(&name) {
+            if platform::is_socket_or_pipe(kind) || is_secret(&name) {
                 found.hidden.push(path);
             } else if kind.is_dir() && !is_repository && !is_installed(&path) && path != home.data {
                 folders.push(path);

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use countersign_review::files::{self, File};
+use countersign_review::Peer;
 use countersign_review::proposals::Subject;
-use countersign_review::workspace::is_secret;
-use countersign_review::{Context, Peer, Result, Workspace, fail};
 use countersign_text::lines::without_bom;
+use countersign_workspace::files::{self, File};
+use countersign_workspace::secrets::is_secret;
+use countersign_workspace::{Context, Result, Workspace, fail};
 use globset::GlobBuilder;
 use regex::bytes::RegexBuilder;
 
@@ -106,7 +107,7 @@ impl<'a> Reader<'a> {
 
     fn read(&mut self, path: PathBuf, given: Arguments<'_>) -> Result<ToolResult> {
         let name = self.workspace.name(&path);
-        let Some(file) = self.peer.current(&path)?.file else {
+        let Some(file) = self.peer.editors().current(&path)?.file else {
             self.seen.insert(path, None);
             fail!("there is no file {name}");
         };
@@ -157,12 +158,12 @@ impl<'a> Reader<'a> {
         let pattern = given.text("pattern")?;
         self.log(format_args!("search for {pattern}"))?;
         let regex = RegexBuilder::new(pattern).build().context("the pattern is not valid")?;
-        let (unsaved, mut found) = (self.peer.unsaved_paths()?, Vec::new());
+        let (unsaved, mut found) = (self.peer.editors().unsaved_paths()?, Vec::new());
         for path in
             self.files(given).await?.iter().filter(|path| !is_secret(self.workspace.relative(path)))
         {
             let file = match unsaved.contains(path) {
-                true => self.peer.current(path)?.file,
+                true => self.peer.editors().current(path)?.file,
                 false => files::read(path).unwrap_or_default(),
             };
             let Some(file) = file.filter(File::is_text) else { continue };

@@ -1,6 +1,6 @@
 //! What a tool call gives back to the model, with outside text capped and marked as untrusted.
 
-use countersign_review::{Error, Hash};
+use countersign_workspace::{Error, Hash};
 
 /// The text that a model gets back from a tool call.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! How a tool is described to a model, and how the model's arguments are read.
 
-use countersign_review::{Error, Result};
+use countersign_workspace::{Error, Result};
 use serde_json::{Map, Value, json};
 
 use crate::models::Tool;

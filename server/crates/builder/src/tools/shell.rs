@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use countersign_review::proposals::Subject;
-use countersign_review::{RUN_VARIABLE, Result, fail};
+use countersign_workspace::{RUN_VARIABLE, Result, fail};
 
 use super::approval::once_approved;
 use super::protected::{CommandGuard, irreplaceable};

@@ -5,10 +5,13 @@ use std::path::PathBuf;
 
 use countersign_text::lines::Position;
 use countersign_text::visible::{fenced, visible};
+use countersign_workspace::{Result, Workspace};
 use serde::Serialize;
 
-use super::{Anchor, Author, Comment, Kind, Placed, Reply, State};
-use crate::{CommentId, Peer, Result, Workspace};
+use super::comment::{Author, Comment, CommentKind, CommentState, Reply};
+use super::place::{Anchor, Placed};
+use super::threads::Comments;
+use crate::CommentId;
 
 /// A set of comments on its way to an agent.
 #[derive(Clone, Debug)]
@@ -24,12 +27,12 @@ pub struct Listed {
     /// From the workspace's root, if it lies inside. `None` for the whole review.
     pub path: Option<PathBuf>,
     pub body: String,
-    pub state: State,
+    pub state: CommentState,
     pub anchor: Anchor,
     pub quote: Option<String>,
     pub start: Option<Position>,
     pub end: Option<Position>,
-    pub kind: Kind,
+    pub kind: CommentKind,
     pub replacement: Option<String>,
     pub author: Author,
     pub replies: Vec<Reply>,
@@ -69,34 +72,16 @@ impl Placed {
     }
 }
 
-impl Kind {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Comment => "Comment",
-            Self::Question => "Question",
-            Self::Suggestion => "Suggestion",
-            Self::Deletion => "Deletion",
-        }
-    }
-}
-
-impl Author {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Developer => "Developer",
-            Self::Agent => "Agent",
-        }
-    }
-}
-
 impl Feedback {
     pub fn is_empty(&self) -> bool {
         self.comments.is_empty()
     }
 
     pub fn listed(&self) -> Vec<Listed> {
-        let sent =
-            |placed: &Placed| Listed { state: State::Sent, ..placed.listed(&self.workspace) };
+        let sent = |placed: &Placed| Listed {
+            state: CommentState::Sent,
+            ..placed.listed(&self.workspace)
+        };
         self.comments.iter().map(sent).collect()
     }
 
@@ -131,7 +116,7 @@ fn describe(out: &mut String, placed: &Placed) {
     };
     block(&format!("### {} {}{place}", comment.kind.word(), comment.id));
     comment.quote().into_iter().for_each(|quote| block(&fenced("", quote)));
-    if comment.kind == Kind::Deletion {
+    if comment.kind == CommentKind::Deletion {
         block("Delete this text.");
     }
     if let Some(replacement) = &comment.replacement {
@@ -148,28 +133,30 @@ fn describe(out: &mut String, placed: &Placed) {
     }
 }
 
-impl Peer {
+impl Comments<'_> {
     /// What a send would carry: the drafts, and threads with a new reply.
     pub fn drafts(&self, workspace: &Workspace) -> Result<Feedback> {
-        let mut comments = self.comments(workspace)?;
+        let mut comments = self.placed(workspace)?;
         comments.retain(|placed| placed.comment.is_unsent());
         Ok(Feedback { workspace: workspace.clone(), comments })
     }
 
     /// All that an agent may read: the sent comments, without the replies that are not sent yet.
-    pub fn sent_comments(&self, workspace: &Workspace) -> Result<Feedback> {
-        let mut comments = self.comments(workspace)?;
-        comments.retain(|placed| placed.comment.state == State::Sent);
+    pub fn sent(&self, workspace: &Workspace) -> Result<Feedback> {
+        let mut comments = self.placed(workspace)?;
+        comments.retain(|placed| placed.comment.state == CommentState::Sent);
         comments.iter_mut().for_each(|placed| placed.comment.replies.retain(|reply| reply.sent));
         Ok(Feedback { workspace: workspace.clone(), comments })
     }
 
     /// What was sent and no agent has been handed yet. Cheap when there is nothing.
     pub fn undelivered(&self, workspace: &Workspace) -> Result<Feedback> {
-        if self.store.undelivered_comments(&workspace.root)?.is_empty() {
+        // An index serves exactly this condition.
+        let condition = "record ->> 'state' = 'sent' AND NOT record ->> 'delivered'";
+        if self.open_that(&workspace.root, condition)?.is_empty() {
             return Ok(Feedback { workspace: workspace.clone(), comments: Vec::new() });
         }
-        let mut feedback = self.sent_comments(workspace)?;
+        let mut feedback = self.sent(workspace)?;
         feedback.comments.retain(|placed| !placed.comment.delivered);
         Ok(feedback)
     }
@@ -178,7 +165,7 @@ impl Peer {
     /// what the feedback carried: a comment that has changed since stays as it is. Unless it was
     /// `delivered` to an agent, the next agent to work here is handed it.
     pub fn mark_sent(&self, feedback: &Feedback, delivered: bool) -> Result<()> {
-        self.atomically(|| {
+        self.store.write(|| {
             for Placed { comment: carried, .. } in &feedback.comments {
                 let stored = self.store.find::<Comment>(carried.id)?;
                 let Some(mut comment) = stored.filter(|now| now.generation == carried.generation)
@@ -186,7 +173,8 @@ impl Peer {
                     continue;
                 };
                 if carried.is_unsent() {
-                    (comment.state, comment.generation) = (State::Sent, comment.generation + 1);
+                    (comment.state, comment.generation) =
+                        (CommentState::Sent, comment.generation + 1);
                     comment.replies.iter_mut().for_each(|reply| reply.sent = true);
                 }
                 self.store.put(&Comment { delivered, ..comment })?;

@@ -6,29 +6,26 @@ use std::path::{Path, PathBuf};
 
 use countersign_text::lines::line_numbers;
 use countersign_text::merge::{Overlap, merge};
+use countersign_workspace::files::{self, File, Side};
+use countersign_workspace::locks::{self, Lock};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Error, Result, Workspace};
 
-use crate::buffers::Current;
-use crate::files::{self, File};
-use crate::presence::{self, Presence};
-use crate::workspace::real_path;
-use crate::{EditorId, Error, Peer, Result, Workspace};
+use super::history::Journal;
+use super::recovery::WRITE_LOCK;
+use crate::EditorId;
+use crate::editors::{Current, Editors};
+use crate::store::Store;
 
 /// While a stage exists, no other peer changes files or decides a proposal.
 pub struct Stage<'a> {
-    pub(super) peer: &'a Peer,
+    pub(super) store: &'a Store,
     pub(super) workspace: &'a Workspace,
     pub(super) changes: Vec<Staged>,
     files: HashMap<PathBuf, Current>,
     /// The change that last left a file at each path.
     latest: HashMap<PathBuf, usize>,
-    _alone: Presence,
-}
-
-/// A file at one moment; `file` is `None` where there is none.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Side {
-    pub path: PathBuf,
-    pub file: Option<File>,
+    _alone: Lock,
 }
 
 pub(super) struct Staged {
@@ -65,11 +62,11 @@ impl From<Error> for Failure {
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(peer: &'a Peer, workspace: &'a Workspace) -> Result<Self> {
-        let _alone = presence::lock(&peer.home, super::write::LOCK)?;
-        peer.roll_back_intents()?;
+    pub fn new(store: &'a Store, workspace: &'a Workspace) -> Result<Self> {
+        let _alone = locks::lock(&store.home, WRITE_LOCK)?;
+        Journal { store }.roll_back_intents()?;
         let (files, latest) = (HashMap::new(), HashMap::new());
-        Ok(Self { peer, workspace, changes: Vec::new(), files, latest, _alone })
+        Ok(Self { store, workspace, changes: Vec::new(), files, latest, _alone })
     }
 
     /// The file with all that is staged so far.
@@ -94,7 +91,7 @@ impl<'a> Stage<'a> {
         let current = if unlinked || emptied {
             Current { file: None, editor: None }
         } else {
-            self.peer.current(path)?
+            Editors { store: self.store }.current(path)?
         };
         self.files.insert(path.to_owned(), current.clone());
         Ok(current)
@@ -136,6 +133,10 @@ impl<'a> Stage<'a> {
         self.check(&before, &after, editor)?;
         self.push(Staged { before, after, editor, floor: floor.to_owned() });
         Ok(())
+    }
+
+    pub fn changes_something(&self) -> bool {
+        self.changes.iter().any(|change| change.before != change.after)
     }
 
     /// Forgets what is staged, after a trial.

@@ -3,48 +3,12 @@
 use std::fmt::Write;
 
 use countersign_text::hunk;
+use countersign_workspace::Result;
 
-use super::{Proposal, Subject, Verdict};
-use crate::{Peer, Result};
+use super::proposal::{Proposal, Subject, Verdict};
+use super::waiting::Proposals;
 
-impl Verdict {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Waiting => "waiting",
-            Self::Approved => "approved",
-            Self::Denied => "denied",
-            Self::Conflict => "in conflict",
-            Self::Withdrawn => "withdrawn",
-        }
-    }
-}
-
-impl Proposal {
-    /// Such as "approved", or "2 approved, 1 denied".
-    pub fn tally(&self) -> String {
-        tally(&self.verdicts)
-    }
-
-    /// Whether it was approved with nothing to add: no note, and no change by the developer.
-    pub fn is_plainly_approved(&self) -> bool {
-        self.is_approved()
-            && self.remarks.is_empty()
-            && self.files().iter().all(|file| file.amended.is_none())
-    }
-}
-
-pub(super) fn tally(verdicts: &[Verdict]) -> String {
-    use Verdict::{Approved, Conflict, Denied, Waiting, Withdrawn};
-    let counts = [Approved, Denied, Conflict, Withdrawn, Waiting]
-        .map(|kind| (kind.word(), verdicts.iter().filter(|verdict| **verdict == kind).count()));
-    let counts = counts.iter().filter(|(_, count)| *count > 0).map(|(word, count)| match *count {
-        all if all == verdicts.len() => (*word).to_owned(),
-        some => format!("{some} {word}"),
-    });
-    counts.collect::<Vec<_>>().join(", ")
-}
-
-impl Peer {
+impl Proposals<'_> {
     /// Every verdict, reason, note and change of the developer's, in words for a model.
     pub fn outcome(&self, proposal: &Proposal) -> Result<String> {
         let mut out =
@@ -73,7 +37,8 @@ impl Peer {
         }
         for file in proposal.files() {
             let Some(amended) = &file.amended else { continue };
-            let (shown, typed) = (self.content(&amended.shown)?, self.content(&amended.typed)?);
+            let (shown, typed) =
+                (self.store.content(&amended.shown)?, self.store.content(&amended.typed)?);
             if shown != typed {
                 let name = proposal.workspace.name(&file.path);
                 let _ =

@@ -1,22 +1,19 @@
 //! Gathers the files of a review.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 
 use bstr::ByteSlice;
-use countersign_text::hunk::likeness;
 use countersign_text::lines::without_bom;
+use countersign_workspace::files::{File, saved_text};
+use countersign_workspace::paths::real_path;
+use countersign_workspace::secrets::is_secret;
+use countersign_workspace::{Result, Workspace, fail, git};
 
 use crate::comments::Target;
-use crate::comments::follow::ALIKE;
-use crate::files::saved_text;
-use crate::files::{self, File};
-use crate::workspace::real_path;
-use crate::{Context, Hash, Peer, Result, Workspace, fail};
 
 #[derive(Clone, Debug)]
-pub struct Subject {
+pub struct ReviewSubject {
     pub title: String,
     pub files: Vec<Reviewed>,
 }
@@ -29,7 +26,7 @@ pub struct Reviewed {
     pub base: Option<Vec<u8>>,
 }
 
-impl Subject {
+impl ReviewSubject {
     /// Files in the order given, and each folder's text files in the order of their names.
     pub fn paths(workspace: &Workspace, paths: &[PathBuf]) -> Result<Self> {
         let (mut names, mut files) = (Vec::new(), Vec::new());
@@ -57,19 +54,9 @@ impl Subject {
 
     /// What differs from a git revision, new and deleted files included, under `paths` if any.
     pub fn diff(workspace: &Workspace, revision: &str, paths: &[PathBuf]) -> Result<Self> {
-        let git = |arguments: &[&str]| {
-            // `.git` is never written, and a repository's own settings start no program.
-            let quiet = ["--no-optional-locks", "-c", "core.fsmonitor=false"];
-            let output = Command::new("git")
-                .current_dir(&workspace.root)
-                .args(quiet)
-                .args(arguments)
-                .output();
-            let output = output.context("cannot run git")?;
-            if !output.status.success() {
-                fail!("cannot compare with {revision}: {}", output.stderr.to_str_lossy().trim());
-            }
-            Ok(output.stdout)
+        let git = |words: &[&str]| {
+            let output = git::output(&workspace.root, words);
+            output.map_err(|error| error.during(format!("cannot compare with {revision}")))
         };
         let tree =
             git(&["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{tree}}")])?;
@@ -111,41 +98,6 @@ impl Subject {
 
 /// What was not asked for by name is left out if it is not text or usually holds secrets.
 fn read(workspace: &Workspace, path: PathBuf) -> Option<Reviewed> {
-    let text =
-        (!crate::workspace::is_secret(workspace.relative(&path))).then(|| saved_text(&path))??;
+    let text = (!is_secret(workspace.relative(&path))).then(|| saved_text(&path))??;
     Some(Reviewed { path, text, base: None })
-}
-
-impl Peer {
-    /// Gives a document that has no file one among our data. A new version of an earlier document
-    /// takes that one's place, and so its comments.
-    pub fn document_subject(
-        &self,
-        workspace: &Workspace,
-        name: &str,
-        content: &[u8],
-    ) -> Result<Subject> {
-        let file = File { content: without_bom(content).to_vec(), mode: 0o600 };
-        files::check_size(name, content.len(), files::FILE_LIMIT)?;
-        files::require_text(name, &file)?;
-        if file.content.trim().is_empty() {
-            fail!("{name} is empty");
-        }
-        let own = format!("{:.12}", Hash::of(workspace.root.as_os_str().as_encoded_bytes()));
-        let folder = self.home.folder(Path::new("documents").join(own))?;
-        let open = self.open_reviews(workspace)?;
-        let earlier =
-            (folder.read_dir().context(folder.display())?.flatten().map(|entry| entry.path()))
-                .filter(|path| !open.iter().any(|review| review.has_file(path)))
-                .filter_map(|path| Some((likeness(&saved_text(&path)?, &file.content), path)))
-                // A revised plan keeps fewer of its lines than a renamed file does.
-                .filter(|(likeness, _)| *likeness >= ALIKE / 2.0)
-                .max_by(|a, b| a.0.total_cmp(&b.0));
-        let fresh =
-            || folder.join(format!("{}-{:.6}.md", name.replace(' ', "-"), Hash::of(content)));
-        let path = earlier.map_or_else(fresh, |(_, path)| path);
-        files::write(&path, &file)?;
-        let title = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Subject { title, files: vec![Reviewed { path, text: file.content, base: None }] })
-    }
 }

@@ -1,214 +1,48 @@
-//! Runs: one agent's work on one goal.
+//! Runs: one agent's work on one goal. A run changes only through the transitions here.
 
-mod checklist;
-mod document;
-pub mod graph;
-mod ledger;
-mod outside;
-mod plan;
-mod remedy;
-mod report;
-mod rounds;
+mod budgets;
+mod run;
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
+use countersign_text::visible::one_line;
+use countersign_workspace::locks::{self, Lock};
+use countersign_workspace::{Error, Result, Workspace};
+use rusqlite::params;
 
-pub use self::ledger::{Requirement, RequirementState};
-pub use self::plan::{Budget, Budgets, Draft, Step, StepId, StepState};
-pub use self::remedy::Remedy;
-pub use self::report::Report;
-pub use self::rounds::{Rounds, Stall};
-use crate::presence::{self, Presence, Process};
-use crate::proposals::{Proposal, Subject};
+pub use self::budgets::{Budget, Budgets};
+pub use self::run::{NewRun, Run, RunKind, Status};
+use crate::RunId;
+use crate::proposals::{Proposal, Proposals, Subject};
 use crate::settings::Allowed;
-use crate::{Error, Peer, Result, RunId, Workspace};
+use crate::steps::{StepId, StepState, Steps};
+use crate::store::{Store, within};
 
-/// How long a driver may take to let go of a run that has ended.
-pub(crate) const WIND_DOWN: Duration = Duration::from_secs(10);
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Run {
-    pub id: RunId,
-    pub workspace: Workspace,
-    pub goal: String,
-    /// Who does the work: `builder`, `patch`, `exec`, or an outside agent's name.
-    pub agent: String,
-    pub model: Option<String>,
-    pub mode: Mode,
-    /// A driver stores `running` while it waits for a decision; readers get `awaiting_approval`.
-    pub status: Status,
-    /// How it ended, or why it is paused.
-    pub summary: Option<String>,
-    /// The name of the recipe that gave its plan.
-    #[serde(default)]
-    pub recipe: Option<String>,
-    /// What a repair mends and how it checks, for a resume.
-    #[serde(default)]
-    pub scope: serde_json::Value,
-    pub steps: Vec<Step>,
-    /// The highest step id so far, which may belong to a step that was replaced.
-    #[serde(default)]
-    last_step: u32,
-    pub budgets: Option<Budgets>,
-    pub ledger: Vec<Requirement>,
-    #[serde(default)]
-    pub escalations: Rounds,
-    /// The latest things that it did, oldest first.
-    pub activity: Vec<String>,
-    /// What the developer allowed for the rest of this run.
-    pub allowed: Allowed,
-    pub driver: Driver,
-    /// The run is one proposal, and ends when that is decided.
-    pub single: bool,
-    /// Milliseconds since 1970.
-    pub started: u64,
+#[derive(Clone, Copy)]
+pub struct Runs<'a> {
+    pub(crate) store: &'a Store,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Planning,
-    AwaitingStart,
-    Running,
-    AwaitingApproval,
-    Paused,
-    Stopped,
-    Interrupted,
-    Failed,
-    Done,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum Mode {
-    #[default]
-    Copilot,
-    Autopilot,
-}
-
-/// What keeps a run alive.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Driver {
-    None,
-    /// A process of ours, which holds the run's lock.
-    Peer,
-    /// An outside agent that calls hooks.
-    Agent {
-        process: Process,
-        session: String,
-    },
-}
-
-impl Status {
-    pub fn is_live(self) -> bool {
-        matches!(
-            self,
-            Self::Planning | Self::AwaitingStart | Self::Running | Self::AwaitingApproval
-        )
-    }
-}
-
-impl Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Planning => "planning",
-            Self::AwaitingStart => "awaiting start",
-            Self::Running => "running",
-            Self::AwaitingApproval => "awaiting approval",
-            Self::Paused => "paused",
-            Self::Stopped => "stopped",
-            Self::Interrupted => "interrupted",
-            Self::Failed => "failed",
-            Self::Done => "done",
-        })
-    }
-}
-
-impl Run {
-    pub fn active_step(&self) -> Option<&Step> {
-        self.steps.iter().find(|step| step.state == StepState::Active)
-    }
-
-    pub fn log(&mut self, activity: impl Display) {
-        const KEPT: usize = 40;
-        self.activity.push(countersign_text::visible::one_line(&activity.to_string(), 300));
-        self.activity.drain(..self.activity.len().saturating_sub(KEPT));
-    }
-}
-
-impl Peer {
-    /// Starts a run that nobody drives yet. `configure` sets what differs from a plain one.
-    pub fn start_run(
-        &self,
-        workspace: &Workspace,
-        agent: &str,
-        goal: &str,
-        configure: impl FnOnce(&mut Run),
-    ) -> Result<Run> {
-        self.store.insert(|id| {
-            let mut run = Run {
-                id,
-                workspace: workspace.clone(),
-                goal: goal.to_owned(),
-                agent: agent.to_owned(),
-                model: None,
-                mode: Mode::Copilot,
-                status: Status::Running,
-                summary: None,
-                recipe: None,
-                scope: serde_json::Value::Null,
-                steps: Vec::new(),
-                last_step: 0,
-                budgets: None,
-                ledger: Vec::new(),
-                escalations: Rounds::default(),
-                activity: Vec::new(),
-                allowed: Allowed::default(),
-                driver: Driver::None,
-                single: false,
-                started: self.now(),
-            };
-            configure(&mut run);
-            Ok(run)
-        })
-    }
-
-    /// Makes this process the run's driver. If the presence goes while the run is live, the run
-    /// is interrupted. Call it in the transaction that starts or resumes the run.
-    pub fn drive(&self, id: RunId) -> Result<Presence> {
-        self.atomically(|| {
-            if presence::is_held(&self.home, id) {
-                return Err(Error::conflict(format!("another process is driving run {id}")));
-            }
-            self.update_run(id, |run| run.driver = Driver::Peer)?;
-            presence::lock(&self.home, id)
-        })
-    }
-
-    pub fn run(&self, id: RunId) -> Result<Run> {
-        let waiting = self.all_waiting()?;
-        Ok(observed(self.store.get(id)?, &waiting))
+impl Runs<'_> {
+    pub fn get(&self, id: RunId) -> Result<Run> {
+        Ok(with_true_status(self.store.get(id)?, &self.proposals().waiting()?))
     }
 
     /// The runs in this workspace, above it or under it, newest first.
-    pub fn runs(&self, workspace: &Workspace, limit: u32) -> Result<Vec<Run>> {
-        let waiting = self.all_waiting()?;
-        let runs = self.store.runs(&workspace.root, limit)?;
-        Ok(runs.into_iter().map(|run| observed(run, &waiting)).collect())
+    pub fn list(&self, workspace: &Workspace, limit: u32) -> Result<Vec<Run>> {
+        let (under, above) = (within("workspace", "?1"), within("?1", "workspace"));
+        let condition = format!("{under} OR {above} ORDER BY id DESC LIMIT ?2");
+        self.select(&condition, params![workspace.root.to_string_lossy(), limit])
     }
 
-    pub fn live_runs(&self) -> Result<Vec<Run>> {
-        let waiting = self.all_waiting()?;
-        Ok(self.store.live_runs()?.into_iter().map(|run| observed(run, &waiting)).collect())
+    pub fn live(&self) -> Result<Vec<Run>> {
+        self.select("live = 1 ORDER BY id", [])
     }
 
     /// The run that a command means when it names none: never one of another project.
-    pub fn newest_run(&self, workspace: &Workspace) -> Result<Run> {
-        let run = self.runs(workspace, 1)?.pop();
+    pub fn newest(&self, workspace: &Workspace) -> Result<Run> {
+        let run = self.list(workspace, 1)?.pop();
         let run =
             run.ok_or_else(|| Error::new(format!("{} has no runs", workspace.root.display())))?;
         if run.workspace != *workspace && Workspace::around(&run.workspace.root)? != *workspace {
@@ -219,19 +53,109 @@ impl Peer {
         Ok(run)
     }
 
-    /// Changes a run with no other writer in between. It may have been stopped since it was read.
-    pub fn update_run(&self, id: RunId, change: impl FnOnce(&mut Run)) -> Result<Run> {
-        self.store.update(id, |run| {
-            change(run);
-            Ok(())
+    /// Unless it is a patch or a turn, call [`Self::drive`] in the same transaction.
+    pub fn start(&self, new: NewRun) -> Result<Run> {
+        self.store.insert(|id| {
+            Ok(Run {
+                id,
+                workspace: new.workspace.clone(),
+                status: new.kind.first_status(),
+                kind: new.kind,
+                goal: new.goal.to_owned(),
+                agent: new.agent.to_owned(),
+                model: new.model,
+                mode: new.mode,
+                summary: None,
+                steps: Steps::default(),
+                activity: Vec::new(),
+                allowed: Allowed::default(),
+                started: self.store.home.now(),
+            })
+        })
+    }
+
+    /// Makes an ended run live again. Call [`Self::drive`] in the same transaction.
+    pub fn resume(&self, id: RunId, model: Option<String>, budgets: Budgets) -> Result<Run> {
+        self.store.write(|| {
+            self.log(id, "resumed")?;
+            self.spend(id, |old| *old = budgets)?;
+            self.change(id, |run| {
+                (run.status, run.summary, run.model) = (run.kind.first_status(), None, model);
+            })
+        })
+    }
+
+    /// Makes this process the run's driver. If the lock goes while the run is live, the run is
+    /// interrupted.
+    pub fn drive(&self, id: RunId) -> Result<Lock> {
+        if self.is_driven(id) {
+            return Err(Error::conflict(format!("another process is driving run {id}")));
+        }
+        locks::lock(&self.store.home, id)
+    }
+
+    pub fn is_driven(&self, id: RunId) -> bool {
+        locks::is_held(&self.store.home, id)
+    }
+
+    /// Moves a live run back to planning, or on to working through its plan.
+    pub fn set_planning(&self, id: RunId, is_planning: bool) -> Result<Run> {
+        self.change(id, |run| {
+            if run.status.is_live() {
+                run.status = if is_planning { Status::Planning } else { Status::Running };
+            }
+        })
+    }
+
+    /// Adds a line to the run's activity.
+    pub fn log(&self, id: RunId, activity: impl Display) -> Result<()> {
+        const KEPT: usize = 40;
+        let log = |run: &mut Run| {
+            run.activity.push(one_line(&activity.to_string(), 300));
+            run.activity.drain(..run.activity.len().saturating_sub(KEPT));
+        };
+        self.change(id, log).map(drop)
+    }
+
+    /// Changes the plan. Each step that this completes counts towards the budget of steps.
+    pub fn change_steps(&self, id: RunId, change: impl FnOnce(&mut Steps)) -> Result<Run> {
+        let done = |steps: &Steps| -> Vec<StepId> {
+            steps.iter().filter(|step| step.state == StepState::Done).map(|step| step.id).collect()
+        };
+        self.change(id, |run| {
+            let before = done(&run.steps);
+            change(&mut run.steps);
+            if let Some(budgets) = run.kind.budgets_mut() {
+                let completed = done(&run.steps).into_iter().filter(|id| !before.contains(id));
+                budgets.steps.used += completed.count() as u32;
+            }
+        })
+    }
+
+    /// Changes the run's budgets, if it has any.
+    pub fn spend(&self, id: RunId, change: impl FnOnce(&mut Budgets)) -> Result<Run> {
+        self.change(id, |run| run.kind.budgets_mut().map_or((), change))
+    }
+
+    pub(crate) fn allow(&self, id: RunId, allowed: Allowed) -> Result<Run> {
+        self.change(id, |run| run.allowed.extend(allowed))
+    }
+
+    /// Marks completed steps as undone, so that a resumed run does them again, or the reverse.
+    pub(crate) fn mark_undone(&self, id: RunId, steps: &[StepId], undone: bool) -> Result<Run> {
+        use StepState::{Done, Undone};
+        let (from, to) = if undone { (Done, Undone) } else { (Undone, Done) };
+        self.change(id, |run| {
+            let chosen = run.steps.iter_mut().filter(|step| steps.contains(&step.id));
+            chosen.filter(|step| step.state == from).for_each(|step| step.state = to);
         })
     }
 
     /// Ends a run that is still live, and withdraws what it was waiting for.
-    pub fn end_run(&self, id: RunId, status: Status, summary: Option<String>) -> Result<Run> {
-        self.atomically(|| {
-            self.withdraw_all(id, Proposal::holds_up_its_run)?;
-            self.update_run(id, |run| {
+    pub fn end(&self, id: RunId, status: Status, summary: Option<String>) -> Result<Run> {
+        self.store.write(|| {
+            self.proposals().withdraw_all(id, Proposal::holds_up_its_run)?;
+            self.change(id, |run| {
                 if run.status.is_live() {
                     (run.status, run.summary) = (status, summary);
                 }
@@ -239,53 +163,87 @@ impl Peer {
         })
     }
 
-    /// Deletes a run that has ended with nothing to show, such as a turn that only ran `ls`.
-    pub fn discard_if_empty(&self, id: RunId) -> Result<()> {
-        self.atomically(|| {
-            let run: Run = self.store.get(id)?;
-            let is_empty = !run.status.is_live()
-                && run.steps.is_empty()
-                && self.store.proposals_of(id)?.is_empty()
-                && self.store.journal_of(id)?.is_empty()
-                && self.checkpoints_of(id)?.is_empty();
-            if is_empty { self.store.delete::<Run>(id) } else { Ok(()) }
-        })
-    }
-
-    /// Stops a run, and waits for its driver to let go.
-    pub fn stop_run(&self, id: RunId) -> Result<Run> {
-        let status = self.run(id)?.status;
-        if !status.is_live() {
-            return Err(Error::conflict(format!("run {id} is not live: it is {status}")));
-        }
-        let run = self.end_run(id, Status::Stopped, None)?;
-        self.wait(Some(WIND_DOWN), || Ok((!presence::is_held(&self.home, id)).then_some(())))?;
-        Ok(run)
-    }
-
-    /// Interrupts each run whose driver has died.
-    pub(crate) fn reap_runs(&self) -> Result<()> {
-        let orphaned = |run: &Run| {
-            run.status.is_live()
-                && match &run.driver {
-                    Driver::None => false,
-                    Driver::Peer => !presence::is_held(&self.home, run.id),
-                    Driver::Agent { process, .. } => !process.is_alive(),
-                }
-        };
-        for run in self.store.live_runs()?.iter().filter(|run| orphaned(run)) {
-            self.atomically(|| {
-                if orphaned(&self.store.get(run.id)?) {
-                    self.end_run(run.id, Status::Interrupted, None)?;
-                }
-                Ok(())
-            })?;
+    /// Ends the run of a patch once nothing of its proposal waits.
+    pub(crate) fn end_with_patch(&self, proposal: &Proposal, status: Status) -> Result<()> {
+        if !proposal.is_waiting() && self.store.get::<Run>(proposal.run)?.kind == RunKind::Patch {
+            self.end(proposal.run, status, Some(proposal.tally()))?;
         }
         Ok(())
     }
+
+    /// Stops a run, and waits for its driver to let go.
+    pub fn stop(&self, id: RunId) -> Result<Run> {
+        let status = self.get(id)?.status;
+        if !status.is_live() {
+            return Err(Error::conflict(format!("run {id} is not live: it is {status}")));
+        }
+        let run = self.end(id, Status::Stopped, None)?;
+        self.wait_for_driver(id).map(|_| run)
+    }
+
+    /// Gives the driver of an ended run ten seconds to let go, and says whether it has.
+    pub(crate) fn wait_for_driver(&self, id: RunId) -> Result<bool> {
+        let gone = || Ok((!self.is_driven(id)).then_some(()));
+        Ok(self.store.wait(Some(Duration::from_secs(10)), gone)?.is_some())
+    }
+
+    /// Deletes a run that has ended with nothing to show, such as a turn that only ran `ls`.
+    pub fn discard_if_empty(&self, id: RunId) -> Result<()> {
+        let sql = "DELETE FROM runs WHERE id = ?1 AND NOT live AND record -> '$.steps.list' = '[]'
+                   AND NOT EXISTS (SELECT 1 FROM proposals WHERE run = ?2)
+                   AND NOT EXISTS (SELECT 1 FROM journal WHERE run = ?2)
+                   AND NOT EXISTS (SELECT 1 FROM checkpoints WHERE record ->> 'run' = ?2)";
+        self.store.execute(sql, params![i64::from(id), id.to_string()])
+    }
+
+    /// Withdraws each proposal whose waiting process has died, and interrupts each run whose
+    /// driver or agent has.
+    pub(crate) fn recover(&self) -> Result<()> {
+        for proposal in self.proposals().abandoned()? {
+            let withdraw = || self.proposals().withdraw(proposal);
+            self.store.write(|| self.end_with_patch(&withdraw()?, Status::Interrupted))?;
+        }
+        for run in self.store.select::<Run>("live = 1", [])? {
+            // Looked at again in the transaction, since its driver may have just ended it.
+            if self.is_orphan(&run)? {
+                self.store.write(|| match self.is_orphan(&self.store.get(run.id)?)? {
+                    true => self.end(run.id, Status::Interrupted, None).map(drop),
+                    false => Ok(()),
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_orphan(&self, run: &Run) -> Result<bool> {
+        let is_kept = match &run.kind {
+            RunKind::Turn { process } => process.is_alive(),
+            RunKind::Patch if self.proposals().any_waits(run.id)? => true,
+            _ => self.is_driven(run.id),
+        };
+        Ok(run.status.is_live() && !is_kept)
+    }
+
+    fn select(&self, condition: &str, parameters: impl rusqlite::Params) -> Result<Vec<Run>> {
+        let waiting = self.proposals().waiting()?;
+        let runs = self.store.select(condition, parameters)?.into_iter();
+        Ok(runs.map(|run| with_true_status(run, &waiting)).collect())
+    }
+
+    fn change(&self, id: RunId, change: impl FnOnce(&mut Run)) -> Result<Run> {
+        self.store.update(id, |run| {
+            change(run);
+            Ok(())
+        })
+    }
+
+    fn proposals(&self) -> Proposals<'_> {
+        Proposals { store: self.store }
+    }
 }
 
-fn observed(mut run: Run, waiting: &[Proposal]) -> Run {
+/// A live run that one of the `waiting` proposals holds up is awaiting its start or an approval.
+fn with_true_status(mut run: Run, waiting: &[Proposal]) -> Run {
     let mut own = waiting.iter().filter(|proposal| proposal.run == run.id);
     if run.status.is_live()
         && run.status != Status::AwaitingStart
@@ -298,4 +256,24 @@ fn observed(mut run: Run, waiting: &[Proposal]) -> Run {
         };
     }
     run
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::World;
+
+    #[test]
+    fn a_run_without_its_driver_is_interrupted_by_recovery_and_not_by_a_read() {
+        let world = World::new("a");
+        let runs = world.peer.runs();
+        let id = runs.start(NewRun::new(&world.workspace, RunKind::Exec, "exec", "")).unwrap().id;
+        let driving = runs.drive(id).unwrap();
+        world.peer.recover().unwrap();
+        drop(driving);
+        assert_eq!(runs.get(id).unwrap().status, Status::Running);
+        world.peer.recover().unwrap();
+        assert_eq!(runs.get(id).unwrap().status, Status::Interrupted);
+        assert_eq!(runs.end(id, Status::Done, None).unwrap().status, Status::Interrupted);
+    }
 }

@@ -4,7 +4,7 @@ mod planning;
 mod state;
 mod steps;
 
-use countersign_review::{Error, Result};
+use countersign_workspace::{Error, Result};
 
 pub(super) use self::state::BuildTask;
 use self::state::Stage;
@@ -71,7 +71,7 @@ impl Task for BuildTask<'_, '_> {
     fn on_reply(&mut self) -> Result<()> {
         self.in_flight
             .drain(..)
-            .try_for_each(|feedback| self.driver.peer.mark_sent(&feedback, true))
+            .try_for_each(|feedback| self.driver.peer.comments().mark_sent(&feedback, true))
     }
 
     async fn call(&mut self, name: &str, given: Arguments<'_>) -> Result<Effect<()>, Halt> {
@@ -105,8 +105,7 @@ impl Task for BuildTask<'_, '_> {
             }
             "read_changes" if self.access == Access::Comment => {
                 self.driver.log("read the uncommitted changes")?;
-                let diff =
-                    changes::uncommitted(&self.driver.workspace, given.optional("path")).await;
+                let diff = changes::uncommitted(&self.driver.workspace, given.optional("path"));
                 Effect::Continue(diff.map_or_else(ToolResult::from, ToolResult::Plain))
             }
             _ => match self.toolbox.call(self.access, name, given).await {

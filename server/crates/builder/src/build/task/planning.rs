@@ -1,8 +1,10 @@
 //! Gets a plan from the model and the developer's approval for it, at the start and on a replan.
 
-use countersign_review::proposals::{Offer, Subject, Verdict};
-use countersign_review::runs::{Draft, Status, graph};
-use countersign_review::{Result, count};
+use crate::plans::graph;
+use countersign_review::gate::NewProposal;
+use countersign_review::proposals::{Subject, Verdict};
+use countersign_review::steps::NewStep;
+use countersign_workspace::{Result, count};
 
 use super::state::{BuildTask, Consent, Stage};
 use crate::build::prompt;
@@ -18,7 +20,7 @@ impl BuildTask<'_, '_> {
     pub(super) async fn begin_work(&mut self) -> Result<bool, Halt> {
         if self.stage == Stage::Planning {
             let goal = self.driver.run()?.goal;
-            self.plan(vec![Draft::titled(goal.lines().next().unwrap_or_default())], None).await?;
+            self.plan(vec![NewStep::titled(goal.lines().next().unwrap_or_default())], None).await?;
         }
         self.await_start().await?;
         Ok(self.stage != Stage::Planning)
@@ -28,9 +30,9 @@ impl BuildTask<'_, '_> {
     /// if the developer wants another plan.
     pub(super) async fn await_start(&mut self) -> Result<(), Halt> {
         let (driver, peer) = (self.driver, &self.driver.peer);
-        let document = Some(peer.home.plan_path(driver.id));
+        let document = Some(countersign_review::documents::plan_path(&peer.home, driver.id));
         let commented = || {
-            let sent = peer.undelivered(&driver.workspace)?.comments;
+            let sent = peer.comments().undelivered(&driver.workspace)?.comments;
             Ok(sent.iter().any(|placed| placed.comment.path == document))
         };
         while self.stage == Stage::Planned {
@@ -42,19 +44,19 @@ impl BuildTask<'_, '_> {
             self.consent = Consent::None;
             // In one transaction, so that the steps cannot be edited in between.
             let proposal = peer.atomically(|| {
-                let subject = Subject::Plan { steps: driver.run()?.steps, text: None };
-                peer.propose(driver.id, Offer::Other(subject), None)
+                let subject = Subject::Plan { steps: driver.run()?.steps.to_vec(), text: None };
+                peer.gate().propose(driver.id, NewProposal::Other(subject), None)
             })?;
             let proposal = driver.decision(proposal, commented).await?;
             if !proposal.remarks.is_empty() {
-                self.updates.push(peer.outcome(&proposal)?);
+                self.updates.push(peer.proposals().outcome(&proposal)?);
             }
             if proposal.is_approved() {
                 self.advance(|_| {})?;
             } else if !proposal.remarks.is_empty() || commented()? {
-                let run = driver.update(|run| run.status = Status::Planning)?;
+                peer.runs().set_planning(driver.id, true)?;
                 self.stage = Stage::Planning;
-                self.updates.push(prompt::plan(driver, &run));
+                self.updates.push(prompt::plan(driver, &driver.plan()?));
                 self.updates.push("This plan was not started. Call plan with a better one.".into());
             } else if proposal.verdicts.contains(&Verdict::Denied) {
                 return Err(Halt::Stopped(Some("The plan was denied.".to_owned())));
@@ -65,7 +67,7 @@ impl BuildTask<'_, '_> {
 
     pub(super) async fn plan(
         &mut self,
-        mut steps: Vec<Draft>,
+        mut steps: Vec<NewStep>,
         reason: Option<&str>,
     ) -> Result<Effect<()>> {
         if steps.is_empty() || steps.len() > MOST_STEPS {
@@ -78,39 +80,39 @@ impl BuildTask<'_, '_> {
                 return Ok(Effect::Continue(ToolResult::Notable(faults)));
             }
             self.driver.log(format_args!("planned {}", count(steps.len(), "step")))?;
-            self.driver.update(|run| run.steps = run.number_steps(steps))?;
+            self.driver.change_plan(|plan| *plan.steps = plan.steps.number(steps))?;
             self.stage = Stage::Planned;
             return Ok(Effect::Advanced("The plan is recorded.".to_owned()));
         }
         let (driver, mut numbered) = (self.driver, Vec::new());
         self.stage = Stage::Working;
         // Models often give the whole plan again, from its first step.
-        let done = driver.run()?.steps.into_iter().filter(|step| !step.is_left());
+        let done = driver.run()?.steps.to_vec().into_iter().filter(|step| !step.is_left());
         let done: Vec<_> = done.map(|step| step.title).collect();
         if steps.len() > done.len() && done.iter().zip(&steps).all(|(old, new)| *old == new.title) {
             steps.drain(..done.len());
         }
-        let has = driver.peer.has(&driver.workspace);
-        let run = driver.update(|run| numbered = run.number_steps(steps))?;
-        let plan = match run.replanned(&numbered, &has) {
+        let has = driver.has();
+        let plan = driver.change_plan(|plan| numbered = plan.steps.number(steps))?;
+        let replanned = match plan.replanned(&numbered, &has) {
             Ok(plan) => plan,
             Err(refusal) => return Ok(Effect::Continue(refusal.into())),
         };
         let text = format!("{}\nThe steps that are left become:", reason.unwrap_or_default());
         let subject = Subject::Plan { steps: numbered, text: Some(text) };
-        let proposal = driver.propose(Offer::Other(subject), None).await?;
+        let proposal = driver.propose(NewProposal::Other(subject), None).await?;
         if proposal.is_approved() {
-            self.advance(|run| run.steps = plan)?;
+            self.advance(|plan| *plan.steps = replanned)?;
         }
         outcome(driver, &proposal).map(Effect::Continue)
     }
 
     /// A model gets one chance to mend its plan. Faults that stay are for the developer to see.
-    fn faults_to_send_back(&mut self, drafts: &[Draft]) -> Result<Option<String>> {
-        let mut run = self.driver.run()?;
-        let steps = run.number_steps(drafts.to_vec());
-        let mut faults = graph::faults(&steps, &self.driver.peer.has(&run.workspace));
-        faults.retain(|fault| !run.ledger.iter().any(|entry| entry.missing == fault.name));
+    fn faults_to_send_back(&mut self, drafts: &[NewStep]) -> Result<Option<String>> {
+        let mut plan = self.driver.plan()?;
+        let steps = plan.steps.number(drafts.to_vec());
+        let mut faults = graph::faults(&steps, &self.driver.has());
+        faults.retain(|fault| !plan.ledger.iter().any(|entry| entry.missing == fault.name));
         if faults.is_empty() || std::mem::replace(&mut self.sent_back, true) {
             return Ok(None);
         }

@@ -1,11 +1,12 @@
 //! What a build remembers from one turn of the model to the next.
 
-use countersign_review::Result;
 use countersign_review::comments::Feedback;
-use countersign_review::runs::StepState;
+use countersign_review::steps::StepState;
+use countersign_workspace::Result;
 
 use crate::build::prompt::{self, Opening};
 use crate::driver::Driver;
+use crate::plans::has_for_gaps;
 use crate::recipes::{ADDRESS_COMMENTS, REVIEW_CHANGES};
 use crate::tools::{Access, Toolbox};
 use crate::turns::Turns;
@@ -66,7 +67,7 @@ impl<'a, 'b> BuildTask<'a, 'b> {
     ) -> Result<Self> {
         let run = driver.run()?;
         let begun = run.steps.iter().any(|step| step.state != StepState::Pending);
-        let recipe = run.recipe.as_deref();
+        let recipe = run.recipe();
         let mut build = Self {
             driver,
             turns,
@@ -86,8 +87,8 @@ impl<'a, 'b> BuildTask<'a, 'b> {
             },
         };
         if begun {
-            let has = driver.peer.has_for_gaps(&run)?;
-            build.advance(|run| run.take_up_gaps(&has))?;
+            let has = has_for_gaps(&driver.peer, &run)?;
+            build.advance(|plan| plan.take_up_gaps(&has))?;
         }
         Ok(build)
     }
@@ -97,11 +98,12 @@ impl<'a, 'b> BuildTask<'a, 'b> {
         let comments_to_send =
             std::mem::replace(&mut self.comments_to_send, CommentsToSend::Undelivered);
         let feedback = match comments_to_send {
-            CommentsToSend::Undelivered => peer.undelivered(workspace)?,
-            CommentsToSend::Sent => peer.sent_comments(workspace)?,
-            CommentsToSend::SentAndDrafts => {
-                Feedback { workspace: workspace.clone(), comments: peer.comments(workspace)? }
-            }
+            CommentsToSend::Undelivered => peer.comments().undelivered(workspace)?,
+            CommentsToSend::Sent => peer.comments().sent(workspace)?,
+            CommentsToSend::SentAndDrafts => Feedback {
+                workspace: workspace.clone(),
+                comments: peer.comments().placed(workspace)?,
+            },
         };
         if !feedback.is_empty() {
             self.updates.push(format!(

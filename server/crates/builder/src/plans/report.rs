@@ -1,0 +1,78 @@
+//! What `runs --json` prints and editors are sent.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use countersign_review::runs::{Budgets, Run, Status};
+use countersign_review::settings::Mode;
+use countersign_review::steps::Step;
+use countersign_review::{Peer, RunId};
+use countersign_workspace::{Result, count};
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::ledger::{Plan, Requirement, RequirementState};
+
+/// A run's whole state, as scripts and editors get it.
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+pub struct Report {
+    pub id: RunId,
+    pub goal: String,
+    pub status: Status,
+    /// How it ended, or why it is paused.
+    pub summary: Option<String>,
+    pub agent: String,
+    pub model: Option<String>,
+    pub mode: Mode,
+    pub workspace: PathBuf,
+    /// Milliseconds since 1970.
+    #[ts(type = "number")]
+    pub started: u64,
+    pub steps: Vec<Step>,
+    pub budgets: Option<Budgets>,
+    pub ledger: Vec<Requirement>,
+    /// One line for each requirement that was surrendered. A run with a gap is never `done`.
+    pub gaps: Vec<String>,
+    /// How many escalations it has used.
+    pub escalations: u32,
+    pub activity: Vec<String>,
+    /// The files that undo would change.
+    pub changed: Vec<PathBuf>,
+    /// Whether redo has something to bring back.
+    pub undone: bool,
+}
+
+impl Report {
+    pub fn of(peer: &Peer, run: Run) -> Result<Self> {
+        let (history, plan) = (peer.journal().history(run.id)?, Plan::of(peer, &run)?);
+        let writes = history.standing.iter().flat_map(|entry| &entry.writes);
+        let changed = writes.map(|write| run.workspace.relative(&write.path).to_owned());
+        Ok(Self {
+            changed: changed.collect::<BTreeSet<_>>().into_iter().collect(),
+            undone: !history.undos.is_empty(),
+            gaps: plan.requirements(RequirementState::Surrendered).map(<_>::to_string).collect(),
+            escalations: plan.escalations.begun,
+            budgets: run.budgets(),
+            id: run.id,
+            goal: run.goal,
+            status: run.status,
+            summary: run.summary,
+            agent: run.agent,
+            model: run.model,
+            mode: run.mode,
+            workspace: run.workspace.root,
+            started: run.started,
+            steps: run.steps.to_vec(),
+            ledger: plan.ledger,
+            activity: run.activity,
+        })
+    }
+
+    /// Its status with its gaps: "paused with 2 gaps".
+    pub fn standing(&self) -> String {
+        match self.gaps.len() {
+            0 => self.status.to_string(),
+            gaps => format!("{} with {}", self.status, count(gaps, "gap")),
+        }
+    }
+}

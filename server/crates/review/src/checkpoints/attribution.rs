@@ -1,0 +1,217 @@
+//! Tells a command's changes from those that others are known to have made while it ran.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use countersign_text::lines::BOM;
+use countersign_workspace::files::{self, File, Version};
+use countersign_workspace::scan::listing::{self, Node, NodeKind};
+use countersign_workspace::scan::{Folder, FolderState};
+use countersign_workspace::secrets::is_secret;
+use countersign_workspace::{Hash, Result, count};
+
+use super::checkpoint::Checkpoint;
+use super::snapshot::{Save, Snapshot, Snapshots};
+use crate::SnapshotId;
+use crate::editors::Editors;
+use crate::journal::{Entry, Journal, Write, carry};
+use crate::runs::Runs;
+
+/// What a command did.
+#[derive(Default)]
+pub struct CommandChanges {
+    writes: Vec<Write>,
+    uncovered: BTreeSet<PathBuf>,
+    /// How many files changed after the command had ended.
+    late: usize,
+}
+
+/// A change to one file that is not the command's.
+enum Foreign {
+    Journalled { before: Option<Version>, after: Option<Version> },
+    Saved(Save),
+}
+
+impl Snapshots<'_> {
+    pub(super) fn record_save(&self, path: &Path, from: &[u8], saved: &[u8]) -> Result<()> {
+        let open = self.store.all::<Checkpoint>()?.into_iter().map(|open| open.workspace);
+        let workspaces = open.filter(|workspace| workspace.contains(path));
+        for workspace in workspaces.collect::<BTreeSet<_>>() {
+            let id = self.find_or_create(&workspace)?.id;
+            let is_copied = !is_secret(workspace.relative(path)) && files::read_text(path).is_ok();
+            self.store.update(id, |snapshot: &mut Snapshot| {
+                let copy = |text| self.keep_copy(id, text);
+                let texts = if is_copied { Some([copy(from)?, copy(saved)?]) } else { None };
+                let journal = Journal { store: self.store }.end()?;
+                snapshot.saves.push(Save { path: path.to_owned(), texts, journal });
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Gives each editor that held a changed file unsaved the chance to report that it has just
+    /// saved it. An editor answers in order, so any question will do.
+    pub(super) fn await_saves(&self, folders: &[Folder]) -> Result<()> {
+        let editors = Editors { store: self.store };
+        let unsaved = editors.unsaved_paths()?;
+        let changed = folders.iter().filter(|_| !unsaved.is_empty()).flat_map(changed_files);
+        for (path, ..) in changed.filter(|(path, ..)| unsaved.contains(path)) {
+            if let Err(error) = editors.current(&path) {
+                tracing::warn!("a save may have gone unreported: {error}");
+            }
+        }
+        Ok(())
+    }
+
+    /// `folders` differ from the snapshot's `listings`. The contents of the writes are kept.
+    pub(super) fn command_changes(
+        &self,
+        snapshot: &Snapshot,
+        listings: &HashMap<OsString, Vec<u8>>,
+        folders: &[Folder],
+        ended: Option<u64>,
+    ) -> Result<CommandChanges> {
+        let (foreign, mut changes) = (self.foreign_changes(snapshot)?, CommandChanges::default());
+        let lossy = |path: &Path| PathBuf::from(&*path.to_string_lossy());
+        let mut changed = Vec::new();
+        for folder in folders {
+            match folder.state {
+                FolderState::Unreadable => drop(changes.uncovered.insert(lossy(&folder.path))),
+                _ => changed.extend(changed_files(folder)),
+            }
+        }
+        let is_late =
+            |node: &Node| ended.is_some_and(|end| node.stamp.changed / 1_000_000 > end as i64);
+        self.in_batches(changed, |(path, old, new)| {
+            let others = foreign.get(&path).map_or(&[][..], Vec::as_slice);
+            if new.is_some_and(is_late) {
+                changes.late += 1;
+            } else if old.iter().chain(&new).any(|node| node.version().is_none()) {
+                changes.uncovered.extend(others.is_empty().then(|| lossy(&path)));
+            } else {
+                let mut above = path.ancestors().skip(1);
+                let floor = above.find(|folder| listings.contains_key(folder.as_os_str()));
+                let [old, new] = [old, new].map(|node| node.and_then(Node::version));
+                for (before, after) in self.without(snapshot.id, others, &old, &new)? {
+                    changes.writes.push(Write {
+                        path: path.clone(),
+                        renamed_from: None,
+                        before: self.store.keep_file(&before)?,
+                        after: self.store.keep_file(&after)?,
+                        editor: None,
+                        floor: floor.unwrap_or(&snapshot.workspace.root).to_owned(),
+                    });
+                }
+            }
+            Ok(())
+        })?;
+        // A file can take a folder's place, and the other way round, so deletions come first.
+        let deleted = |write: &Write| write.after.is_none() && !foreign.contains_key(&write.path);
+        changes.writes.sort_by_cached_key(|write| (!deleted(write), write.path.clone()));
+        Ok(changes)
+    }
+
+    pub(super) fn journal_changes(
+        &self,
+        running: &Checkpoint,
+        changes: CommandChanges,
+    ) -> Result<Option<Entry>> {
+        let CommandChanges { writes, uncovered, late } = changes;
+        if late > 0 {
+            let files = count(late, "file");
+            let note = format!("Undo leaves {files} that changed after its last command had ended");
+            Runs { store: self.store }.log(running.run, note)?;
+        }
+        if writes.is_empty() && uncovered.is_empty() {
+            return Ok(None);
+        }
+        self.store.insert(|id| Ok(running.entry(id, writes, Vec::from_iter(uncovered)))).map(Some)
+    }
+
+    /// For each file, what others did to it since the last update, in order.
+    fn foreign_changes(&self, snapshot: &Snapshot) -> Result<HashMap<PathBuf, Vec<Foreign>>> {
+        let mut changes = Vec::new();
+        for entry in (Journal { store: self.store }).after(snapshot.journal)? {
+            for write in entry.writes.into_iter().filter(|write| write.editor.is_none()) {
+                let Write { path, renamed_from, mut before, after, .. } = write;
+                if let Some(from) = renamed_from {
+                    let left = Foreign::Journalled { before: before.take(), after: None };
+                    changes.push((entry.id, from, left));
+                }
+                changes.push((entry.id, path, Foreign::Journalled { before, after }));
+            }
+        }
+        let saves = snapshot.saves.iter();
+        changes
+            .extend(saves.map(|one| (one.journal, one.path.clone(), Foreign::Saved(one.clone()))));
+        changes.sort_by_key(|(entry, ..)| *entry);
+        let mut by_path = HashMap::<_, Vec<_>>::new();
+        changes.into_iter().for_each(|(_, path, one)| by_path.entry(path).or_default().push(one));
+        Ok(by_path)
+    }
+
+    /// The edits that are left of `old` becoming `new`, once the changes of `others` are taken out.
+    fn without(
+        &self,
+        snapshot: SnapshotId,
+        others: &[Foreign],
+        old: &Option<Version>,
+        new: &Option<Version>,
+    ) -> Result<Vec<(Option<File>, Option<File>)>> {
+        let copy = |hash: &Hash, mode| Ok(File { content: self.copy(snapshot, hash)?, mode });
+        let [old, new]: [Result<_>; 2] = [old, new]
+            .map(|side| side.as_ref().map(|kept| copy(&kept.content, kept.mode)).transpose());
+        let (mut base, new, mut edits) = (old?, new?, Vec::new());
+        for other in others {
+            let (before, after) = match other {
+                Foreign::Journalled { before, after } => {
+                    (self.store.load(before)?, self.store.load(after)?)
+                }
+                Foreign::Saved(Save { texts: None, .. }) => return Ok(Vec::new()),
+                Foreign::Saved(Save { texts: Some([from, saved]), .. }) => {
+                    // An editor tells neither the mode nor the BOM.
+                    let like = base.as_ref().filter(|file| file.is_text()).or(new.as_ref());
+                    let Some(like) = like else { return Ok(Vec::new()) };
+                    let bom = if like.content.starts_with(BOM) { BOM } else { b"" };
+                    let file = |text: &[u8]| like.with_content([bom, text].concat());
+                    let (from, saved) = (self.copy(snapshot, from)?, self.copy(snapshot, saved)?);
+                    // To an editor, a file that is not there yet is an empty one, and one that
+                    // it saves under a new name is opened only once it is written.
+                    let existed = base.is_some() || !(from.is_empty() || from == saved);
+                    (existed.then(|| file(&from)), Some(file(&saved)))
+                }
+            };
+            base = match carry(&before, &after, &base) {
+                Some(merged) => merged,
+                // They rewrote what the command had written, so undo has a conflict to name.
+                None => {
+                    edits.push((base, before));
+                    after
+                }
+            };
+        }
+        edits.push((base, new));
+        edits.retain(|(before, after)| before != after);
+        Ok(edits)
+    }
+}
+
+/// Each file of the folder that differs, as it was and as it is.
+fn changed_files(folder: &Folder) -> Vec<(PathBuf, Option<&Node>, Option<&Node>)> {
+    let names = folder.old.iter().chain(&folder.new).filter(|node| node.is_file());
+    let names: BTreeSet<_> = names.map(|node| &node.name).collect();
+    let sides = names.into_iter().filter_map(|name| {
+        let [old, new] = [&folder.old, &folder.new]
+            .map(|nodes| listing::find(nodes, name).filter(|node| node.is_file()));
+        let same = old.zip(new).is_some_and(|(old, new)| match (old.kind, new.kind) {
+            (NodeKind::Copied(a), NodeKind::Copied(b)) => {
+                a == b && old.stamp.mode == new.stamp.mode
+            }
+            _ => old.stamp.loosened() == new.stamp.loosened(),
+        });
+        (!same).then(|| (folder.path.join(name), old, new))
+    });
+    sides.collect()
+}

@@ -1,0 +1,44 @@
+//! What is kept of a command while it runs.
+
+use std::path::PathBuf;
+
+use countersign_workspace::Workspace;
+use countersign_workspace::process::Process;
+use serde::{Deserialize, Serialize};
+
+use crate::journal::{Entry, Origin, Write};
+use crate::steps::StepId;
+use crate::{CheckpointId, EntryId, RunId, record};
+
+/// A command that is running. It is in the store, so any process can finish it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub id: CheckpointId,
+    pub run: RunId,
+    pub workspace: Workspace,
+    pub command: String,
+    pub(super) step: Option<StepId>,
+    pub(super) keeper: Keeper,
+    /// False until the snapshot is up to date, and so until the command can have started.
+    pub(super) ready: bool,
+}
+
+record!(Checkpoint, CheckpointId, "checkpoints", "checkpoint");
+
+/// Who is going to finish a checkpoint.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Keeper {
+    /// The run's driver, which keeps up a heartbeat.
+    Driver(Process),
+    /// A hook that may never be called. It is not waited for past `until`, in milliseconds
+    /// since 1970.
+    Hook { until: u64 },
+}
+
+impl Checkpoint {
+    pub(super) fn entry(&self, id: EntryId, writes: Vec<Write>, uncovered: Vec<PathBuf>) -> Entry {
+        let origin = Origin::Command { command: self.command.clone(), uncovered };
+        Entry { id, run: self.run, step: self.step, origin, writes, done: true }
+    }
+}

@@ -1,0 +1,233 @@
+//! Begins and finishes the checkpoint around a command, also for a process that died.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
+
+use countersign_workspace::locks::{self, Lock};
+use countersign_workspace::process::Process;
+use countersign_workspace::{Hash, Result, Workspace, heartbeat};
+
+use super::checkpoint::{Checkpoint, Keeper};
+use super::snapshot::Snapshots;
+use crate::RunId;
+use crate::journal::Entry;
+use crate::runs::{Run, RunKind, Runs};
+use crate::store::Store;
+
+/// The longest that agents let a command run by default.
+pub(super) const HOOK_PATIENCE: Duration = Duration::from_secs(10 * 60);
+
+#[derive(Clone, Copy)]
+pub struct Checkpoints<'a> {
+    pub(crate) store: &'a Store,
+}
+
+impl Checkpoints<'_> {
+    /// Call it before the command starts. `None` while another run's command is in the way.
+    pub fn begin(&self, run: RunId, command: &str) -> Result<Option<Checkpoint>> {
+        let run = self.runs().get(run)?;
+        self.finish_leftovers(&run.workspace, |open| {
+            let overdue =
+                matches!(open.keeper, Keeper::Hook { until } if until < self.store.home.now());
+            Ok(overdue || self.is_abandoned(open)?)
+        })?;
+        let admitted = self.store.write(|| {
+            if self.in_the_way(run.id)?.is_some() {
+                return Ok(None);
+            }
+            let keeper = match run.kind {
+                RunKind::Turn { .. } => {
+                    Keeper::Hook { until: self.store.home.now() + HOOK_PATIENCE.as_millis() as u64 }
+                }
+                _ => Keeper::Driver(Process::this()),
+            };
+            let (workspace, command) = (run.workspace.clone(), command.to_owned());
+            let (step, run) = (run.active_step(), run.id);
+            let new = |id| Checkpoint { id, run, workspace, command, step, keeper, ready: false };
+            self.store.insert(|id| Ok(new(id))).map(Some)
+        })?;
+        let Some(checkpoint) = admitted else { return Ok(None) };
+        match self.make_ready(checkpoint.clone()) {
+            Ok(checkpoint) => Ok(Some(checkpoint)),
+            Err(error) => {
+                self.close(&checkpoint)?;
+                Err(error.during("cannot take a checkpoint"))
+            }
+        }
+    }
+
+    /// Journals what the command changed. `None` if it changed nothing, or was finished before.
+    pub fn finish(&self, checkpoint: Checkpoint) -> Result<Option<Entry>> {
+        self.finish_at(&checkpoint, None)
+    }
+
+    /// Closes the checkpoint of a command that never ran, and journals nothing.
+    pub fn cancel(&self, checkpoint: Checkpoint) -> Result<()> {
+        let _alone = self.lock_snapshot(&checkpoint.workspace)?;
+        self.close(&checkpoint)
+    }
+
+    /// The command of another run for which [`Self::begin`] has to wait.
+    pub fn in_the_way(&self, run: RunId) -> Result<Option<Checkpoint>> {
+        let open = self.open_in(&self.store.get::<Run>(run)?.workspace)?;
+        for other in &open {
+            // A command that started this process is waiting for it.
+            let started_this = match self.store.get::<Run>(other.run)?.kind {
+                _ if self.store.home.inside_run => true,
+                RunKind::Turn { process } => process.is_ancestor(),
+                _ => false,
+            };
+            if other.run == run || started_this {
+                return Ok(None);
+            }
+        }
+        Ok(open.into_iter().next())
+    }
+
+    /// The run's open checkpoints, oldest first.
+    pub fn of_run(&self, run: RunId) -> Result<Vec<Checkpoint>> {
+        let mut open = self.store.all::<Checkpoint>()?;
+        open.retain(|checkpoint| checkpoint.run == run);
+        Ok(open)
+    }
+
+    /// Finishes what the run has left open, when none of its commands can still be running.
+    pub fn finish_all_of(&self, run: RunId) -> Result<()> {
+        self.finish_leftovers(&self.store.get::<Run>(run)?.workspace, |open| Ok(open.run == run))
+    }
+
+    /// Finishes what dead drivers and ended runs have left open in the workspace.
+    pub fn finish_abandoned(&self, workspace: &Workspace) -> Result<()> {
+        self.finish_leftovers(workspace, |open| self.is_abandoned(open))
+    }
+
+    /// A line for a person about the files that undo could not restore if a command changed them,
+    /// as of the latest checkpoint.
+    pub fn coverage_notice(&self, workspace: &Workspace) -> Result<Option<String>> {
+        self.snapshots().coverage_notice(workspace)
+    }
+
+    /// Keeps the developer's save out of any running command's changes. `from` is the file as it
+    /// was when they began to type. Neither text has the file's BOM.
+    pub fn record_save(&self, path: &Path, from: &[u8], saved: &[u8]) -> Result<()> {
+        self.snapshots().record_save(path, from, saved)
+    }
+
+    fn open_in(&self, workspace: &Workspace) -> Result<Vec<Checkpoint>> {
+        let mut open = self.store.all::<Checkpoint>()?;
+        open.retain(|checkpoint| checkpoint.workspace.overlaps(workspace));
+        Ok(open)
+    }
+
+    fn is_abandoned(&self, checkpoint: &Checkpoint) -> Result<bool> {
+        Ok(match &checkpoint.keeper {
+            Keeper::Driver(process) => {
+                !process.is_alive() || !locks::is_held(&self.store.home, checkpoint.run)
+            }
+            Keeper::Hook { .. } => !self.runs().get(checkpoint.run)?.status.is_live(),
+        })
+    }
+
+    fn finish_leftovers(
+        &self,
+        workspace: &Workspace,
+        chosen: impl Fn(&Checkpoint) -> Result<bool>,
+    ) -> Result<()> {
+        let mut interrupted = BTreeSet::new();
+        // The newest first, for it may have run inside an older one.
+        for checkpoint in self.open_in(workspace)?.iter().rev() {
+            if chosen(checkpoint)? {
+                let ended = match checkpoint.keeper {
+                    Keeper::Driver(_) => heartbeat::ended(&self.heartbeat(checkpoint)?)
+                        .and_then(|time| time.duration_since(UNIX_EPOCH).ok())
+                        .map(|time| time.as_millis() as u64),
+                    Keeper::Hook { until } => Some(until),
+                };
+                self.finish_at(checkpoint, ended)?;
+                if let Keeper::Driver(_) = checkpoint.keeper {
+                    interrupted.insert(checkpoint.run);
+                }
+            }
+        }
+        // A dead driver cannot make its offer.
+        interrupted.retain(|run| !locks::is_held(&self.store.home, run));
+        interrupted.into_iter().try_for_each(|run| self.offer_to_revert(run).map(drop))
+    }
+
+    fn make_ready(&self, checkpoint: Checkpoint) -> Result<Checkpoint> {
+        let _alone = self.lock_snapshot(&checkpoint.workspace)?;
+        if let Keeper::Driver(_) = checkpoint.keeper {
+            let (home, run) = (self.store.home.clone(), checkpoint.run);
+            heartbeat::start(&self.heartbeat(&checkpoint)?, b"", move || {
+                locks::is_held(&home, run)
+            })?;
+        }
+        let running = self.sharing(&checkpoint)?.pop();
+        let checkpoint = Checkpoint { ready: true, ..checkpoint };
+        self.snapshots().update(&checkpoint.workspace, running.as_ref(), None, || {
+            self.store.put(&checkpoint)
+        })?;
+        Ok(checkpoint)
+    }
+
+    /// What changed after `ended`, in milliseconds since 1970, is not the command's doing.
+    fn finish_at(&self, checkpoint: &Checkpoint, ended: Option<u64>) -> Result<Option<Entry>> {
+        let _alone = self.lock_snapshot(&checkpoint.workspace)?;
+        let is_ready = self.store.find::<Checkpoint>(checkpoint.id)?.is_some_and(|open| open.ready);
+        // What happened around a command that is gone falls to one that still runs.
+        let mut another_runs = false;
+        for other in self.sharing(checkpoint)?.iter().filter(|_| ended.is_some()) {
+            another_runs |= !self.is_abandoned(other)?;
+        }
+        if !is_ready || another_runs {
+            return self.close(checkpoint).map(|()| None);
+        }
+        let close = || self.close(checkpoint);
+        self.snapshots().update(&checkpoint.workspace, Some(checkpoint), ended, close).or_else(
+            |error| {
+                // Left open, it would fail in the same way for everybody who comes next.
+                self.store.write(|| {
+                    close()?;
+                    self.runs().log(checkpoint.run, &error.cause)?;
+                    let uncovered = vec![checkpoint.workspace.root.clone()];
+                    self.store
+                        .insert(|id| Ok(checkpoint.entry(id, Vec::new(), uncovered)))
+                        .map(Some)
+                })
+            },
+        )
+    }
+
+    /// The other running commands that use the same snapshot, oldest first.
+    fn sharing(&self, checkpoint: &Checkpoint) -> Result<Vec<Checkpoint>> {
+        let mut open = self.store.all::<Checkpoint>()?;
+        open.retain(|other| {
+            other.ready && other.id != checkpoint.id && other.workspace == checkpoint.workspace
+        });
+        Ok(open)
+    }
+
+    fn close(&self, checkpoint: &Checkpoint) -> Result<()> {
+        self.store.delete::<Checkpoint>(checkpoint.id)?;
+        let _ = std::fs::remove_file(self.heartbeat(checkpoint)?);
+        Ok(())
+    }
+
+    /// The file that a driver touches for as long as its command runs.
+    fn heartbeat(&self, checkpoint: &Checkpoint) -> Result<PathBuf> {
+        Ok(self.store.home.folder("heartbeats")?.join(checkpoint.id.to_string()))
+    }
+
+    fn runs(&self) -> Runs<'_> {
+        Runs { store: self.store }
+    }
+
+    fn snapshots(&self) -> Snapshots<'_> {
+        Snapshots { store: self.store }
+    }
+
+    fn lock_snapshot(&self, workspace: &Workspace) -> Result<Lock> {
+        locks::lock(&self.store.home, Hash::of_path(&workspace.root))
+    }
+}

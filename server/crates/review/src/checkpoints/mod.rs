@@ -1,0 +1,18 @@
+//! Checkpoints: what a command changed, found by comparing the workspace with a snapshot.
+//!
+//! A workspace has one snapshot. It is brought up to date when a command begins and when it ends,
+//! and the difference is journalled if a command was running. So commands that overlap or nest
+//! share the snapshot, and no change falls between them.
+
+mod attribution;
+mod checkpoint;
+mod commands;
+mod offer;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+mod update;
+
+pub use self::checkpoint::Checkpoint;
+pub use self::commands::Checkpoints;
+pub(crate) use self::snapshot::Snapshots;

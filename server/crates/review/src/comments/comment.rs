@@ -1,0 +1,171 @@
+//! What is kept of a comment.
+
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use countersign_text::Span;
+use countersign_workspace::platform::file_id;
+use countersign_workspace::{Error, Hash, Result, Workspace};
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::{CommentId, record};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Comment {
+    pub id: CommentId,
+    /// Where it was made. It shows there even if its file lies elsewhere.
+    pub workspace: Workspace,
+    /// The file's real path, or an untitled buffer's URI. `None` for the whole review.
+    pub path: Option<PathBuf>,
+    pub kind: CommentKind,
+    pub author: Author,
+    pub body: String,
+    /// What a suggestion puts in place of its range.
+    pub replacement: Option<String>,
+    pub replies: Vec<Reply>,
+    pub state: CommentState,
+    /// Rises with each change, so that one made from an outdated view can be refused.
+    pub generation: u32,
+    /// Whether an agent has been handed all of it that was sent.
+    pub delivered: bool,
+    pub(super) range: Option<Range>,
+    pub(super) seen: Option<Seen>,
+    pub(super) former: Option<Box<Former>>,
+}
+
+record!(Comment, CommentId, "comments", "comment");
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum CommentKind {
+    #[default]
+    Comment,
+    Question,
+    Suggestion,
+    Deletion,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Author {
+    Developer,
+    Agent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum CommentState {
+    Draft,
+    Sent,
+    Resolved,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Reply {
+    pub author: Author,
+    pub body: String,
+    /// False until the next send carries it.
+    pub sent: bool,
+}
+
+/// The part of a file that a comment is on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Range {
+    pub quote: String,
+    /// Where a person put it. When that text comes back, so does the comment.
+    pub first: Place,
+    /// Where it was last found on disk. Small steps are followed better than one large one.
+    pub latest: Place,
+    /// The content in which it was last looked for in vain.
+    pub missing_from: Option<Hash>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Place {
+    pub content: Hash,
+    pub span: Span,
+}
+
+/// What a commented file was like when it was last seen.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Seen {
+    pub content: Hash,
+    pub inode: Option<u64>,
+    /// Milliseconds since 1970.
+    pub time: u64,
+}
+
+/// Where a comment was before its file was taken to have become another. A branch switch can
+/// bring that file back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Former {
+    pub path: PathBuf,
+    pub seen: Seen,
+    pub range: Option<Range>,
+}
+
+impl Comment {
+    /// The text that it was made on.
+    pub fn quote(&self) -> Option<&str> {
+        self.range.as_ref().map(|range| &*range.quote)
+    }
+
+    /// Its state and kind. Some agents pass an editor's diagnostics to their model, so a draft
+    /// says that it is unsent.
+    pub fn label(&self) -> String {
+        let state = match (self.state, self.author) {
+            (CommentState::Draft, _) => "Unsent draft",
+            (CommentState::Sent, Author::Developer) => "Sent",
+            (CommentState::Sent, Author::Agent) => "Agent's",
+            (CommentState::Resolved, _) => "Resolved",
+        };
+        format!("{state} {}", self.kind.word().to_lowercase())
+    }
+
+    pub(crate) fn require_generation(&self, seen: Option<u32>) -> Result<()> {
+        let Self { id, generation, .. } = self;
+        let Some(stale) = seen.filter(|seen| seen != generation) else { return Ok(()) };
+        let cause =
+            format!("comment {id} has changed: it is at generation {generation}, not {stale}");
+        Err(Error::conflict(cause).hint("read it again before you change it"))
+    }
+
+    /// Whether the next send carries it.
+    pub fn is_unsent(&self) -> bool {
+        self.state == CommentState::Draft
+            || (self.state == CommentState::Sent && self.replies.iter().any(|reply| !reply.sent))
+    }
+}
+
+impl CommentKind {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Comment => "Comment",
+            Self::Question => "Question",
+            Self::Suggestion => "Suggestion",
+            Self::Deletion => "Deletion",
+        }
+    }
+}
+
+impl Author {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Developer => "Developer",
+            Self::Agent => "Agent",
+        }
+    }
+}
+
+impl Range {
+    pub fn quotes(&self, text: &[u8]) -> bool {
+        text.to_str_lossy().lines().eq(self.quote.lines())
+    }
+}
+
+impl Seen {
+    pub fn new(path: &Path, content: Hash, time: u64) -> Self {
+        Self { content, inode: path.metadata().ok().map(|metadata| file_id(&metadata).1), time }
+    }
+}

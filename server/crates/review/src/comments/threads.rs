@@ -1,0 +1,210 @@
+//! Comments and their threads.
+
+use std::path::Path;
+
+use bstr::ByteSlice;
+use countersign_workspace::{Error, Hash, Result, Workspace, fail, files};
+
+use super::comment::{Author, Comment, CommentKind, CommentState, Place, Range, Reply, Seen};
+use super::target::Target;
+use crate::CommentId;
+use crate::store::{Store, within};
+
+/// The longest comment, reply or note.
+pub const LIMIT: usize = 64 << 10;
+
+#[derive(Clone, Debug)]
+pub struct NewComment {
+    /// `None` for the whole review.
+    pub target: Option<Target>,
+    pub kind: CommentKind,
+    pub author: Author,
+    pub body: String,
+    pub replacement: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Comments<'a> {
+    pub(crate) store: &'a Store,
+}
+
+impl Comments<'_> {
+    pub fn add(&self, workspace: &Workspace, new: NewComment) -> Result<Comment> {
+        let NewComment { target, kind, author, body, replacement } = new;
+        let edits = matches!(kind, CommentKind::Suggestion | CommentKind::Deletion);
+        if edits && target.as_ref().is_none_or(|target| target.span.is_none()) {
+            fail!("a suggestion or a deletion needs a range");
+        }
+        if (kind == CommentKind::Suggestion) != replacement.is_some() {
+            fail!("a suggestion, and no other kind of comment, has a replacement");
+        }
+        check_text(&body, edits)?;
+        check_text(replacement.as_deref().unwrap_or(""), true)?;
+        self.store.insert(|id| {
+            let mut comment = Comment {
+                id,
+                workspace: workspace.clone(),
+                path: None,
+                kind,
+                author,
+                body,
+                replacement,
+                replies: Vec::new(),
+                state: if author == Author::Agent {
+                    CommentState::Sent
+                } else {
+                    CommentState::Draft
+                },
+                generation: 1,
+                delivered: author == Author::Agent,
+                range: None,
+                seen: None,
+                former: None,
+            };
+            target.map_or(Ok(()), |target| self.put_on(&mut comment, &target))?;
+            Ok(comment)
+        })
+    }
+
+    pub fn get(&self, id: CommentId) -> Result<Comment> {
+        self.store.get(id)
+    }
+
+    /// Rewrites a draft. With a `generation`, only if nobody has changed it since that one.
+    pub fn edit(&self, id: CommentId, generation: Option<u32>, body: &str) -> Result<Comment> {
+        self.change(id, generation, |comment| {
+            check_text(
+                body,
+                matches!(comment.kind, CommentKind::Suggestion | CommentKind::Deletion),
+            )?;
+            if comment.state != CommentState::Draft {
+                return Err(Error::conflict(format!("comment {id} was already sent"))
+                    .hint("reply to it instead"));
+            }
+            body.clone_into(&mut comment.body);
+            Ok(())
+        })
+    }
+
+    /// A reply of the developer's opens a resolved thread again, and waits for the next send.
+    pub fn reply(&self, id: CommentId, author: Author, body: &str) -> Result<Comment> {
+        check_text(body, false)?;
+        self.change(id, None, |comment| {
+            require_visible(comment, author)?;
+            if author == Author::Developer && comment.state == CommentState::Resolved {
+                comment.state = CommentState::Sent;
+            }
+            comment.replies.push(Reply {
+                author,
+                body: body.to_owned(),
+                sent: author == Author::Agent,
+            });
+            Ok(())
+        })
+    }
+
+    pub fn resolve(&self, id: CommentId, generation: Option<u32>, by: Author) -> Result<Comment> {
+        self.change(id, generation, |comment| {
+            require_visible(comment, by)?;
+            if by == Author::Agent && comment.is_unsent() {
+                fail!("the developer is still writing on comment {id}");
+            }
+            comment.state = CommentState::Resolved;
+            Ok(())
+        })
+    }
+
+    pub fn delete(&self, id: CommentId, generation: Option<u32>) -> Result<()> {
+        self.store.home.require_developer("delete a comment")?;
+        self.store.write(|| {
+            self.change(id, generation, |_| Ok(()))?;
+            self.store.delete::<Comment>(id)
+        })
+    }
+
+    /// Puts a comment on other text, by hand. It keeps its quote.
+    pub fn place(&self, id: CommentId, target: &Target) -> Result<Comment> {
+        self.change(id, None, |comment| self.put_on(comment, target))
+    }
+
+    /// Keys the comments of a renamed file, or of all in a renamed folder, by the new path.
+    pub fn rename_file(&self, from: &Path, to: &Path) -> Result<()> {
+        self.store.write(|| {
+            for mut comment in self.open(from)? {
+                let Some(Ok(rest)) = comment.path.as_ref().map(|path| path.strip_prefix(from))
+                else {
+                    continue;
+                };
+                comment.path = Some(to.components().chain(rest.components()).collect());
+                self.store.put(&comment)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// The unresolved comments on what lies under `root`, or made there on something else.
+    pub(super) fn open(&self, root: &Path) -> Result<Vec<Comment>> {
+        self.open_that(root, "true")
+    }
+
+    /// Those of them that meet an SQL `condition`.
+    pub(super) fn open_that(&self, root: &Path, condition: &str) -> Result<Vec<Comment>> {
+        let condition = format!("{} AND {condition} ORDER BY id", is_open_in_root());
+        self.store.select(&condition, [root.to_string_lossy()])
+    }
+
+    /// Changes whenever one of the workspace's unresolved comments does, and is quick to compute.
+    pub fn digest(&self, workspace: &Workspace) -> Result<Hash> {
+        let sql = format!("SELECT record FROM comments WHERE {}", is_open_in_root());
+        let records = self.store.values::<String>(&sql, [workspace.root.to_string_lossy()])?;
+        Ok(Hash::of(records.concat().as_bytes()))
+    }
+
+    fn put_on(&self, comment: &mut Comment, target: &Target) -> Result<()> {
+        files::check_size(target.path.display(), target.text.len(), files::FILE_LIMIT)?;
+        let content = self.store.keep(&target.text)?;
+        let quote = comment.range.take().map(|range| range.quote);
+        comment.range = target.span.clone().map(|span| {
+            let quote =
+                quote.unwrap_or_else(|| target.text[span.clone()].to_str_lossy().into_owned());
+            let first = Place { content: content.clone(), span };
+            Range { quote, latest: first.clone(), first, missing_from: None }
+        });
+        comment.seen = Some(Seen::new(&target.path, content, self.store.home.now()));
+        (comment.path, comment.former) = (Some(target.path.clone()), None);
+        Ok(())
+    }
+
+    fn change(
+        &self,
+        id: CommentId,
+        generation: Option<u32>,
+        change: impl FnOnce(&mut Comment) -> Result<()>,
+    ) -> Result<Comment> {
+        self.store.update(id, |comment: &mut Comment| {
+            comment.require_generation(generation)?;
+            comment.generation += 1;
+            change(comment)
+        })
+    }
+}
+
+/// SQL for "the comment is unresolved, and lies under `?1` or was made there".
+fn is_open_in_root() -> String {
+    format!("open = 1 AND (workspace = ?1 OR {})", within("path", "?1"))
+}
+
+fn check_text(text: &str, may_be_empty: bool) -> Result<()> {
+    if text.trim().is_empty() && !may_be_empty {
+        fail!("the comment is empty");
+    }
+    files::check_size("the comment", text.len(), LIMIT)
+}
+
+/// An agent does not know of drafts.
+fn require_visible(comment: &Comment, to: Author) -> Result<()> {
+    if to == Author::Agent && comment.state == CommentState::Draft {
+        fail!("there is no comment {}", comment.id);
+    }
+    Ok(())
+}

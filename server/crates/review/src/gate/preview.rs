@@ -1,0 +1,97 @@
+//! What a proposal would make of today's files: for the developer to look at, or for an agent that
+//! writes them itself.
+
+use std::path::Path;
+
+use countersign_text::Span;
+use countersign_text::merge::merge;
+use countersign_workspace::files::{File, Side};
+use countersign_workspace::{Error, Hash, Result};
+
+use super::decide::{Gate, file_of};
+use crate::ProposalId;
+use crate::editors::Editors;
+use crate::journal::{Failure, Origin, Stage};
+use crate::proposals::{Amended, FileChange, FileEdit, Proposal, Verdict};
+
+/// One file with and without its undecided hunks.
+#[derive(Clone, Debug)]
+pub struct Preview {
+    pub before: Vec<u8>,
+    pub after: Vec<u8>,
+    /// Names `after`, for an amendment.
+    pub hash: Hash,
+}
+
+impl Gate<'_> {
+    /// One file of an edit with and without its waiting hunks, around today's other changes.
+    pub fn preview(&self, id: ProposalId, path: &Path) -> Result<Preview> {
+        let proposal: Proposal = self.store.get(id)?;
+        let (edit, at) = file_of(&proposal, path)?;
+        let held = &proposal.applied()[at.clone()];
+        let with = |waiting: bool| {
+            let applied = proposal.verdicts[at.clone()].iter().map(|verdict| match verdict {
+                Verdict::Waiting => waiting,
+                other => *other == Verdict::Approved,
+            });
+            edit.with(self.store, &applied.collect::<Vec<_>>())
+        };
+        let content = |file: Option<File>| file.map(|file| file.content).unwrap_or_default();
+        let Side { path, file: expected } = edit.with(self.store, held)?;
+        let (expected, now) =
+            (content(expected), content(Editors { store: self.store }.current(&path)?.file));
+        let [before, after] = [content(with(false)?.file), content(with(true)?.file)];
+        let (before, after) =
+            match (merge(&expected, &before, &now), merge(&expected, &after, &now)) {
+                (Ok(before), Ok(after)) => (before, after),
+                _ => (before, after),
+            };
+        Ok(Preview { hash: self.store.keep(&after)?, before, after })
+    }
+
+    /// What an agent that writes for itself may write: each file as it is now, and with what the
+    /// developer approved of it, their own edit included. An overlap is a conflict.
+    pub fn approved(&self, proposal: &Proposal) -> Result<Vec<FileChange>> {
+        let approved: Vec<_> = proposal.verdicts.iter().map(|v| *v == Verdict::Approved).collect();
+        let (mut stage, root) =
+            (Stage::new(self.store, &proposal.workspace)?, &proposal.workspace.root);
+        let change = |(edit, at): (&FileEdit, Span)| {
+            let from = Side { path: edit.path.clone(), file: self.store.load(&edit.before)? };
+            let to = edit.with(self.store, &approved[at])?;
+            let (path, before) = (to.path.clone(), stage.current(&edit.path)?.file);
+            stage.edit(from, to, root)?;
+            if let Some(Amended { shown, typed }) = &edit.amended {
+                let side = |hash| {
+                    Ok::<_, Error>(Side {
+                        path: path.clone(),
+                        file: Some(File::new(self.store.content(hash)?)),
+                    })
+                };
+                stage.edit(side(shown)?, side(typed)?, root)?;
+            }
+            let after = stage.current(&path)?.file;
+            let renamed_to = (path != edit.path).then_some(path);
+            Ok(FileChange { path: edit.path.clone(), renamed_to, before, after })
+        };
+        let changes: Result<Vec<_>, Failure> = proposal.numbered_files().map(change).collect();
+        let changes =
+            changes.map_err(|failure| failure.into_error("after the edit was proposed"))?;
+        Ok(changes.into_iter().filter(|one| !one.is_void()).collect())
+    }
+
+    /// Makes the [`Self::approved`] changes of an agent whose own call would make others.
+    pub fn write_instead(
+        &self,
+        edit: &Proposal,
+        approved: Vec<FileChange>,
+        origin: Origin,
+    ) -> Result<()> {
+        let mut stage = Stage::new(self.store, &edit.workspace)?;
+        for FileChange { path, renamed_to, before, after } in approved {
+            let to = Side { path: renamed_to.unwrap_or_else(|| path.clone()), file: after };
+            let staged = stage.edit(Side { path, file: before }, to, &edit.workspace.root);
+            staged.map_err(|failure| failure.into_error("after it was approved"))?;
+        }
+        stage.commit(edit.run, edit.step, origin, |_| Ok(()))
+    }
+}

@@ -1,0 +1,93 @@
+//! The SQL of backing up, restoring, and pruning contents.
+
+use std::path::Path;
+
+use countersign_workspace::Result;
+
+use super::database::{Store, failed, store_path};
+
+/// The tables that a backup holds besides contents: those of records, and the plain ones. The
+/// rest can be made again, or means nothing once its process is gone.
+const RECORDS: &[&str] = &["comments", "reviews", "runs", "proposals", "journal", "ledgers"];
+const PLAIN: &[&str] = &["trusted", "offered"];
+
+impl Store {
+    /// Makes this store, the backup, hold what the real one does. Only contents that are new are
+    /// copied. If the real one cannot be read, the backup stays as it was.
+    pub fn mirror(&self) -> Result<()> {
+        self.with_attached(&store_path(&self.home), || {
+            for table in RECORDS.iter().chain(PLAIN) {
+                self.execute(&format!("DELETE FROM main.{table}"), [])?;
+            }
+            let gone =
+                "DELETE FROM main.contents WHERE hash NOT IN (SELECT hash FROM other.contents)";
+            self.execute(gone, [])?;
+            self.copy_in()
+        })
+    }
+
+    /// Adds all that the backup at `source` holds and this store does not.
+    pub fn absorb(&self, source: &Path, finish: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.with_attached(source, || self.copy_in().and_then(|()| finish()))?;
+        self.ring();
+        Ok(())
+    }
+
+    /// Makes each kind of id go on from well past the last that `earlier` knows of, so that an id
+    /// from before never means something new.
+    pub fn continue_ids(&self, earlier: Option<Store>) -> Result<()> {
+        const MARGIN: i64 = 1000;
+        let last = |store: Store| {
+            let sql = "SELECT ifnull(max(seq), 0) FROM sqlite_sequence";
+            store.values::<i64>(sql, []).map(|last| last[0])
+        };
+        let sql = "INSERT INTO sqlite_sequence SELECT name, ? FROM sqlite_schema
+                   WHERE sql LIKE '%AUTOINCREMENT%' AND name NOT IN (SELECT name FROM sqlite_sequence)";
+        self.execute(sql, [earlier.map_or(Ok(0), last)? + MARGIN])
+    }
+
+    fn copy_in(&self) -> Result<()> {
+        for table in RECORDS {
+            let finished = if *table == "journal" { "done" } else { "true" };
+            let sql = format!(
+                "INSERT OR IGNORE INTO main.{table} (id, record)
+                 SELECT id, record FROM other.{table} WHERE {finished}"
+            );
+            self.execute(&sql, [])?;
+        }
+        for table in PLAIN {
+            self.execute(
+                &format!("INSERT OR IGNORE INTO main.{table} SELECT * FROM other.{table}"),
+                [],
+            )?;
+        }
+        let new = "INSERT INTO main.contents SELECT * FROM other.contents WHERE hash IN
+                   (SELECT hash FROM other.contents EXCEPT SELECT hash FROM main.contents)";
+        self.execute(new, [])
+    }
+
+    /// The transaction is deferred, so that the other store is only read and its writers go on.
+    fn with_attached(&self, other: &Path, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.connection.execute("ATTACH ? AS other", [other.to_string_lossy()]).map_err(failed)?;
+        let result =
+            self.connection.unchecked_transaction().map_err(failed).and_then(|transaction| {
+                work()?;
+                transaction.commit().map_err(failed)
+            });
+        self.connection.execute("DETACH other", []).map_err(failed)?;
+        result.and_then(|()| self.sync())
+    }
+
+    /// Deletes the contents that were last stored before `cutoff` and that no record names.
+    pub fn prune_contents(&self, cutoff: u64) -> Result<()> {
+        let named = RECORDS.iter().chain(&["snapshots", "conversations"]).map(|table| {
+            format!("SELECT atom FROM {table}, json_tree(record) WHERE type = 'text' AND length(atom) = 32")
+        });
+        let named = named.collect::<Vec<_>>().join(" UNION ");
+        self.execute(
+            &format!("DELETE FROM contents WHERE stored < ? AND hash NOT IN ({named})"),
+            [cutoff as i64],
+        )?;
+        self.rows("PRAGMA incremental_vacuum", [], |_| Ok(())).map(drop)
+    }
+}

@@ -1,0 +1,73 @@
+//! The one error type: a cause, and a hint that names the next step.
+
+use std::fmt::{self, Display};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong and, where there is one, the next step to take.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub cause: String,
+    pub hint: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The request was sound, but something else changed first. Nothing was changed.
+    Conflict,
+    /// The store is broken. The CLI and the language server then set it aside and start a new one.
+    Damage,
+    Failure,
+}
+
+impl Error {
+    pub fn new(cause: impl Display) -> Self {
+        Self { kind: ErrorKind::Failure, cause: cause.to_string(), hint: None }
+    }
+
+    pub fn conflict(cause: impl Display) -> Self {
+        Self { kind: ErrorKind::Conflict, ..Self::new(cause) }
+    }
+
+    pub fn hint(self, hint: impl Display) -> Self {
+        Self { hint: Some(hint.to_string()), ..self }
+    }
+
+    /// Puts what was being done before the cause.
+    pub fn during(self, doing: impl Display) -> Self {
+        Self { cause: format!("{doing}: {}", self.cause), ..self }
+    }
+}
+
+/// Returns a failure whose cause is the formatted text.
+#[macro_export]
+macro_rules! fail {
+    ($($cause:tt)*) => { return Err($crate::Error::new(format!($($cause)*))) };
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)?;
+        self.hint.iter().try_for_each(|hint| write!(f, "\nhint: {hint}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+/// Names what was being done when another library's error came.
+pub trait Context<T> {
+    fn context(self, doing: impl Display) -> Result<T>;
+}
+
+impl<T, E: std::error::Error> Context<T> for Result<T, E> {
+    fn context(self, doing: impl Display) -> Result<T> {
+        self.map_err(|error| Error::new(format!("{doing}: {error}")))
+    }
+}

@@ -1,0 +1,89 @@
+//! Real paths, and the names that mean something special in any project.
+
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
+
+use crate::{Context, Error, Result};
+
+/// A project's own settings.
+pub const PROJECT_FILE: &str = "countersign.toml";
+
+/// Where version control keeps its own data.
+pub const REPOSITORY_FOLDERS: [&str; 3] = [".git", ".jj", ".hg"];
+
+/// `path` with every link resolved. Its end need not exist.
+pub fn real_path(path: &Path) -> Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let doing = || format!("cannot resolve {}", path.display());
+    let mut rest = std::path::absolute(path).context(doing())?;
+    'path: for _ in 0..MOST_LINKS {
+        let mut real = PathBuf::new();
+        let mut components = rest.components();
+        while let Some(component) = components.next() {
+            if component == Component::ParentDir {
+                real.pop();
+                continue;
+            }
+            real.push(component);
+            match real.read_link() {
+                Ok(target) => {
+                    real.pop();
+                    rest = real.join(target).join(components.as_path());
+                    continue 'path;
+                }
+                Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                    return Err(error).context(doing());
+                }
+                Err(_) => {}
+            }
+        }
+        return Ok(real);
+    }
+    Err(Error::new("its symbolic links form a loop").during(doing()))
+}
+
+/// The names in a path, in lower case, since some file systems ignore case.
+pub(crate) fn parts(path: &Path) -> impl DoubleEndedIterator<Item = String> {
+    path.iter().map(|part| part.to_string_lossy().to_lowercase())
+}
+
+/// Whether other tools run, or take orders from, this workspace-relative path without being asked.
+pub fn is_run_unasked(path: &Path) -> bool {
+    const NAMES: &[&str] = &[
+        "build.rs",
+        ".cargo",
+        "rust-toolchain",
+        "rust-toolchain.toml",
+        "rust-analyzer.toml",
+        ".envrc",
+        "mise.toml",
+        ".mise.toml",
+        ".vscode",
+        ".devcontainer",
+        ".idea",
+        ".zed",
+        ".helix",
+        ".nvim.lua",
+        ".nvimrc",
+        ".exrc",
+        ".lazy.lua",
+        ".husky",
+        ".githooks",
+        ".git-hooks",
+        ".pre-commit-config.yaml",
+        "lefthook.yml",
+        ".lefthook.yml",
+        ".gitmodules",
+        ".claude",
+        ".codex",
+        ".gemini",
+        ".cursor",
+        ".opencode",
+        "opencode.json",
+        "opencode.jsonc",
+        ".mcp.json",
+        ".countersign",
+        PROJECT_FILE,
+    ];
+    parts(path).any(|part| NAMES.contains(&&*part) || part.ends_with(".code-workspace"))
+}

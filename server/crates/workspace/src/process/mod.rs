@@ -1,0 +1,11 @@
+//! Processes: this one, those that it starts, and the others on the machine.
+
+mod table;
+mod this;
+mod tree;
+mod watchdog;
+
+pub use self::table::{Process, ancestors, name, parent};
+pub use self::this::{Signal, Signals, limit_this_process, this_program};
+pub use self::tree::{ProcessTree, died_of_interrupt, shell};
+pub use self::watchdog::{Mark, Watchdog, Watched};

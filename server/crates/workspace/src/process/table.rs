@@ -1,0 +1,77 @@
+//! Other processes, as the system's process table shows them.
+
+use serde::{Deserialize, Serialize};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+
+/// A process that may since have ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    /// In seconds. It tells this process from a later one with the same number.
+    started: Option<u64>,
+}
+
+impl Process {
+    pub fn new(pid: u32) -> Self {
+        // Linux counts from the boot, whose own time moves whenever the clock is set.
+        let origin = || System::boot_time().ok().filter(|_| cfg!(target_os = "linux"));
+        let started = look_up(pid, |process| {
+            let is_running = process.status() != ProcessStatus::Zombie;
+            is_running.then(|| process.start_time().saturating_sub(origin().unwrap_or(0)))
+        });
+        Self { pid, started }
+    }
+
+    pub fn this() -> Self {
+        Self::new(std::process::id())
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.started.is_some() && *self == Self::new(self.pid)
+    }
+
+    /// Whether it started this process, directly or not.
+    pub fn is_ancestor(&self) -> bool {
+        ancestors().any(|pid| pid == self.pid)
+    }
+}
+
+/// This process's parent, which changes when that one dies.
+pub fn parent() -> u32 {
+    std::os::unix::process::parent_id()
+}
+
+/// This process's parent, then that one's parent, and so on.
+pub fn ancestors() -> impl Iterator<Item = u32> {
+    let parent_of = |pid: &u32| look_up(*pid, |process| Some(process.parent()?.as_u32()));
+    std::iter::successors(Some(parent()), parent_of)
+}
+
+/// The name of a process's program.
+pub fn name(pid: u32) -> Option<String> {
+    look_up(pid, |process| Some(process.name().to_string_lossy().into_owned()))
+}
+
+fn look_up<T>(pid: u32, read: impl FnOnce(&sysinfo::Process) -> Option<T>) -> Option<T> {
+    let (mut table, pid) = (System::new().ok()?, Pid::from_u32(pid));
+    let details = ProcessRefreshKind::nothing().without_tasks();
+    table.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, details);
+    read(table.process(pid)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_is_alive_until_it_ends() {
+        let mut child = std::process::Command::new("sleep").arg("60").spawn().unwrap();
+        let process = Process::new(child.id());
+        assert!(process.is_alive() && !process.is_ancestor());
+        assert!(!Process { started: Some(0), ..process.clone() }.is_alive());
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert!(!process.is_alive());
+        assert!(Process::new(parent()).is_ancestor());
+    }
+}

@@ -1,0 +1,84 @@
+//! Finds a file again by its content, after something has moved it.
+
+use std::cell::OnceCell;
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use countersign_text::hunk::likeness;
+
+use crate::Workspace;
+use crate::files::saved_text;
+use crate::scan::listing::Stamp;
+
+/// Two texts that are at least this alike are one file at two times.
+pub const ALIKE: f64 = 0.5;
+/// Another file, which is only newer, has to be this alike.
+const CLOSE: f64 = 0.75;
+
+/// Lists the workspace when it is first asked, and reads each file once at most.
+pub struct Renames<'a> {
+    workspace: &'a Workspace,
+    candidates: OnceCell<Vec<Candidate>>,
+}
+
+struct Candidate {
+    path: PathBuf,
+    stamp: Stamp,
+    text: OnceCell<Option<Vec<u8>>>,
+}
+
+impl<'a> Renames<'a> {
+    pub fn new(workspace: &'a Workspace) -> Self {
+        Self { workspace, candidates: OnceCell::new() }
+    }
+
+    /// The one file that is most like the lost file's `text`, among those that have its `inode` or
+    /// have changed `since` it was last seen, in milliseconds. A twin that was there all along has
+    /// done neither.
+    pub fn find(&self, text: &[u8], inode: Option<u64>, since: u64) -> Option<PathBuf> {
+        // Looking for a few long lines rules most files out far more quickly than a comparison.
+        let mut long_lines = Vec::from_iter(text.lines().map(<[u8]>::trim_ascii));
+        long_lines.sort_by_key(|line| Reverse(line.len()));
+        long_lines.truncate(16);
+        let rank = |file: &Candidate| {
+            let is_same = Some(file.stamp.inode) == inode;
+            let is_newer = (file.stamp.changed / 1_000_000) as u64 >= since;
+            let fits = (text.len() / 3..=text.len() * 3).contains(&(file.stamp.size as usize));
+            ((is_same || is_newer) && fits).then_some(())?;
+            let now = file.text.get_or_init(|| saved_text(&file.path)).as_ref()?;
+            (is_same || long_lines.iter().any(|line| now.contains_str(line))).then_some(())?;
+            Some((score(text, now), is_same))
+                .filter(|it| it.0 >= if is_same { ALIKE } else { CLOSE })
+        };
+        let candidates = self.candidates.get_or_init(|| list(self.workspace)).iter();
+        let mut alike = Vec::from_iter(candidates.filter_map(|it| Some((rank(it)?, &it.path))));
+        alike.sort_by(|(a, _), (b, _)| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+        match alike[..] {
+            [(best, _), (next, _), ..] if best == next => None,
+            _ => alike.first().map(|(_, path)| (*path).clone()),
+        }
+    }
+}
+
+/// How alike `text` and the file at `path` are, from 0 to 1.
+pub fn likeness_to(text: &[u8], path: &Path) -> f64 {
+    saved_text(path).map_or(0.0, |now| score(text, &now))
+}
+
+fn score(text: &[u8], now: &[u8]) -> f64 {
+    if now == text { 1.0 } else { likeness(text, now).min(0.99) }
+}
+
+fn list(workspace: &Workspace) -> Vec<Candidate> {
+    // Editors and `sed -i` move a file to such a name for a moment while they write it anew.
+    const BACKUPS: &[&str] = &["~", ".bak", ".orig", ".tmp", ".swp"];
+    let files = Workspace::walk(&workspace.root).build().flatten().filter_map(|entry| {
+        let stamp = Stamp::of(&entry.metadata().ok().filter(std::fs::Metadata::is_file)?);
+        let is_backup = BACKUPS
+            .iter()
+            .any(|ending| entry.path().to_str().is_none_or(|it| it.ends_with(ending)));
+        (!is_backup).then(|| Candidate { path: entry.into_path(), stamp, text: OnceCell::new() })
+    });
+    files.collect()
+}

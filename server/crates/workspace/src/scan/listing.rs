@@ -1,0 +1,169 @@
+//! What a scan remembers about one folder. Every scan reads all listings, so they are stored as
+//! fixed-width numbers and not as JSON.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::Metadata;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, SystemTime};
+
+use crate::Hash;
+use crate::files::{self, Version};
+
+/// One name in a folder. A listing is sorted by name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Node {
+    pub name: OsString,
+    pub kind: NodeKind,
+    pub stamp: Stamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeKind {
+    Folder,
+    /// Listed so that it does not look new when a command changes the ignore rules.
+    Ignored,
+    /// A file or link of which the snapshot has a copy, by its hash.
+    Copied(u128),
+    Uncovered(Omission),
+    /// Has changed since the last scan, and is still to be read. Never stored.
+    Changed,
+}
+
+/// Why a snapshot has no copy of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Omission {
+    TooLarge,
+    NoRoom,
+    Secret,
+    Unreadable,
+    Name,
+}
+
+/// While this stays the same, so does a file's content. Times are nanoseconds since 1970.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Stamp {
+    pub inode: u64,
+    pub size: u64,
+    pub mode: u32,
+    pub modified: i64,
+    /// The time of the last change of any kind, which no program can set back.
+    pub changed: i64,
+}
+
+const OMISSIONS: [Omission; 5] =
+    [Omission::TooLarge, Omission::NoRoom, Omission::Secret, Omission::Unreadable, Omission::Name];
+
+impl Omission {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::TooLarge => "too large",
+            Self::NoRoom => "no room",
+            Self::Secret => "usually holds secrets",
+            Self::Unreadable => "unreadable",
+            Self::Name => "its name is not UTF-8",
+        }
+    }
+}
+
+impl Stamp {
+    pub fn of(file: &Metadata) -> Self {
+        let time = |seconds: i64, nanoseconds| {
+            seconds.wrapping_mul(1_000_000_000).wrapping_add(nanoseconds)
+        };
+        Self {
+            inode: file.ino(),
+            size: file.len(),
+            mode: if file.is_symlink() { files::LINK } else { file.mode() & 0o7777 },
+            modified: time(file.mtime(), file.mtime_nsec()),
+            changed: time(file.ctime(), file.ctime_nsec()),
+        }
+    }
+
+    /// The stamp to remember for content that was read no earlier than `time`. A file can change
+    /// twice within one tick of its file system's clock and keep its stamp, so a fresh one is not
+    /// trusted. The coarsest clock, FAT's, ticks every two seconds.
+    pub fn as_of(self, time: SystemTime) -> Self {
+        const TICK: Duration = Duration::from_secs(2);
+        let trusted = (time - TICK).duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        if self.changed < trusted.as_nanos() as i64 { self } else { self.loosened() }
+    }
+
+    /// The stamp without its time of change: what a rename or a new hard link leaves as it was.
+    /// No file's own stamp equals it, so a file that is remembered so is read again.
+    pub fn loosened(self) -> Self {
+        Self { changed: 0, ..self }
+    }
+}
+
+impl NodeKind {
+    pub fn copied(hash: &Hash) -> Self {
+        u128::from_str_radix(&hash.0, 16)
+            .map_or(Self::Uncovered(Omission::Unreadable), Self::Copied)
+    }
+}
+
+impl Node {
+    pub fn is_file(&self) -> bool {
+        !matches!(self.kind, NodeKind::Folder | NodeKind::Ignored)
+    }
+
+    pub fn version(&self) -> Option<Version> {
+        let NodeKind::Copied(hash) = self.kind else { return None };
+        Some(Version { content: Hash(format!("{hash:032x}")), mode: self.stamp.mode })
+    }
+}
+
+pub fn find<'a>(nodes: &'a [Node], name: &OsStr) -> Option<&'a Node> {
+    nodes.binary_search_by(|node| node.name.as_os_str().cmp(name)).ok().map(|at| &nodes[at])
+}
+
+pub fn encode(nodes: &[Node]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for Node { name, kind, stamp } in nodes {
+        let (tag, value) = match *kind {
+            NodeKind::Folder => (0, 0),
+            NodeKind::Ignored | NodeKind::Changed => (1, 0),
+            NodeKind::Copied(hash) => (2, hash),
+            NodeKind::Uncovered(why) => (3, why as u128),
+        };
+        bytes.push(tag);
+        bytes.extend((name.len() as u16).to_le_bytes());
+        bytes.extend(name.as_bytes());
+        if tag >= 2 {
+            bytes.extend(value.to_le_bytes());
+            bytes.extend(stamp.inode.to_le_bytes());
+            bytes.extend(stamp.size.to_le_bytes());
+            bytes.extend(stamp.mode.to_le_bytes());
+            bytes.extend(stamp.modified.to_le_bytes());
+            bytes.extend(stamp.changed.to_le_bytes());
+        }
+    }
+    bytes
+}
+
+pub fn decode(mut bytes: &[u8]) -> Vec<Node> {
+    std::iter::from_fn(|| decode_node(&mut bytes)).collect()
+}
+
+fn decode_node(bytes: &mut &[u8]) -> Option<Node> {
+    fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
+        bytes.split_off(..N)?.try_into().ok()
+    }
+    let ([tag], length) = (take(bytes)?, u16::from_le_bytes(take(bytes)?));
+    let name = OsStr::from_bytes(bytes.split_off(..usize::from(length))?).to_owned();
+    let kind = match tag {
+        0 => return Some(Node { name, kind: NodeKind::Folder, stamp: Stamp::default() }),
+        1 => return Some(Node { name, kind: NodeKind::Ignored, stamp: Stamp::default() }),
+        2 => NodeKind::Copied(u128::from_le_bytes(take(bytes)?)),
+        _ => NodeKind::Uncovered(*OMISSIONS.get(u128::from_le_bytes(take(bytes)?) as usize)?),
+    };
+    let stamp = Stamp {
+        inode: u64::from_le_bytes(take(bytes)?),
+        size: u64::from_le_bytes(take(bytes)?),
+        mode: u32::from_le_bytes(take(bytes)?),
+        modified: i64::from_le_bytes(take(bytes)?),
+        changed: i64::from_le_bytes(take(bytes)?),
+    };
+    Some(Node { name, kind, stamp })
+}

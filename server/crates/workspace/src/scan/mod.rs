@@ -1,0 +1,8 @@
+//! Finds what has changed in a tree since it was last listed. Checkpoints and the search index
+//! each keep their own listings.
+
+pub mod listing;
+mod rules;
+mod walk;
+
+pub use self::walk::{Folder, FolderState, Scan};

@@ -1,0 +1,185 @@
+//! Finds the folders that differ from a snapshot, without opening a file.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::listing::{self, Node, NodeKind, Omission, Stamp};
+use super::rules::Rules;
+use crate::paths::REPOSITORY_FOLDERS;
+use crate::{Error, Result, Workspace};
+
+/// The most files and folders in a snapshot, ignored ones aside.
+const NAME_LIMIT: usize = 1_000_000;
+const MOST_THREADS: usize = 8;
+
+pub struct Scan<'a> {
+    pub workspace: &'a Workspace,
+    /// The snapshot: each folder's listing, by its real path.
+    pub listings: &'a HashMap<OsString, Vec<u8>>,
+    /// Our own data, which may lie inside the workspace.
+    pub store: &'a Path,
+    /// Whether names stay ignored or covered as they were, whatever the rules now say. Otherwise
+    /// a command that edits the rules would seem to create and delete files.
+    pub keeps_coverage: bool,
+    /// How many more bytes the snapshot can take.
+    pub room: u64,
+}
+
+/// A folder that differs from its listing.
+pub struct Folder {
+    pub path: PathBuf,
+    pub old: Vec<Node>,
+    pub new: Vec<Node>,
+    pub state: FolderState,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FolderState {
+    Listed,
+    Gone,
+    Unreadable,
+}
+
+struct Visit {
+    path: PathBuf,
+    /// `None` where the rules now ignore the whole folder.
+    rules: Option<Rules>,
+}
+
+#[derive(Default)]
+struct Found {
+    folders: Vec<Folder>,
+    next: Vec<Visit>,
+}
+
+impl Scan<'_> {
+    pub fn run(&self) -> Result<Vec<Folder>> {
+        let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let rules = Some(Rules::above(self.workspace));
+        let mut level = vec![Visit { path: self.workspace.root.clone(), rules }];
+        let (mut folders, names) = (Vec::new(), AtomicUsize::new(0));
+        while !level.is_empty() {
+            let taken = AtomicUsize::new(0);
+            let work = || {
+                let mut found = Found::default();
+                while let Some(visit) = level.get(taken.fetch_add(1, Ordering::Relaxed))
+                    && names.fetch_add(self.visit(visit, &mut found), Ordering::Relaxed)
+                        <= NAME_LIMIT
+                {}
+                found
+            };
+            let results: Vec<_> = std::thread::scope(|scope| {
+                let count = threads.min(MOST_THREADS).min(level.len());
+                let others: Vec<_> = (1..count).map(|_| scope.spawn(work)).collect();
+                [Ok(work())].into_iter().chain(others.into_iter().map(|one| one.join())).collect()
+            });
+            if names.load(Ordering::Relaxed) > NAME_LIMIT {
+                let root = self.workspace.root.display();
+                return Err(Error::new(format!("{root} holds more than {NAME_LIMIT} files"))
+                    .hint("work in a smaller folder, or list what can be left out in .ignore"));
+            }
+            level.clear();
+            for result in results {
+                let found = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                folders.extend(found.folders);
+                level.extend(found.next);
+            }
+        }
+        Ok(folders)
+    }
+
+    /// Returns how many names count towards the limit.
+    fn visit(&self, visit: &Visit, found: &mut Found) -> usize {
+        let listing = self.listings.get(visit.path.as_os_str());
+        let old = listing.map(|bytes| listing::decode(bytes)).unwrap_or_default();
+        let new = match self.list(visit, &old) {
+            Ok((new, next)) => {
+                found.next.extend(next);
+                new
+            }
+            Err(error) => {
+                let gone = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
+                let state = if gone { FolderState::Gone } else { FolderState::Unreadable };
+                self.report_missing(visit.path.clone(), state, found);
+                return 0;
+            }
+        };
+        let names = new.iter().filter(|node| node.kind != NodeKind::Ignored).count();
+        if listing.is_none() || old != new {
+            for node in old.iter().filter(|node| node.kind == NodeKind::Folder) {
+                if listing::find(&new, &node.name).is_none_or(|now| now.kind != NodeKind::Folder) {
+                    self.report_missing(visit.path.join(&node.name), FolderState::Gone, found);
+                }
+            }
+            found.folders.push(Folder {
+                path: visit.path.clone(),
+                old,
+                new,
+                state: FolderState::Listed,
+            });
+        }
+        names
+    }
+
+    /// Reports a folder, and those that the snapshot has under it, as gone or unreadable.
+    fn report_missing(&self, path: PathBuf, state: FolderState, found: &mut Found) {
+        let listing = self.listings.get(path.as_os_str());
+        let old = listing.map(|bytes| listing::decode(bytes)).unwrap_or_default();
+        for node in old.iter().filter(|node| node.kind == NodeKind::Folder) {
+            self.report_missing(path.join(&node.name), state, found);
+        }
+        found.folders.push(Folder { path, old, new: Vec::new(), state });
+    }
+
+    fn list(&self, visit: &Visit, old: &[Node]) -> io::Result<(Vec<Node>, Vec<Visit>)> {
+        let named = |entry: std::fs::DirEntry| (entry.file_name(), entry);
+        let entries = visit.path.read_dir()?.map(|entry| entry.map(named));
+        let mut entries = entries.collect::<io::Result<Vec<_>>>()?;
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
+        let rules = visit.rules.clone().map(|rules| rules.inside(&visit.path, has));
+        let (mut nodes, mut next) = (Vec::with_capacity(entries.len()), Vec::new());
+        for (name, entry) in entries {
+            if REPOSITORY_FOLDERS.iter().any(|own| name.eq_ignore_ascii_case(own)) {
+                continue;
+            }
+            let (was, is_folder) = (listing::find(old, &name), entry.file_type()?.is_dir());
+            let ruled_out =
+                || rules.as_ref().is_none_or(|rules| rules.ignore(&entry.path(), is_folder));
+            let ignored = match was {
+                Some(was) if self.keeps_coverage => {
+                    // A folder without a listing was unreadable, so nothing in it is known.
+                    let is_listed = || self.listings.contains_key(entry.path().as_os_str());
+                    was.kind == NodeKind::Ignored || (was.kind == NodeKind::Folder && !is_listed())
+                }
+                _ => ruled_out(),
+            };
+            let (kind, stamp) = if ignored || (is_folder && entry.path() == self.store) {
+                (NodeKind::Ignored, Stamp::default())
+            } else if is_folder {
+                let rules = rules.clone().filter(|_| !(self.keeps_coverage && ruled_out()));
+                next.push(Visit { path: entry.path(), rules });
+                (NodeKind::Folder, Stamp::default())
+            } else {
+                let stamp = match entry.metadata() {
+                    Ok(file) if file.is_file() || file.is_symlink() => Stamp::of(&file),
+                    Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                    _ => continue,
+                };
+                let same = was.filter(|was| was.stamp == stamp).map(|was| was.kind);
+                let fits_now = |kind: &NodeKind| {
+                    *kind == NodeKind::Uncovered(Omission::NoRoom)
+                        && !self.keeps_coverage
+                        && stamp.size <= self.room
+                };
+                (same.filter(|kind| !fits_now(kind)).unwrap_or(NodeKind::Changed), stamp)
+            };
+            nodes.push(Node { name, kind, stamp });
+        }
+        Ok((nodes, next))
+    }
+}
