@@ -97,7 +97,7 @@ for (const [name, { original = "one\r\ntwo\r\nthree\r\n", ...its }] of Object.en
     assert.deepEqual(run.steps.map((step) => step.title), plan ? ["The step"] : []);
     assert.doesNotMatch(w.ok("show", run.id), /not written as|was not made/);
     assert.deepEqual(w.json("pending").map(({ summary }) => summary), ["keep or revert: create made"]);
-    w.ok("undo");
+    w.ok("undo", "--yes");
     assert.ok(w.exists("old"));
     assert.deepEqual([w.read("a.txt"), w.exists("new"), w.exists("made")], [original, false, false]);
   });

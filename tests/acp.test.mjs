@@ -101,7 +101,7 @@ test("what the agent would not write as approved is written for it", async (t) =
   assert.deepEqual([w.read("a"), w.read("b")], [edited, `${edited}mine\n`]);
   assert.match(noted("prompt")[1], /Leave the nine[^]*has written what was approved/);
   assert.deepEqual(w.json("pending"), []);
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.deepEqual(["a", "b", "notes"].map((file) => w.read(file)), [LINES, `${LINES}mine\n`, "mine\n"]);
 });
 
@@ -136,7 +136,7 @@ test("a write that differs from the approved one is flagged, and one made unaske
   assert.deepEqual(offer.hunks.map((hunk) => hunk.path), ["gone", "unasked"]);
   w.ok("deny", offer.id, "--hunk", 2);
   assert.deepEqual([w.exists("unasked"), w.exists("gone")], [false, false]);
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.deepEqual([w.read("a"), w.read("gone")], ["a\n", "g\n"]);
 });
 
@@ -213,7 +213,7 @@ test("a stop ends the agent, and its work can be undone", async (t) => {
   w.ok("stop");
   await ends(started, 1, "stopped");
   await w.until(() => isGone(noted("pid")[0]));
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.equal(w.read("a"), "a\n");
 });
 

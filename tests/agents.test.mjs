@@ -139,7 +139,7 @@ for (const [name, tools] of Object.entries(TOOLS)) {
     const runs = w.json("runs").map((run) => [run.agent, run.goal, run.status, run.steps.map((step) => step.title)]);
     assert.deepEqual(runs, [[name, "Tidy the project", "done", ["Tidy up"]]]);
 
-    w.ok("undo");
+    w.ok("undo", "--yes");
     assert.deepEqual(listing(), ["a.txt", "b.txt"]);
     assert.equal(w.read("a.txt"), "hello\nworld\n");
     assert.equal(w.read("b.txt"), windows(`${NUMBERS}\nmine\n`));

@@ -88,6 +88,6 @@ test("a run that is done is offered for resuming only once a step of it is undon
   await reaches("done");
   await client.action("a.txt", 0, /^Save run \S+ as a recipe/);
   assert.ok((await client.actions("a.txt")).every(({ title }) => !title.startsWith("Resume")));
-  w.ok("undo", "--step");
+  w.ok("undo", "--step", "--yes");
   await client.action("a.txt", 0, "Resume run");
 });

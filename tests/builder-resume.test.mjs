@@ -52,7 +52,7 @@ test("a run that is killed at each stage resumes from its plan, and finishes", a
   assert.deepEqual([mentions(model.requests[8], "The goal\n"), mentions(model.requests[8], "Wrote a.txt.")], [1, 1]);
   assert.deepEqual([w.read("a.txt"), w.json("runs").length], ["kept\n", 1]);
   assert.match(w.run("resume").stderr, /it is done/);
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.deepEqual([w.exists("a.txt"), w.exists("made.txt")], [false, false]);
 });
 
@@ -79,7 +79,7 @@ test("stop ends a command's children, and what the command did can be undone", a
   w.ok("stop");
   await ends(run, 1, "stopped");
   await w.until(ended);
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.ok(!w.exists("made.txt"));
 });
 
@@ -102,7 +102,7 @@ test("an undone step is done again on resume", async (t) => {
   const step = (name) => together(write(name, "x\n"), complete());
   const { w, model, build, ends, states } = await site(t, {}, [step("a"), step("b"), step("c")]);
   await ends(build(2, "--start", AUTOPILOT));
-  w.ok("undo", "--step");
+  w.ok("undo", "--step", "--yes");
   assert.deepEqual([states(), w.exists("a"), w.exists("b")], [["done", "undone"], true, false]);
   await ends(w.start("resume"));
   assert.match(model.requests[2].raw, /\[done\] Step 1.*\[current\] Step 2/);

@@ -38,7 +38,7 @@ test("a goal is planned, waits for its start, and is built step by step", async 
     model.requests.map((request) => mentions(request, "keep the old name")),
     [0, 0, 0, 1, 1, 1],
   );
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.deepEqual([w.read("a.txt"), w.exists("b.txt")], ["one\n", false]);
 });
 

@@ -121,7 +121,7 @@ class Writer {
     if (this.rounds % 2) await this.shaky("exec", ["exec", "--", "sh", "-c", script]);
     else await this.shaky("build", ["build", "Write", "--mode", "autopilot", "--model", model.name], { env: model.env });
     for (const run of JSON.parse(await this.sure(["runs", "--json"]))) {
-      if (run.changed.some((file) => file.startsWith("made"))) await this.sure(["undo", run.id]);
+      if (run.changed.some((file) => file.startsWith("made"))) await this.sure(["undo", "--yes", run.id]);
     }
     assert.deepEqual(fs.readdirSync(this.w.path(this.folder)), [...FILES, "linked"]);
   }

@@ -64,7 +64,7 @@ for (const [way, status, end] of [
     await w.until(() => !isRunning(w, "../child"));
     assert.deepEqual(runs(w), [[status, "f"]]);
     assert.deepEqual(hunks(w), [["f:1"]]);
-    w.ok("undo");
+    w.ok("undo", "--yes");
     assert.equal(w.read("f"), "a\n");
   });
 }
@@ -116,11 +116,11 @@ test("hunks are kept or reverted one by one, and undo and redo still work", (t) 
   // A reverted hunk's lines are the developer's again.
   w.write("f", "aa\nx\nmine\ny\ncc\n");
   w.write("gone", "mine\n");
-  assert.equal(w.ok("undo"), "Undid run r1.\n    changed f");
+  assert.equal(w.ok("undo", "--yes"), "Undid run r1.\n    changed f");
   assert.deepEqual([w.read("f"), w.read("gone"), hunks(w)], ["a\nx\nmine\ny\nc\n", "mine\n", []]);
   w.ok("redo");
   assert.equal(w.read("f"), "aa\nx\nmine\ny\ncc\n");
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.equal(w.read("f"), "a\nx\nmine\ny\nc\n");
 });
 

@@ -33,7 +33,7 @@ for (const [name, [before, after, stop]] of Object.entries(EDITS)) {
     assert.match(w.run("undo").stderr, /still live/);
     assert.deepEqual(await call(stop), {});
     assert.match(w.json("runs")[0].activity.join(), /not written as it was approved/);
-    w.ok("undo");
+    w.ok("undo", "--yes");
     assert.equal(w.read("a.txt"), FILES["a.txt"]);
   });
 
@@ -122,7 +122,7 @@ test("an approval is held while the file has unsaved typing, and then goes aroun
   w.write("a.txt", input.content);
   await call("PostToolUse-Write", { tool_input: input });
   await call("Stop");
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.equal(w.read("a.txt"), "hello\nworld\nmine\n");
 });
 
@@ -178,7 +178,7 @@ test("a notebook's edit waits as a call, and is undone", async (t) => {
   w.write("n.ipynb", '{"cells":[]}\n');
   assert.deepEqual(await call("PostToolUse", edit), {});
   await call("Stop");
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.equal(w.read("n.ipynb"), "{}\n");
 });
 
@@ -204,7 +204,7 @@ test("Codex's patch is cut down to what was approved, and its own prompt is answ
   assert.deepEqual(await call("PostToolUse-apply_patch", { tool_input: input }), {});
   assert.equal(w.json("comment", "list").find((one) => one.id === id).path, "sub/new.txt");
   await call("Stop");
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.deepEqual(fs.readdirSync(w.root), ["a.txt", "kept.txt", "old.txt"]);
   assert.equal(w.read("old.txt") + w.read("a.txt"), "old\nhello\nworld\n");
 });
@@ -222,7 +222,7 @@ test("with no editor Claude Code asks by itself, and undo takes back only what i
   assert.deepEqual(await call("PreToolUse-Bash", { hook_event_name: "PermissionRequest" }), {});
   w.write("mine.txt", "mine\n");
   await call("UserPromptSubmit", { prompt: "Next" });
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.equal(w.read("a.txt") + w.read("mine.txt"), "hello\nworld\nmine\nmine\n");
 });
 
@@ -313,7 +313,7 @@ test("the to-do list is the run's steps, and undo can take back the newest", asy
   await call("PostToolUse-Write");
   await call("Stop");
   assert.deepEqual(w.json("runs")[0].steps.map((step) => [step.title, step.state]), [["Greet", "done"], ["Add", "active"]]);
-  w.ok("undo", "--step");
+  w.ok("undo", "--step", "--yes");
   assert.deepEqual([w.exists("updated.txt"), w.read("a.txt")], [false, "goodbye\nworld\n"]);
 });
 

@@ -52,7 +52,7 @@ test("a broken crate is mended by rustc's fix, one question and the model, and i
   assert.match(model.requests[0].raw, /src\/lib.rs:6: mismatched types/);
   assert.equal(mentions(model.requests[0], "compiler-message"), 0);
   w.ok("check", { program: "cargo" });
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.equal(w.read("src/lib.rs"), broken);
 });
 

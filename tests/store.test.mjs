@@ -125,7 +125,7 @@ for (const name of fs.readdirSync(FORMATS)) {
     assert.match(w.ok("show", "p1"), /\+TWO[^]*A note/);
     assert.match(w.ok("show", "v1"), /closed/);
     assert.deepEqual(w.json("pending").map((one) => one.summary), ["keep or revert: create b.txt"]);
-    for (const run of ["r2", "r1"]) w.ok("undo", run);
+    for (const run of ["r2", "r1"]) w.ok("undo", "--yes", run);
     assert.deepEqual([w.read("a.txt"), w.exists("b.txt")], ["zero\none\ntwo\nthree\n", false]);
   });
 }

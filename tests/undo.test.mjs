@@ -42,7 +42,7 @@ function stored(w) {
 }
 
 function refused(w, words, message) {
-  const { status, stderr } = w.run(words);
+  const { status, stderr } = w.run(words, "--yes");
   assert.equal(status, 1, stderr);
   assert.match(stderr, message);
 }
@@ -52,7 +52,7 @@ test("undo reverts one run, and leaves other runs and the developer's files", (t
   edit(w, "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-a\n+A\n");
   w.ok(sh("echo B > b"));
   w.write("notes.txt", "mine\n");
-  w.ok("undo", "r1");
+  w.ok("undo", "--yes", "r1");
   assert.deepEqual(["a", "b", "notes.txt"].map((file) => w.read(file)), ["a\n", "B\n", "mine\n"]);
   refused(w, ["undo", "r1"], /already undone/);
 });
@@ -74,7 +74,7 @@ test("undo is all or nothing, names each conflict, and can skip them", (t) => {
   const before = tree(w);
   refused(w, "undo", /c was deleted or renamed after the run wrote it; a:2 was changed after/);
   assert.deepEqual(tree(w), before);
-  w.ok("undo", "--skip", "a", "--skip", "c");
+  w.ok("undo", "--yes", "--skip", "a", "--skip", "c");
   assert.deepEqual([w.read("a"), w.read("b"), w.exists("c")], ["1\nmine\n", "mine\n1\n2\n", false]);
 });
 
@@ -82,12 +82,12 @@ test("a later undo reverts what was skipped, and redo takes them back one by one
   const w = world(t, { a: "1\n", b: "1\n", "d/c": "1\n", ".env": "1\n" });
   const files = () => ["a", "b", "d/c"].map((name) => w.read(name).trim()).join("");
   w.ok(sh("sed -i s/1/2/ a b d/c .env"));
-  w.ok("undo", "--skip", "a", "--skip", "d", "--skip", ".env");
+  w.ok("undo", "--yes", "--skip", "a", "--skip", "d", "--skip", ".env");
   assert.equal(files(), "212");
   refused(w, ["undo", "--skip", "a", "--skip", "d"], /already undone/);
-  w.ok("undo", "--skip", "a");
+  w.ok("undo", "--yes", "--skip", "a");
   assert.equal(files(), "211");
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.equal(files(), "111");
   refused(w, "undo", /already undone/);
   for (const expected of ["211", "212", "222"]) {
@@ -116,7 +116,7 @@ for (const [what, line] of Object.entries({
     const after = tree(w);
     assert.notDeepEqual(after, before);
     for (let round = 0; round < 2; round++) {
-      w.ok("undo");
+      w.ok("undo", "--yes");
       assert.deepEqual(tree(w), before);
       w.ok("redo");
       assert.deepEqual(tree(w), after);
@@ -131,7 +131,7 @@ test("changes between commands belong to neither", async (t) => {
   w.ok("exec", "true");
   w.write("f", "2\n");
   w.ok(sh("echo 3 > f; touch -r g ../time; echo 3 > g; touch -r ../time g"));
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.deepEqual([w.read("f"), w.read("g")], ["2\n", "1\n"]);
 });
 
@@ -139,7 +139,7 @@ test("a command that edits the ignore rules neither creates nor deletes the file
   const w = world(t, { ".gitignore": "build/\n*.log\n", "build/out": "old\n", "a.log": "old\n", "src/f": "a\n" });
   w.ok(sh("printf 'src/\\ndeps/\\n' > .gitignore; echo b > src/f; mkdir deps; touch deps/x src/new b.log"));
   assert.deepEqual(changed(w), [".gitignore", "b.log", "src/f"]);
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.deepEqual(["build/out", "a.log", "src/f"].map((file) => w.read(file)), ["old\n", "old\n", "a\n"]);
 });
 
@@ -164,7 +164,7 @@ test("secrets never reach the store, and undo names what it cannot restore", (t)
   assert.match(stderr, /\.env changed too, and undo cannot restore it/);
   const lost = [".env", "caf\uFFFD", "moved", "site.pem"];
   refused(w, "undo", new RegExp(lost.map((name) => `${name} was changed by a command and cannot be restored`).join("; ")));
-  w.ok("undo", lost.flatMap((name) => ["--skip", name]));
+  w.ok("undo", "--yes", lost.flatMap((name) => ["--skip", name]));
   assert.equal(w.read("f"), "plain-text\n");
   w.ok("exec", "true");
   assert.ok(stored(w).includes("plain-text"));
@@ -194,7 +194,7 @@ test("undo refuses while the run is live, and leaves out what another run wrote 
   edit(w, "--- a/f\n+++ b/f\n@@ -2,2 +2,2 @@\n x\n-b\n+B\n--- a/g\n+++ b/g\n@@ -1 +1 @@\n-g\n+G\n");
   await finish();
   assert.deepEqual(changed(w), ["f"]);
-  w.ok("undo", "r1");
+  w.ok("undo", "--yes", "r1");
   assert.deepEqual([w.read("f"), w.read("g")], ["a\nx\nB\n", "G\n"]);
 });
 
@@ -215,7 +215,7 @@ test("what the developer saves in an editor while a command runs survives undo",
   await client.hover("first", 0);
   await finish();
   assert.deepEqual(changed(w), ["first", "later"]);
-  w.ok("undo");
+  w.ok("undo", "--yes");
   const expected = ["\uFEFFtyped old\r\n", "typed ", "typed A=1\n", "typed a\nx\nb\n", "typed a\nx\nb\n"];
   assert.deepEqual(files.map((file) => w.read(file)), expected);
   assert.ok(!stored(w).includes("A=1"));
@@ -231,7 +231,7 @@ test("a killed run in an awkward workspace touches no .git, stores little, and n
   await exec.kill();
   assert.match(exec.stderr, /Undo does not cover disk\.img \(too large\)/);
   refused(w, "undo", /disk\.img was changed by a command and cannot be restored/);
-  w.ok("undo", "--skip", "disk.img");
+  w.ok("undo", "--yes", "--skip", "disk.img");
   assert.deepEqual([w.read("f"), w.read("nested/g")], ["a\n", "g\n"]);
   assert.deepEqual([tree(w, ".git"), tree(w, "nested/.git")], repositories);
   assert.ok(stored(w).length < 1 << 20);
@@ -248,7 +248,7 @@ test("a killed run is not blamed for what the developer does later, and blocks n
   w.write("notes.txt", "mine\n");
   w.ok("exec", "touch", "later");
   assert.deepEqual([changed(w, "r1"), changed(w, "r2")], [["f", "g"], ["later"]]);
-  w.ok("undo", "r1");
+  w.ok("undo", "--yes", "r1");
   assert.deepEqual(["f", "g", "mine", "notes.txt"].map((file) => w.read(file)), ["a\n", "g\n", "2\n", "mine\n"]);
 });
 
