@@ -247,7 +247,7 @@ test("an agent that cannot start is named with the next step, and makes no run",
     assert.equal(status, 2);
     return stderr;
   };
-  assert.match(refusal("opencode"), /`opencode`, which is not installed[^]*npm install --global opencode-ai/);
+  assert.match(refusal("opencode"), /`opencode`, which is not installed[^]*install the npm package opencode-ai/);
   assert.match(refusal("own"), /there is no agent own[^]*scripted.*countersign trust/);
   assert.match(refusal("scripted", "--max-cost", 1), /cannot be counted/);
   assert.deepEqual(w.json("runs"), []);

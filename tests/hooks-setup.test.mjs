@@ -13,11 +13,13 @@ const AGENTS = {
 const LINT = { matcher: "Bash", hooks: [{ type: "command", command: "lint // all" }] };
 
 for (const [name, [file, event]] of Object.entries(AGENTS)) {
-  test(`setup ${name} shows its change, can be run twice, and leaves nothing behind`, (t) => {
+  test(`setup ${name} shows its change in a dry run, can be run twice, and leaves nothing behind`, (t) => {
     const w = world(t);
     assert.match(w.ok("setup", name, "--dry-run"), new RegExp(`^\\+ +"${event}"`, "m"));
     assert.deepEqual(fs.readdirSync(w.root), []);
-    assert.match(w.ok("setup", name), name === "codex" ? /trust these hooks/ : /is set up/);
+    const summary = w.ok("setup", name);
+    assert.match(summary, name === "codex" ? /trust these hooks/ : /is set up/);
+    assert.equal(summary.split("\n").length, 3);
     const once = w.read(file);
     assert.match(w.ok("setup", name), /is up to date/);
     assert.equal(w.read(file), once);
@@ -79,6 +81,26 @@ test("a program in an awkward folder is called rightly, and setup replaces the h
   w.ok("doctor");
   w.write(".gemini/settings.json", `\uFEFF${w.read(".gemini/settings.json")}`);
   assert.match(w.run("doctor").stdout, /error gemini: .* starts with a BOM/);
+});
+
+test("hooks outlive the folder of the version that set them up, and follow the update", (t) => {
+  const w = world(t);
+  const [old, updated] = ["0.1.0", "0.2.0"].map((version) => path.join(w.base, `extensions/countersign-${version}/bin/countersign`));
+  fs.cpSync(binary, old);
+  w.ok("setup", "claude-code", { program: old });
+  const settings = w.read(".claude/settings.local.json");
+  fs.cpSync(old, updated);
+  fs.rmSync(path.join(old, "../.."), { recursive: true });
+
+  const { command } = JSON.parse(settings).hooks.PreToolUse[0].hooks[0];
+  const call = { session_id: "s", cwd: w.root, hook_event_name: "PreToolUse", tool_name: "Glob", tool_input: {} };
+  w.ok("-c", command, { program: "sh", input: JSON.stringify(call) });
+
+  fs.appendFileSync(updated, "a newer build");
+  w.ok("pending", { program: updated });
+  assert.equal(fs.statSync(command.split(" ")[0]).size, fs.statSync(updated).size);
+  assert.match(w.ok("doctor", { program: updated }), /ok +claude-code/);
+  assert.equal(w.read(".claude/settings.local.json"), settings);
 });
 
 test("doctor runs no command of a repository's", (t) => {

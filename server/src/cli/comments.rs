@@ -108,9 +108,9 @@ impl CommentsCommand {
             Self::Send { json } => {
                 let feedback = session.peer.comments().drafts(&session.workspace)?;
                 if json {
-                    draw::json(&feedback.listed())?;
+                    draw::deliver(&serde_json::to_string_pretty(&feedback.listed())?)?;
                 } else if !feedback.is_empty() {
-                    say!("{}", feedback.markdown().trim_end());
+                    draw::deliver(feedback.markdown().trim_end())?;
                 }
                 session.peer.comments().mark_sent(&feedback, false)?;
                 note!("Sent {}.", count(feedback.comments.len(), "comment"));

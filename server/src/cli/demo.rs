@@ -147,7 +147,7 @@ async fn in_neovim(session: &Session, request: BuildRequest, scripted: bool) -> 
     let Session { peer, workspace, .. } = session;
     let plugin = tempfile::tempdir().context("cannot make a scratch folder")?;
     let script = plugin.path().join("demo.lua");
-    neovim::unpack(plugin.path())?;
+    neovim::unpack(plugin.path(), std::env::current_exe().context("cannot find this program")?)?;
     std::fs::write(&script, NEOVIM_SCRIPT).context(script.display())?;
 
     let build = LiveRun::build(peer.home.clone(), workspace, request, Arc::new(|_| {})).await?;

@@ -2,7 +2,7 @@
 //! ours goes through `visible` or `one_line` before it comes here.
 
 use std::fmt::{Arguments, Write as _};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 
 use anstyle::{AnsiColor, Style};
 use countersign_review::Peer;
@@ -28,8 +28,13 @@ macro_rules! note {
 }
 
 pub fn result(text: Arguments) -> Result<()> {
-    let written = anstream::stdout().write_all(format!("{text}\n").as_bytes());
-    written.context("cannot write to standard output")
+    unless_closed(anstream::stdout().write_all(format!("{text}\n").as_bytes()))
+}
+
+/// Prints feedback that counts as delivered afterwards, so here a closed pipe is an error.
+pub fn deliver(text: &str) -> Result<()> {
+    let written = std::io::stdout().write_all(format!("{text}\n").as_bytes());
+    written.context("the feedback was not delivered: cannot write to standard output")
 }
 
 pub fn progress(text: Arguments) {
@@ -39,10 +44,19 @@ pub fn progress(text: Arguments) {
 
 pub fn json(value: &impl serde::Serialize) -> Result<()> {
     let text = serde_json::to_string_pretty(value)? + "\n";
-    std::io::stdout().write_all(text.as_bytes()).context("cannot write to standard output")
+    unless_closed(std::io::stdout().write_all(text.as_bytes()))
+}
+
+/// A reader that has left, as `head` does, has had all that it wanted.
+fn unless_closed(written: std::io::Result<()>) -> Result<()> {
+    match written {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
 }
 
 pub fn error(error: &Error) {
+    let error = error.clone().for_terminal();
     note!("{RED}error:{RED:#} {}", visible(&error.cause));
     error.hint.iter().for_each(|hint| note!("{CYAN}hint:{CYAN:#} {}", visible(hint)));
 }

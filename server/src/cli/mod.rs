@@ -31,6 +31,7 @@ use countersign_workspace::{ErrorKind, Home, Result};
 
 use self::exit::Exit;
 use crate::session::Session;
+use countersign_workspace::process::LastingProgram;
 
 /// Review a coding agent's work in your editor.
 #[derive(Parser)]
@@ -112,7 +113,13 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<Exit> {
-    let home = || Home::from_environment().inspect(crate::log::start);
+    let home = || {
+        let home = Home::from_environment().inspect(crate::log::start)?;
+        if let Err(error) = LastingProgram::update_copy(&home) {
+            tracing::warn!("{error}");
+        }
+        Result::<_>::Ok(home)
+    };
     match command {
         Command::Workspace(command) => {
             let session = Session::open(home()?)?;

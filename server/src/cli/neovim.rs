@@ -6,10 +6,11 @@ use std::process::{Command, Stdio};
 use countersign_text::visible::visible;
 use countersign_workspace::files::{self, File};
 use countersign_workspace::paths::real_path;
-use countersign_workspace::{Context, Error, Result};
+use countersign_workspace::process::LastingProgram;
+use countersign_workspace::{Context, Error, Home, Result};
 
 /// Installs the plugin as a package, which Neovim loads by itself, or takes it out again.
-pub fn setup(remove: bool, dry_run: bool) -> Result<()> {
+pub fn setup(home: &Home, remove: bool, dry_run: bool) -> Result<()> {
     let folder = package_folder()?;
     let name = visible(&folder.to_string_lossy()).into_owned();
     let is_ours = folder.join(BINARY_RECORD).exists() && !folder.is_symlink();
@@ -26,7 +27,9 @@ pub fn setup(remove: bool, dry_run: bool) -> Result<()> {
         (true, false) => say!("Removed {name}."),
         (false, true) => say!("Would install the plugin in {name}. Nothing was changed."),
         (false, false) => {
-            unpack(&folder)?;
+            let program = LastingProgram::find(home)?;
+            program.provide()?;
+            unpack(&folder, program.path)?;
             say!("Installed the plugin in {name}.");
             say!("Restart Neovim, then see `:checkhealth countersign` and `:help countersign`.");
             say!("lazy.nvim loads no packages: give it `{{ dir = {name:?}, lazy = false }}`.");
@@ -35,9 +38,8 @@ pub fn setup(remove: bool, dry_run: bool) -> Result<()> {
     Ok(())
 }
 
-/// Writes the plugin into `folder`, set to start this very binary.
-pub fn unpack(folder: &Path) -> Result<()> {
-    let binary = std::env::current_exe().context("cannot find this program")?;
+/// Writes the plugin into `folder`, set to start `binary`.
+pub fn unpack(folder: &Path, binary: PathBuf) -> Result<()> {
     let write = |name, content| files::write(&real_path(&folder.join(name))?, &File::new(content));
     write(BINARY_RECORD, binary.into_os_string().into_encoded_bytes())?;
     PLUGIN.iter().try_for_each(|(name, text)| write(name, text.as_bytes().to_vec()))

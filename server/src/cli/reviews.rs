@@ -43,8 +43,8 @@ impl ReviewArguments {
         }
         let outcome = peer.wait_for(|| Ok(peer.reviews().get(id)?.outcome))?;
         match self.json {
-            true => draw::json(&outcome.json)?,
-            false => say!("{}", outcome.markdown.trim_end()),
+            true => draw::deliver(&serde_json::to_string_pretty(&outcome.json)?)?,
+            false => draw::deliver(outcome.markdown.trim_end())?,
         }
         peer.reviews().mark_delivered(&outcome)?;
         Ok(Exit::done_if(outcome.decision.approves()))

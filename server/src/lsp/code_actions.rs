@@ -8,7 +8,9 @@ use tower_lsp_server::ls_types::{
 
 use super::actions::{ask, comments, decisions, fixes, runs};
 use super::ext::ActionKind::AtCursor;
-use super::ext::{Action, Build, Discard, Location, PromptKind, Range, Repair, Show, Submit};
+use super::ext::{
+    Action, Build, ChooseModel, Connect, Discard, Location, PromptKind, Range, Repair, Show, Submit,
+};
 use super::server::Server;
 use super::view::{About, Mark};
 use super::{diagnostics, uris};
@@ -88,6 +90,16 @@ fn on_mark(server: &Server, uri: &str, mark: &Mark) -> Vec<Action> {
             let (own, text, route) = (|| uri.to_owned(), None, None);
             let mut actions = match kind {
                 PromptKind::PromptBox => ask::on_prompt_box(uri, server.buffers.documents.get(uri)),
+                PromptKind::Choice => {
+                    let open = server.buffers.documents.get(uri);
+                    let list = open.map(|open| open.text.to_string()).unwrap_or_default();
+                    let choose = |line: &str| {
+                        let text = Some(line.to_owned());
+                        AtCursor
+                            .action(format!("{title}: {line}"), Submit { uri: own(), text, route })
+                    };
+                    list.lines().filter(|line| !line.trim().is_empty()).map(choose).collect()
+                }
                 _ => vec![AtCursor.action(title, Submit { uri: own(), text: None, route })],
             };
             actions.push(AtCursor.action("Discard this text", Discard { uri: own(), text, route }));
@@ -156,12 +168,19 @@ fn anywhere(server: &Server, uri: &str, range: Range) -> Vec<Action> {
     }
     let repair = Repair { uri: build.uri.clone(), ..Repair::default() };
     let asking = ask::starts(build.uri.clone(), build.range);
+    let here = build.uri.clone();
     actions.push(AtCursor.prompt("Start a build", None, build));
     actions.push(AtCursor.action("Repair the project", repair));
     actions.extend(asking);
     if let Some(newest) = view.runs.first().filter(|_| planned.is_none()) {
         actions.push(runs::show_plan(newest));
         actions.extend(runs::in_menu(&newest.report));
+    }
+    // Other editors have commands of their own for these.
+    if server.editor.is_plain {
+        actions
+            .push(AtCursor.action("Connect an agent…", Connect { text: None, uri: here.clone() }));
+        actions.push(AtCursor.action("Choose a model…", ChooseModel { text: None, uri: here }));
     }
     actions
 }

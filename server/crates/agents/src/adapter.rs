@@ -71,6 +71,8 @@ pub struct Hooks {
 
 /// Where an agent keeps its hooks, and what it needs to run them.
 pub struct Installation {
+    /// The name of its command.
+    pub program: &'static str,
     /// Its folder in a project, and in the user's home.
     pub folder: &'static str,
     /// The variable that moves the user's folder, and the folder's path from that variable's value.
@@ -91,7 +93,7 @@ pub struct Installation {
     pub can_block_on_failure: bool,
     /// Fails where the agent's other settings make it skip the hooks in the given file.
     pub require_enabled: fn(&Path, &Workspace) -> Result<()>,
-    /// What only the developer can do once the hooks are in place.
+    /// What only the developer can do once the hooks are in place. Editors show it too.
     pub next_step: &'static str,
 }
 

@@ -13,3 +13,4 @@ pub mod edit;
 pub mod guard;
 pub mod hook;
 pub mod settings_file;
+pub mod setup;

@@ -8,7 +8,7 @@ use std::path::Path;
 use countersign_text::Span;
 use countersign_text::lines::{BOM, line_end, without_bom};
 use countersign_workspace::paths::real_path;
-use countersign_workspace::{Context, Error, Result, Workspace, fail, files};
+use countersign_workspace::{Error, Result, Workspace, fail, files};
 use jsonc_parser::ast::Value as Node;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::Token;
@@ -28,9 +28,8 @@ const WAITING: &str = "Waiting for Countersign (decide in your editor, or see co
 const FAILED: &str = "Blocked, because the Countersign hook failed. Do not work around this: \
     ask the developer to run countersign doctor.";
 
-/// The entry that calls this very program, for each of the agent's events.
-pub fn entries(agent: &Hooks) -> Result<Vec<(&'static str, Value)>> {
-    let program = std::env::current_exe().context("cannot find this program's own path")?;
+/// The entry that calls `program`, for each of the agent's events.
+pub fn entries(agent: &Hooks, program: &Path) -> Vec<(&'static str, Value)> {
     let call = format!("{} hook {}", shell_words::quote(&program.to_string_lossy()), agent.name);
     let installation = &agent.installation;
     let entry = |phase: Phase| {
@@ -53,7 +52,7 @@ pub fn entries(agent: &Hooks) -> Result<Vec<(&'static str, Value)>> {
         }
         entry
     };
-    Ok(agent.events.iter().map(|&(event, phase)| (event, entry(phase))).collect())
+    agent.events.iter().map(|&(event, phase)| (event, entry(phase))).collect()
 }
 
 /// Fails if `is_off` holds for any of the settings that the agent reads in this workspace.

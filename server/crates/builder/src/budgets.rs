@@ -53,9 +53,11 @@ impl BudgetOptions {
         let Some(budget) = budgets.used_up() else {
             return Ok(Budgets { refused: None, ..budgets });
         };
-        Err(Error::conflict(format!("its budget of {budget} is used up")).hint(format!(
-            "double it with `countersign resume {} --raise`, or give a higher --max-…",
-            run.id
-        )))
+        Err(Error::conflict(format!("its budget of {budget} is used up"))
+            .hint("resume it with that budget doubled")
+            .terminal_hint(format!(
+                "double it with `countersign resume {} --raise`, or give a higher --max-…",
+                run.id
+            )))
     }
 }

@@ -163,7 +163,8 @@ impl Preparation {
         if let Some(name) = self.work.outside_agent() {
             if self.limits.tokens.is_some() || self.limits.cost.is_some() {
                 return Err(Error::new(format!("the tokens and cost of {name} cannot be counted"))
-                    .hint("limit its time instead, with --max-seconds"));
+                    .hint("limit its time instead")
+                    .terminal_hint("limit its time instead, with --max-seconds"));
             }
             return Ok(Budgets { tokens: None, cost: None, ..budgets });
         }

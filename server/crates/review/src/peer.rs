@@ -101,6 +101,11 @@ impl Peer {
         settings::trust(&self.store, workspace)
     }
 
+    /// Remembers in the user's settings that this model is the one to use.
+    pub fn choose_model(&self, workspace: &Workspace, name: &str) -> Result<()> {
+        settings::choose_model(&self.store, workspace, name)
+    }
+
     /// The records that a crate above this one keeps in the store.
     pub fn table<R: OwnRecord>(&self) -> Table<'_, R> {
         Table::new(&self.store)

@@ -195,24 +195,53 @@ pub(crate) fn allow_for_good(
     workspace: &Workspace,
     allowed: &Allowed,
 ) -> Result<()> {
-    use toml_edit::{Array, DocumentMut, Item, Table};
+    edit_user_file(store, &["projects", &workspace.root.to_string_lossy(), "allow"], |table| {
+        for (key, values) in [("commands", &allowed.commands), ("paths", &allowed.paths)] {
+            if !values.is_empty()
+                && let Some(list) =
+                    table[key].or_insert(toml_edit::Array::new().into()).as_array_mut()
+            {
+                list.extend(values);
+            }
+        }
+    })
+}
+
+/// Makes this the user's model: everywhere, or only here if this workspace has one of its own.
+pub(crate) fn choose_model(store: &Store, workspace: &Workspace, name: &str) -> Result<()> {
+    store.home.require_developer("choose a model")?;
+    let general =
+        read(&store.home.settings_file())?.and_then(|(mut table, _)| table.remove("model"));
+    let is_general =
+        load(store, workspace)?.model.as_deref() == general.as_ref().and_then(|it| it.as_str());
+    let set = |table: &mut toml_edit::Item| table["model"] = toml_edit::value(name);
+    if is_general {
+        edit_user_file(store, &[], set)?;
+    }
+    match load(store, workspace)?.model.as_deref() == Some(name) {
+        true => Ok(()),
+        false => edit_user_file(store, &["projects", &workspace.root.to_string_lossy()], set),
+    }
+}
+
+/// Changes the table at `keys` in the user's settings, and leaves the rest as it was written.
+fn edit_user_file(
+    store: &Store,
+    keys: &[&str],
+    change: impl FnOnce(&mut toml_edit::Item),
+) -> Result<()> {
+    use toml_edit::{DocumentMut, Item, Table};
     let path = real_path(&store.home.settings_file())?;
     let file = files::read(&path)?.unwrap_or(File { content: Vec::new(), mode: 0o600 });
     let parsed = String::from_utf8_lossy(&file.content).parse::<DocumentMut>();
     let mut document = parsed.context(path.display())?;
     let mut table = document.as_item_mut();
-    for key in ["projects", &workspace.root.to_string_lossy(), "allow"] {
+    for key in keys {
         let mut empty = Table::new();
         empty.set_implicit(true);
         table = table[key].or_insert(Item::Table(empty));
     }
-    for (key, values) in [("commands", &allowed.commands), ("paths", &allowed.paths)] {
-        if !values.is_empty()
-            && let Some(list) = table[key].or_insert(Array::new().into()).as_array_mut()
-        {
-            list.extend(values);
-        }
-    }
+    change(table);
     files::write(&path, &file.with_content(document.to_string().into_bytes()))
 }
 

@@ -9,7 +9,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     pub kind: ErrorKind,
     pub cause: String,
+    /// Editors show it too, so it names no option of the command line.
     pub hint: Option<String>,
+    /// Takes the place of `hint` on the command line.
+    pub terminal_hint: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +26,7 @@ pub enum ErrorKind {
 
 impl Error {
     pub fn new(cause: impl Display) -> Self {
-        Self { kind: ErrorKind::Failure, cause: cause.to_string(), hint: None }
+        Self { kind: ErrorKind::Failure, cause: cause.to_string(), hint: None, terminal_hint: None }
     }
 
     pub fn conflict(cause: impl Display) -> Self {
@@ -32,6 +35,15 @@ impl Error {
 
     pub fn hint(self, hint: impl Display) -> Self {
         Self { hint: Some(hint.to_string()), ..self }
+    }
+
+    pub fn terminal_hint(self, hint: impl Display) -> Self {
+        Self { terminal_hint: Some(hint.to_string()), ..self }
+    }
+
+    /// The error as the command line words it.
+    pub fn for_terminal(self) -> Self {
+        Self { hint: self.terminal_hint.or(self.hint), terminal_hint: None, ..self }
     }
 
     /// Puts what was being done before the cause.

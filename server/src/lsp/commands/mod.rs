@@ -2,9 +2,12 @@
 //! needs an unsaved buffer, it asks the loop through the store as a terminal would.
 
 mod ask;
+mod choices;
 mod comments;
+mod connect;
 mod context;
 mod decisions;
+mod models;
 mod prompt_box;
 mod prompts;
 mod runs;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 use countersign_text::lines::without_line_end;
-use countersign_workspace::{Context as _, Hash, Result, fail, locks};
+use countersign_workspace::{Context as _, Error, Hash, Result, fail, locks};
 use tower_lsp_server::ls_types::MessageType;
 
 use super::context::Context;
@@ -29,6 +29,13 @@ impl Execute<Context> for Show {
 
 impl Execute<Context> for Prompt {
     fn execute(self, context: &Context) -> Result<PromptOpened> {
+        // Nobody should type a goal only to hear that no model can work on it.
+        if let Command::Build(Build { model: None, agent: None, uri, .. }) = &*self.then
+            && let ModelState::Missing { problem } =
+                (CheckModel { uri: uri.clone() }).execute(context)?
+        {
+            return Err(Error::new(problem).hint("choose a model, or set an API key"));
+        }
         open(context, self, "text.md")
     }
 }

@@ -11,6 +11,7 @@ use super::comments::*;
 use super::common::*;
 use super::decisions::*;
 use super::runs::*;
+use super::setup::*;
 
 /// The argument of one command. The table implements it.
 pub trait Argument {
@@ -95,6 +96,10 @@ commands! {
     "countersign.stop": StopRun -> Done,
     "countersign.undo": Undo -> UndoResult,
     "countersign.redo": Redo -> Done,
+    "countersign.connect": Connect -> ChoiceResult,
+    "countersign.disconnect": Disconnect -> ChoiceResult,
+    "countersign.model": CheckModel -> ModelState,
+    "countersign.chooseModel": ChooseModel -> ChoiceResult,
     "countersign.show": Show -> Quiet,
     "countersign.prompt": Prompt -> PromptOpened,
     "countersign.submit": Submit -> Submitted,
@@ -168,6 +173,9 @@ impl Command {
             | Self::Build(Build { text, .. })
             | Self::Ask(Ask { text, .. })
             | Self::PromptBox(PromptBox { text, .. })
+            | Self::Connect(Connect { text, .. })
+            | Self::Disconnect(Disconnect { text, .. })
+            | Self::ChooseModel(ChooseModel { text, .. })
             | Self::SaveRecipe(SaveRecipe { text, .. })
             | Self::Undo(Undo { text, .. }) => Some(text),
             _ => None,

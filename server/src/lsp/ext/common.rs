@@ -85,6 +85,8 @@ pub enum PromptKind {
     File,
     /// The prompt box, whose text can take any of the routes.
     PromptBox,
+    /// A list with one choice on each line, for a client that has no picker.
+    Choice,
 }
 
 results! {

@@ -11,6 +11,7 @@ mod common;
 mod decisions;
 mod notifications;
 mod runs;
+mod setup;
 
 use serde::Deserialize;
 use tower_lsp_server::ls_types;
@@ -24,6 +25,7 @@ pub use self::common::*;
 pub use self::decisions::*;
 pub use self::notifications::*;
 pub use self::runs::*;
+pub use self::setup::*;
 
 /// Rises when a client that knows the last one would misread this server.
 pub const PROTOCOL: u32 = 1;

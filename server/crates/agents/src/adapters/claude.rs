@@ -50,6 +50,7 @@ static HOOKS: Hooks = Hooks {
     overwritten_text: Some("/originalFile"),
     edit_habits: EditHabits { deletes_line_end: true, ..EditHabits::NONE },
     installation: Installation {
+        program: "claude",
         folder: ".claude",
         home_variable: ("CLAUDE_CONFIG_DIR", None),
         project_file: "settings.local.json",

@@ -53,6 +53,7 @@ static HOOKS: Hooks = Hooks {
     overwritten_text: None,
     edit_habits: EditHabits::NONE,
     installation: Installation {
+        program: "codex",
         folder: ".codex",
         home_variable: ("CODEX_HOME", None),
         project_file: "hooks.json",

@@ -53,6 +53,7 @@ static HOOKS: Hooks = Hooks {
         keeps_final_line_end: true,
     },
     installation: Installation {
+        program: "gemini",
         folder: ".gemini",
         home_variable: ("GEMINI_CLI_HOME", Some(".gemini")),
         project_file: "settings.json",
@@ -65,8 +66,8 @@ static HOOKS: Hooks = Hooks {
         timeout_units: 1000,
         can_block_on_failure: false,
         require_enabled,
-        next_step: "Start Gemini CLI in the project's root, and trust the folder. With \
-            `--approval-mode auto_edit` it does not ask again about an edit that you approved.",
+        next_step: "Start Gemini CLI in the project's root, and trust the folder. In its \
+            auto-edit mode it does not ask again about an edit that you approved.",
     },
 };
 

@@ -15,6 +15,11 @@ pub fn with_hooks() -> impl Iterator<Item = &'static Hooks> {
     ALL.iter().filter_map(|adapter| adapter.hooks)
 }
 
+/// The agent with hooks that has this name or alias.
+pub fn hooks_named(name: &str) -> Option<&'static Hooks> {
+    with_hooks().find(|agent| agent.name == name || agent.alias == Some(name))
+}
+
 /// The agents that Countersign can start over ACP with no settings.
 pub fn with_acp() -> impl Iterator<Item = &'static Acp> {
     ALL.iter().filter_map(|adapter| adapter.acp)

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use countersign_agents::adapter::Acp;
 use countersign_agents::adapters::with_acp;
 use countersign_review::settings::Settings;
+use countersign_workspace::process::on_path;
 use countersign_workspace::{Error, Result, Workspace};
 use tokio::process::Command;
 
@@ -31,7 +32,7 @@ impl Agent {
             }
             (None, Some(Acp { command, package, .. })) => (
                 command.iter().map(|word| (*word).to_owned()).collect(),
-                format!("install it with `npm install --global {package}`"),
+                format!("install the npm package {package} globally"),
             ),
             (None, None) => return Err(unknown(name, settings)),
         };
@@ -73,9 +74,7 @@ fn locate(program: &str, workspace: &Workspace) -> Option<PathBuf> {
     if program.contains('/') {
         return Some(workspace.root.join(program)).filter(|path| path.is_file());
     }
-    let folders = std::env::var_os("PATH")?;
-    let mut places = std::env::split_paths(&folders).map(|folder| folder.join(program));
-    places.find(|path| path.is_absolute() && path.is_file())
+    on_path(program)
 }
 
 fn names(settings: &Settings) -> BTreeSet<&str> {

@@ -43,7 +43,7 @@ pub(super) async fn choose(environment: &Environment<'_>) -> Result<(String, Str
         let named = |model: &str, why: String| Ok((format!("{}:{model}", provider.prefix), why));
         let Some(default) = provider.default_model else {
             let (server, _) = server_of(provider, environment)?;
-            match metadata::newest_with_tools(&server).await {
+            match metadata::with_tools(&server, 1).await.map(|mut found| found.pop()) {
                 Ok(Some(model)) => {
                     return named(&model, format!("Ollama at {} has it", server.address()));
                 }
@@ -56,23 +56,25 @@ pub(super) async fn choose(environment: &Environment<'_>) -> Result<(String, Str
         {
             let (server, wire) = server_of(provider, environment)?;
             if wire == WireFormat::Completions
-                && let Some(model) = metadata::only_model(&server).await
+                && let [model] = &metadata::names(&server).await[..]
             {
-                return named(&model, format!("it is the one model at {variable}"));
+                return named(model, format!("it is the one model at {variable}"));
             }
         }
         if let Some((variable, _)) = key {
             return named(default, format!("{variable} is set"));
         }
     }
-    Err(Error::new(format!("no model is named, no API key is set, and {ollama}")).hint(
-        "set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, give Ollama a model that can \
+    Err(Error::new(format!("no model is named, no API key is set, and {ollama}"))
+        .hint("choose a model, or set an API key")
+        .terminal_hint(
+            "set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, give Ollama a model that can \
          call tools, or pass `--model PROVIDER:NAME`",
-    ))
+        ))
 }
 
 /// An empty variable counts as unset, and a line end left by a `.env` file is dropped.
-fn first_set(
+pub(super) fn first_set(
     environment: &Environment<'_>,
     variables: &[&'static str],
 ) -> Option<(&'static str, String)> {
@@ -89,7 +91,7 @@ fn number(environment: &Environment<'_>, variable: &'static str, of: &str) -> Re
     }
 }
 
-fn server_of(
+pub(super) fn server_of(
     provider: &'static Provider,
     environment: &Environment<'_>,
 ) -> Result<(Server, WireFormat)> {

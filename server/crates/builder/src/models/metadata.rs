@@ -27,27 +27,32 @@ impl Metadata {
 
 pub(super) fn no_tools(name: &str) -> Error {
     Error::new(format!("{name} does not support tools, which the Builder needs"))
-        .hint("choose a model that can call tools with `--model PROVIDER:NAME`")
+        .hint("choose a model that can call tools")
+        .terminal_hint("choose a model that can call tools with `--model PROVIDER:NAME`")
 }
 
-/// The first of Ollama's models, which it lists newest first, that runs locally and calls tools.
-pub(super) async fn newest_with_tools(server: &Server) -> Result<Option<String>, RequestFailure> {
-    let tags = ask(server, "tags", None).await?;
+/// Up to `most` of Ollama's models that run locally and call tools, newest first.
+pub(super) async fn with_tools(
+    server: &Server,
+    most: usize,
+) -> Result<Vec<String>, RequestFailure> {
+    let (tags, mut found) = (ask(server, "tags", None).await?, Vec::new());
     for model in tags["models"].as_array().into_iter().flatten() {
         if let (Some(name), None) = (model["name"].as_str(), model["remote_host"].as_str())
+            && found.len() < most
             && shown(server, name).await.is_ok_and(|metadata| metadata.tools == Some(true))
         {
-            return Ok(Some(name.to_owned()));
+            found.push(name.to_owned());
         }
     }
-    Ok(None)
+    Ok(found)
 }
 
-pub(super) async fn only_model(server: &Server) -> Option<String> {
-    match ask(server, "models", None).await.ok()?["data"].as_array()?.as_slice() {
-        [only] => only["id"].as_str().map(str::to_owned),
-        _ => None,
-    }
+/// The models in a list of OpenAI's form, which Anthropic's has too.
+pub(super) async fn names(server: &Server) -> Vec<String> {
+    let list = ask(server, "models", None).await.unwrap_or_default();
+    let entries = list["data"].as_array().into_iter().flatten();
+    entries.filter_map(|entry| entry["id"].as_str().map(str::to_owned)).collect()
 }
 
 pub(super) async fn shown(server: &Server, model: &str) -> Result<Metadata, RequestFailure> {

@@ -9,6 +9,7 @@ mod embed;
 mod failure;
 mod hosted;
 mod metadata;
+mod offers;
 mod ollama;
 mod provider;
 mod remote;
@@ -24,6 +25,7 @@ use countersign_workspace::Result;
 
 use self::connect::Environment;
 use self::failure::{FailureKind, Retries};
+pub use self::offers::{ModelOffer, offers};
 use self::provider::WireFormat;
 use self::remote::Remote;
 use self::reply::RawReply;

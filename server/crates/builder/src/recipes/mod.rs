@@ -41,7 +41,7 @@ impl Recipe {
         let mut places = saved_path(home, name).into_iter().chain([folder.join(name)]);
         let Some(path) = places.find(|path| path.is_file()) else {
             return Err(Error::new(format!("there is no recipe or file {name}"))
-                .hint("`countersign recipe list` prints the names"));
+                .terminal_hint("`countersign recipe list` prints the names"));
         };
         Self::read(&path)
     }

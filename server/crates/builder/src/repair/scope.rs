@@ -67,7 +67,7 @@ impl RepairScope {
         if checks.is_empty() && !editor && only.is_none() {
             let next = match settings.untrusted {
                 Some(_) => UNTRUSTED_SETTINGS,
-                None => "Set `checks` in the settings, or give `countersign repair` a --check.",
+                None => "Name the project's checks under `checks` in the settings.",
             };
             return Ok(Err(format!("There is nothing to check. {next}")));
         }

@@ -51,7 +51,7 @@ impl<'a> Validators<'a> {
             }
         }
         if checks.is_empty() && !scope.editor && scope.only.is_none() {
-            let why = "Nothing was checked. Name a check with --check, or in the settings.";
+            let why = "Nothing was checked. Name a check under `checks` in the settings.";
             return Err(Halt::Stopped(Some(why.to_owned())));
         }
         let editor = scope

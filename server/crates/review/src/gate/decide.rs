@@ -229,8 +229,10 @@ fn choose(proposal: &Proposal, selection: &Selection) -> Result<Vec<usize>> {
 
 /// A number stands for that choice.
 fn answer(id: ProposalId, choices: &[String], text: Option<String>) -> Result<String> {
-    let hint = format!("give it with `countersign approve {id} -m ANSWER`");
-    let text = text.ok_or_else(|| Error::new("a question needs an answer").hint(hint))?;
+    let text = text.ok_or_else(|| {
+        Error::new("a question needs an answer")
+            .terminal_hint(format!("give it with `countersign approve {id} -m ANSWER`"))
+    })?;
     let numbered = text.trim().parse::<usize>().ok().filter(|_| !choices.contains(&text));
     Ok(numbered.and_then(|number| choices.get(number.checked_sub(1)?)).cloned().unwrap_or(text))
 }

@@ -72,7 +72,8 @@ impl Undo<'_> {
             let cause = match is_undone {
                 false => Error::conflict("it changed nothing"),
                 true => Error::conflict("it is already undone")
-                    .hint(format!("bring it back with `countersign redo {id}`")),
+                    .hint("redo it to bring it back")
+                    .terminal_hint(format!("bring it back with `countersign redo {id}`")),
             };
             return Err(cause.during(doing));
         }
@@ -160,7 +161,8 @@ impl Undo<'_> {
         // A driver that has just ended its run may still be journalling its last command.
         if run.status.is_live() || !self.runs().wait_for_driver(id)? {
             return Err(Error::conflict("it is still live")
-                .hint(format!("stop it first with `countersign stop {id}`")));
+                .hint("stop it first")
+                .terminal_hint(format!("stop it first with `countersign stop {id}`")));
         }
         Checkpoints { store: self.store }.finish_abandoned(&run.workspace)?;
         Ok(run)
@@ -228,11 +230,13 @@ fn refuse(run: &Run, mut faults: Vec<(PathBuf, String)>) -> Result<()> {
     let mut seen = BTreeSet::new();
     faults.retain(|(path, _)| seen.insert(path.clone()));
     let Some((first, _)) = faults.first() else { return Ok(()) };
-    let hint = format!(
-        "see the run's changes with `countersign show {}`, or leave a file with `--skip {}`",
-        run.id,
-        shell_words::quote(&run.workspace.name(first))
-    );
+    let first = run.workspace.name(first);
     let causes: Vec<_> = faults.into_iter().map(|(_, cause)| cause).collect();
-    Err(Error::conflict(causes.join("; ")).hint(hint))
+    Err(Error::conflict(causes.join("; "))
+        .hint("undo the rest, and leave these files as they are")
+        .terminal_hint(format!(
+            "see the run's changes with `countersign show {}`, or leave a file with `--skip {}`",
+            run.id,
+            shell_words::quote(&first)
+        )))
 }

@@ -1,10 +1,12 @@
 //! Processes: this one, those that it starts, and the others on the machine.
 
+mod programs;
 mod table;
 mod this;
 mod tree;
 mod watchdog;
 
+pub use self::programs::{LastingProgram, on_path};
 pub use self::table::{Process, ancestors, name, parent};
 pub use self::this::{Signal, Signals, limit_this_process, this_program};
 pub use self::tree::{ProcessTree, died_of_interrupt, shell};
