@@ -225,7 +225,7 @@ test("an agent that dies fails its run with its last words, and what it asked is
   await waiting(/edit a/);
   process.kill(noted("pid")[0], "SIGKILL");
   await ends(started, 2, "failed");
-  assert.match(newest().summary, /its program ended; it wrote: Bad key \[key\]/);
+  assert.match(newest().summary, /its program ended; it wrote: Bad key \[masked OPENAI_API_KEY\]/);
   assert.deepEqual([w.json("pending"), w.read("a")], [[], "a\n"]);
 });
 

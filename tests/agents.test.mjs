@@ -123,7 +123,7 @@ for (const [name, tools] of Object.entries(TOOLS)) {
       [6, "the Countersign hook failed"],
       [8, "Touch nothing there"],
       [9, "Only this once"],
-      [10, "Only the developer approves"],
+      [10, "Only the developer runs"],
       [11, "One more thing"],
     ];
     const firstWith = (text) => model.requests.findIndex((request) => request.raw.includes(text));

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use countersign_workspace::Home;
+use countersign_workspace::secrets::mask;
 use tracing::{Level, Metadata};
 use tracing_subscriber::fmt::MakeWriter;
 
@@ -44,7 +45,9 @@ impl Write for Log {
         if path.metadata().is_ok_and(|file| file.len() >= LIMIT) {
             fs::rename(path, path.with_extension("log.old"))?;
         }
-        private_file().append(true).create(true).open(path)?.write(line)
+        let masked = mask(&String::from_utf8_lossy(line));
+        private_file().append(true).create(true).open(path)?.write_all(masked.as_bytes())?;
+        Ok(line.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -142,7 +142,6 @@ impl CommentAction {
                 drop(peer.comments().reply(id.parse()?, author, &message)?)
             }
             Self::Edit { comment, message } => {
-                peer.home.require_developer("rewrite a draft")?;
                 let edited =
                     peer.comments().edit(comment.id.parse()?, comment.generation, &message);
                 edited.map_err(|error| match error.kind {

@@ -55,7 +55,6 @@ const PROJECT: [(&str, &str); 2] = [
 
 impl DemoArguments {
     pub fn run(self, home: Home) -> Result<Exit> {
-        home.require_developer("run the demo")?;
         let place = self.place()?;
         let session = scratch_project(home)?;
         let folder = visible(&session.folder.to_string_lossy()).into_owned();

@@ -60,7 +60,6 @@ impl IndexArguments {
             None if self.rebuild => index.clear()?,
             None => {}
             Some(IndexCommand::Add { sources }) => {
-                session.peer.home.require_developer("change what the index covers")?;
                 let refusals = sources.iter().filter_map(|it| add(session, &search, it).err());
                 let mut refusals = Vec::from_iter(refusals);
                 let last = if refusals.len() == sources.len() { refusals.pop() } else { None };

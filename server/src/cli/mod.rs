@@ -24,10 +24,10 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use countersign_text::visible::visible;
 use countersign_workspace::paths::real_path;
-use countersign_workspace::{ErrorKind, Home, Result};
+use countersign_workspace::{ErrorKind, Home, Result, developers_act};
 
 use self::exit::Exit;
 use crate::session::Session;
@@ -102,7 +102,9 @@ enum WorkspaceCommand {
 }
 
 pub fn main() -> ExitCode {
-    match run(Cli::parse().command) {
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    match guard(&matches).and_then(|()| run(cli.command)) {
         Ok(Exit::Done) => ExitCode::SUCCESS,
         Ok(Exit::Unfinished) => ExitCode::from(1),
         Err(error) => {
@@ -110,6 +112,13 @@ pub fn main() -> ExitCode {
             ExitCode::from(if error.kind == ErrorKind::Conflict { 1 } else { 2 })
         }
     }
+}
+
+/// Refuses the developer's own commands inside a run.
+fn guard(matches: &ArgMatches) -> Result<()> {
+    let nested = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
+    let act = developers_act(&Vec::from_iter(nested.map(|(name, _)| name)));
+    act.map_or(Ok(()), |act| Home::from_environment()?.require_developer(act))
 }
 
 fn run(command: Command) -> Result<Exit> {

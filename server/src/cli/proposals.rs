@@ -65,7 +65,6 @@ impl ProposalsCommand {
             Self::Propose { no_wait } => return propose(session, no_wait),
             Self::Pending { json } => pending(session, json)?,
             Self::Approve { choice, allow, for_good } => {
-                session.peer.home.require_developer("approve")?;
                 let allowance = allow.map(|pattern| Allowance { pattern, for_good });
                 decide(session, choice, Decision { allowance, ..Decision::approve() })?;
             }

@@ -79,7 +79,6 @@ impl RunsCommand {
                 report(&run, "Undid", &peer.undo().run(run.id, &options)?)?;
             }
             Self::Redo { run, skip } => {
-                peer.home.require_developer("redo a run")?;
                 let run = session.named_run(run)?;
                 let options = UndoOptions { step: false, skip: skipped(&run, &skip)? };
                 report(&run, "Redid", &peer.undo().redo(run.id, &options)?)?;

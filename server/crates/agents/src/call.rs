@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::conversation::Task;
 use crate::edit::Edit;
+use crate::search::Search;
 
 /// The moment at which an agent calls a hook.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +70,7 @@ pub enum Action {
         folder: PathBuf,
     },
     Read(PathBuf),
+    Search(Search),
     Plan(String),
     /// With `whole`, these are all of the agent's to-do list.
     Tasks {
@@ -105,6 +107,13 @@ impl Input {
 
     pub fn path(&self, argument: &str) -> Result<PathBuf> {
         Ok(self.cwd.join(self.text(argument)?))
+    }
+
+    /// The argument's text, or those of its list.
+    pub fn texts(&self, argument: &str) -> Vec<String> {
+        let given = &self.tool_input[argument];
+        let items = given.as_array().into_iter().flatten().chain([given]);
+        items.filter_map(|item| item.as_str().map(str::to_owned)).collect()
     }
 
     pub fn write(&self) -> Result<Action> {

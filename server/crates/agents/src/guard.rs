@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use countersign_workspace::developers_act;
+
 /// What [`countersign_workspace::RUN_VARIABLE`] holds for an agent that only answers a question.
 pub const NO_RUN: &str = "ask";
 
 /// The reason that is given for denying such a command.
-pub const SELF_APPROVAL: &str = "Only the developer approves, trusts, sets up or redoes with \
-    Countersign, so a command that mentions doing so is denied.";
+pub const SELF_APPROVAL: &str = "Only the developer runs that command of Countersign's, so a command \
+    that mentions it is denied.";
 
 /// Whether a command holds a call such as `countersign approve`, however it is quoted or nested.
 pub fn decides_for_the_developer(command: &str) -> bool {
@@ -15,9 +17,8 @@ pub fn decides_for_the_developer(command: &str) -> bool {
     bare.split([';', '&', '|']).any(|simple| {
         let words = simple.split(|c: char| c.is_whitespace() || "()`{}[],=".contains(c));
         let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-        words.windows(2).any(|pair| {
-            ["approve", "trust", "setup", "redo"].contains(&pair[1]) && is_this_program(pair[0])
-        })
+        (1..words.len())
+            .any(|at| developers_act(&words[at..]).is_some() && is_this_program(words[at - 1]))
     })
 }
 

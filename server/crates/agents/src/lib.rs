@@ -12,5 +12,6 @@ pub mod conversation;
 pub mod edit;
 pub mod guard;
 pub mod hook;
+pub mod search;
 pub mod settings_file;
 pub mod setup;

@@ -25,6 +25,8 @@ pub struct Driver {
     pub peer: Peer,
     pub id: RunId,
     pub workspace: Workspace,
+    /// As the developer gave it. The stored one, from which a resume goes on, has its tokens masked.
+    pub goal: String,
     pub observer: Observer,
     stopwatch: Stopwatch,
     /// Whether the notice about files that checkpoints cannot restore has been logged.
@@ -79,9 +81,9 @@ impl Driver {
             peer.runs().drive(run.id).map(|lock| (run, lock))
         })?;
         let stopwatch = Stopwatch::new(run.budgets().map_or(0, |budgets| budgets.seconds.used));
-        let Run { id, workspace, .. } = run;
+        let Run { id, workspace, goal, .. } = run;
         let covered = Cell::new(false);
-        Ok(Self { peer, id, workspace, observer, stopwatch, covered, changes, _watch, _lock })
+        Ok(Self { peer, id, workspace, goal, observer, stopwatch, covered, changes, _watch, _lock })
     }
 
     /// Runs `work`, which returns the run's summary, and then ends the run. A stop or the end of

@@ -15,6 +15,7 @@ use crate::models::Model;
 use crate::repair::{self, Forwarded, Repair, RepairRequest};
 use crate::sandbox::Sandbox;
 use countersign_review::steps::NewStep;
+use countersign_workspace::secrets::has_mask;
 
 /// A live run, ready to be worked on. Dropping it interrupts the run.
 pub struct LiveRun {
@@ -92,6 +93,10 @@ impl LiveRun {
         let settings = peer.settings(&run.workspace)?;
         let budgets = limits.raised(&run, &settings).map_err(doing)?;
         let work = match &run.kind {
+            RunKind::Repair { scope, .. } if has_mask(&scope["checks"].to_string()) => {
+                Err(Error::new("a check of it held a token, which was not kept")
+                    .hint("start a new repair"))
+            }
             RunKind::Repair { scope, .. } => {
                 Repair::resume(&run, scope, &settings, forwarded).await.map(Work::Repair)
             }
@@ -139,7 +144,9 @@ impl Preparation {
         let new =
             NewRun { workspace, kind, agent: &agent, goal, model: self.work.model_name(), mode };
         self.open(|peer| {
-            peer.runs().change_steps(peer.runs().start(new)?.id, |all| **all = all.number(steps))
+            let id = peer.runs().start(new)?.id;
+            let run = peer.runs().change_steps(id, |all| **all = all.number(steps))?;
+            Ok(Run { goal: goal.to_owned(), ..run })
         })
         .await
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use countersign_workspace::files::{self, File};
 use countersign_workspace::paths::real_path;
-use countersign_workspace::secrets::is_secret;
+use countersign_workspace::secrets::is_secret_on_disk;
 use countersign_workspace::{Context, Error, Hash, Result, fail};
 use serde::{Deserialize, Serialize};
 
@@ -36,7 +36,8 @@ impl Index {
     pub fn add_path(&self, named: &Path) -> Result<()> {
         let (path, name) = (real_path(named)?, self.workspace.name(named));
         path.metadata().context(format_args!("cannot add {name}"))?;
-        if [named, &path].iter().any(|path| is_secret(self.workspace.relative(path))) {
+        if [named, &path].iter().any(|path| is_secret_on_disk(self.workspace.relative(path), path))
+        {
             fail!("{name} usually holds secrets, and is never indexed");
         }
         if self.is_ours(&path) {

@@ -14,7 +14,7 @@ use crate::chunk::Chunk;
 use crate::{Passage, Skipped, Space, Summary, words};
 
 /// Raise it when the schema, the listings, the chunks or the words change.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// Open only while the index's lock is held.
 pub struct Database(Connection);
@@ -51,7 +51,7 @@ impl Database {
         let connection = Connection::open(path)?;
         connection.execute_batch(
             "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = NORMAL;
-             PRAGMA foreign_keys = ON; PRAGMA cache_size = -32000;",
+             PRAGMA foreign_keys = ON; PRAGMA cache_size = -32000; PRAGMA secure_delete = ON;",
         )?;
         if is_new {
             let schema = include_str!("schema.sql");

@@ -14,7 +14,7 @@ use countersign_workspace::files::{self, FILE_LIMIT, INPUT_LIMIT};
 use countersign_workspace::paths::real_path;
 use countersign_workspace::scan::listing::{self, Node, NodeKind, Omission, Stamp};
 use countersign_workspace::scan::{Folder, FolderState, Scan};
-use countersign_workspace::secrets::is_secret;
+use countersign_workspace::secrets::{holds_secrets, is_secret};
 use countersign_workspace::{Context, Hash, Result, Workspace, fail};
 
 use crate::chunk::{Chunk, Syntax, chunks};
@@ -171,6 +171,12 @@ impl<'a> Root<'a> {
         // A page in the workspace is source code, which is cited by its lines.
         let format = Format::of(path).filter(|&it| it != Format::Html || self.added.is_some());
         let bytes = read(path, format);
+        let relative = self.index.workspace.relative(path);
+        if self.saved_name().is_none() && bytes.as_ref().is_ok_and(|it| holds_secrets(relative, it))
+        {
+            database.remove_file(self.key(), path)?;
+            return Ok(NodeKind::Uncovered(Omission::Secret));
+        }
         let kind = match &bytes {
             Ok(bytes) => NodeKind::copied(&Hash::of(bytes)),
             Err(_) => NodeKind::Uncovered(Omission::Unreadable),
@@ -226,9 +232,7 @@ fn pages(
             false => {}
         }
         let text = String::from_utf8_lossy(without_bom(&bytes));
-        let first = text.trim_start().lines().next().unwrap_or_default();
-        let is_key = first.starts_with("-----BEGIN") && first.contains("PRIVATE KEY");
-        return Ok(if is_key { Vec::new() } else { vec![(None, chunks(&text, syntax))] });
+        return Ok(vec![(None, chunks(&text, syntax))]);
     };
     let text = convert::in_child(format, bytes)?;
     if format != Format::Pdf {

@@ -14,6 +14,7 @@ mod peer;
 pub mod proposals;
 pub mod reviews;
 pub mod runs;
+mod scrub;
 pub mod settings;
 pub mod steps;
 mod store;

@@ -69,7 +69,7 @@ impl Peer {
                 tracing::warn!("cannot clear up after a dead peer: {error}");
                 Ok(())
             }
-            recovered => recovered,
+            recovered => recovered.inspect(|()| self.upkeep().erase_secrets()),
         }
     }
 

@@ -142,6 +142,12 @@ pub enum Severity {
 }
 
 impl Allowed {
+    /// A command that was allowed from its proposal has its tokens masked, as they were shown.
+    pub fn has_command(&self, command: &str) -> bool {
+        let masked = countersign_workspace::secrets::mask(command);
+        self.commands.iter().any(|allowed| allowed == command || *allowed == masked)
+    }
+
     pub fn extend(&mut self, more: Self) {
         self.commands.extend(more.commands);
         self.paths.extend(more.paths);

@@ -12,6 +12,7 @@ use crate::checkpoints::Snapshots;
 use crate::documents::plan_path;
 use crate::proposals::Proposals;
 use crate::runs::{Runs, Status};
+use crate::scrub::scrub_if_due;
 use crate::store::{self, Store, UPKEEP_LOCK};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -29,8 +30,9 @@ pub struct Upkeep<'a> {
 }
 
 impl Upkeep<'_> {
-    /// Backs up and prunes when that is due. Otherwise it costs a look at three files.
+    /// Backs up and prunes when that is due. Otherwise it costs a query and a look at four files.
     pub fn run_if_due(&self) -> Result<()> {
+        self.erase_secrets();
         let home = &self.store.home;
         let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
         let Some(written) = modified(&wake::bell(home)) else { return Ok(()) };
@@ -57,6 +59,27 @@ impl Upkeep<'_> {
             mirrored.map_err(|error| error.during("cannot back up the store"))?;
         }
         Ok(())
+    }
+
+    /// Erases what is kept of secret files and no longer needed. A failure, as on a full disk, is
+    /// logged, and the next call tries again.
+    pub fn erase_secrets(&self) {
+        let erase = || {
+            scrub_if_due(self.store)?;
+            for (proposal, run) in self.store.erase_lent_secrets()? {
+                // An editor that was closed before the decision has left the hunks in the plan.
+                let Some(plan) = run.map(|run| plan_path(&self.store.home, run)) else { continue };
+                let (text, id) = (fs::read_to_string(&plan), format!("({proposal})"));
+                let shows_it = |line: &str| line.starts_with("## ") && line.ends_with(&id);
+                if text.is_ok_and(|text| text.lines().any(shows_it)) {
+                    fs::remove_file(&plan).context(plan.display())?;
+                }
+            }
+            Ok::<_, Error>(())
+        };
+        if let Err(error) = erase() {
+            tracing::warn!("cannot erase secrets from the store: {error}");
+        }
     }
 
     /// The offer to restore, for as long as a damaged store's backup has not been.
@@ -108,7 +131,7 @@ impl Upkeep<'_> {
                 let _ = fs::remove_file(lock.path());
             }
         }
-        self.store.prune_contents(cutoff(CONTENT_LIFE))
+        self.store.prune_contents(cutoff(CONTENT_LIFE), "")
     }
 
     /// Deletes the ended runs that started before `cutoff`, and the ended reviews, but for each

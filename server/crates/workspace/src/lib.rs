@@ -1,6 +1,7 @@
 //! The machine around Countersign: files, ignore rules, secrets, git and processes. All that
 //! differs by platform belongs here. It knows nothing of the store or of what is kept in it.
 
+mod developer;
 mod error;
 pub mod files;
 pub mod git;
@@ -18,6 +19,7 @@ pub mod terminal;
 pub mod wake;
 mod workspace;
 
+pub use developer::developers_act;
 pub use error::{Context, Error, ErrorKind, Result};
 pub use hash::Hash;
 pub use home::{Home, RUN_VARIABLE};

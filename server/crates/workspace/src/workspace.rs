@@ -6,7 +6,7 @@ use countersign_text::visible::one_line;
 use serde::{Deserialize, Serialize};
 
 use crate::paths::{PROJECT_FILE, REPOSITORY_FOLDERS, parts, real_path};
-use crate::secrets::is_secret;
+use crate::secrets::is_secret_on_disk;
 use crate::{Home, Result, fail};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -69,7 +69,7 @@ impl Workspace {
         link()
             .into_iter()
             .chain(real_path(&joined).ok())
-            .find(|path| is_secret(self.relative(path)))
+            .find(|path| is_secret_on_disk(self.relative(path), path))
     }
 
     fn confine(&self, home: &Home, named: &Path, real: PathBuf) -> Result<PathBuf> {

@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::adapter::{Acp, Adapter, Hooks, Installation};
 use crate::call::{self, Action, Input, Phase, common_output};
 use crate::edit::EditHabits;
+use crate::search::{Search, Shows};
 use crate::settings_file::require_not_switched_off;
 
 pub static ADAPTER: Adapter = Adapter { hooks: Some(&HOOKS), acp: Some(&ACP) };
@@ -83,11 +84,27 @@ fn action(input: &Input) -> Result<Action> {
             Action::Command { command: input.text("command")?, folder: input.cwd.clone() }
         }
         "Read" => Action::Read(input.path("file_path")?),
+        "Grep" => Action::Search(grep(input)?),
         "ExitPlanMode" => input.text("plan").map_or(Action::Other, Action::Plan),
         "TodoWrite" => input.tasks("todos", "content"),
         "TaskCreate" => task(&input.tool_response["task"]["id"]),
         "TaskUpdate" => task(&input.tool_response["taskId"]),
         _ => Action::Other,
+    })
+}
+
+fn grep(input: &Input) -> Result<Search> {
+    // Spaces part the globs, and so do commas in a glob without braces.
+    let globs = input.text("glob").unwrap_or_default();
+    let parted = |glob| str::split(glob, move |c| c == ',' && !str::contains(glob, '{'));
+    Ok(Search {
+        path: input.path("path").unwrap_or_else(|_| input.cwd.clone()),
+        only: globs.split_whitespace().flat_map(parted).map(str::to_owned).collect(),
+        shows: match input.tool_input["output_mode"] == "content" {
+            true => Shows::Matches(input.text("pattern")?),
+            false => Shows::Name,
+        },
+        reads_ignored: false,
     })
 }
 

@@ -10,6 +10,7 @@ use toml_edit::{DocumentMut, Item};
 use crate::adapter::{Acp, Adapter, Hooks, Installation};
 use crate::call::{Action, Answer, Input, Phase};
 use crate::edit::EditHabits;
+use crate::search::{Search, Shows};
 use crate::settings_file::{SettingsFile, require_not_switched_off};
 
 pub static ADAPTER: Adapter = Adapter { hooks: Some(&HOOKS), acp: Some(&ACP) };
@@ -86,6 +87,21 @@ fn action(input: &Input) -> Result<Action> {
             Action::Command { command: input.text("command")?, folder }
         }
         "read_file" => Action::Read(input.path("file_path")?),
+        "read_many_files" => Action::Search(Search {
+            path: input.cwd.clone(),
+            only: [input.texts("include"), input.texts("paths")].concat(),
+            shows: Shows::All,
+            reads_ignored: false,
+        }),
+        "grep_search" | "search_file_content" => Action::Search(Search {
+            path: input.path("dir_path").unwrap_or_else(|_| input.cwd.clone()),
+            only: [input.texts("include_pattern"), input.texts("include")].concat(),
+            shows: match input.tool_input["names_only"] == true {
+                true => Shows::Name,
+                false => Shows::Matches(input.text("pattern")?),
+            },
+            reads_ignored: input.tool_input["no_ignore"] == true,
+        }),
         "exit_plan_mode" => {
             let path = plans().unwrap_or_default().join(input.text("plan_filename")?);
             let plan = files::read_text(&real_path(&path)?)?;

@@ -16,6 +16,7 @@ use countersign_workspace::{Result, Workspace};
 
 use super::state::{ExpectedEdit, Memory, State, Task};
 use countersign_review::steps::Steps;
+use countersign_workspace::secrets::mask;
 
 pub struct Conversation<'a> {
     pub(crate) peer: &'a Peer,
@@ -84,7 +85,7 @@ impl<'a> Conversation<'a> {
             Event::Prompted(prompt) => self.memory.update(|state| {
                 // An agent sends no event for a turn that the developer cuts short.
                 self.end_run(state, Status::Interrupted)?;
-                state.goal = prompt.map(|prompt| prompt.trim().chars().take(2000).collect());
+                state.goal = prompt.map(|prompt| mask(prompt.trim()).chars().take(2000).collect());
                 state.workspace = Some(self.workspace.clone());
                 state
                     .tasks
@@ -112,7 +113,7 @@ impl<'a> Conversation<'a> {
                     .checkpoints()
                     .of_run(run)?
                     .into_iter()
-                    .rfind(|it| it.command == command);
+                    .rfind(|it| it.command == mask(command));
                 open.map_or(Ok(()), |checkpoint| self.peer.checkpoints().cancel(checkpoint))
             }
             Event::CommandAnsweredElsewhere(command) => {
@@ -337,5 +338,5 @@ impl<'a> Conversation<'a> {
 }
 
 fn is_about(proposal: &Proposal, ran: &str) -> bool {
-    matches!(&proposal.subject, Subject::Command { command, .. } if command == ran)
+    matches!(&proposal.subject, Subject::Command { command, .. } if *command == mask(ran))
 }

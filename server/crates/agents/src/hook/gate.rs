@@ -114,11 +114,16 @@ impl Gate<'_> {
         self.decide(offer, caution)
     }
 
-    pub fn read(&self, named: &Path) -> Result<Answer> {
-        match self.conversation.workspace.secret(named) {
-            Some(path) => self.decide(NewProposal::Other(Subject::Read { path }), None),
-            None => Ok(Answer::Pass),
+    /// Asks about each of these secret files in turn, until one is not approved.
+    pub fn read(&self, secrets: impl IntoIterator<Item = PathBuf>) -> Result<Answer> {
+        let mut answer = Answer::Pass;
+        for path in secrets {
+            answer = self.decide(NewProposal::Other(Subject::Read { path }), None)?;
+            if !matches!(answer, Answer::Allow(_)) {
+                break;
+            }
         }
+        Ok(answer)
     }
 
     /// Opens the plan as a review.

@@ -8,6 +8,7 @@ use countersign_review::Peer;
 use countersign_text::lines::without_bom;
 use countersign_workspace::files::{INPUT_LIMIT, read_input};
 use countersign_workspace::paths::real_path;
+use countersign_workspace::secrets::mask;
 use countersign_workspace::{Context, Error, Home, RUN_VARIABLE, Result, Workspace};
 
 use super::gate::Gate;
@@ -51,7 +52,7 @@ pub fn serve(agent: &'static Hooks, home: Home) -> Result<()> {
         gate: Gate { agent, input, conversation, parent },
     };
     match hook.answer() {
-        Ok(answer) => hook.reply(answer),
+        Ok(answer) => hook.reply(answer).inspect(|()| peer.upkeep().erase_secrets()),
         Err(error) if !phase.is_gate() => Err(error),
         Err(_) if conversation.is_stopped()? => hook.print(Answer::Halt(STOPPED.into()), None),
         Err(error) => hook.print(Answer::Deny(format!("Countersign refused this: {error}")), None),
@@ -137,7 +138,8 @@ impl Hook<'_> {
                 };
                 gate.checkpointed(&command, answer)
             }
-            Action::Read(path) => gate.read(&path),
+            Action::Read(path) => gate.read(conversation.workspace.secret(&path)),
+            Action::Search(search) => gate.read(search.secrets(&conversation.workspace)),
             Action::Plan(plan) => gate.plan(&plan),
             Action::Tasks { tasks, whole: true } => {
                 conversation.handle(Event::Tasks { tasks, whole: true }).map(|()| Answer::Pass)
@@ -152,7 +154,8 @@ impl Hook<'_> {
                 // What the developer changes while they decide is not the command's doing. But an
                 // agent that shows its own prompt meanwhile may start the command from there.
                 if !self.agent.has_own_prompt {
-                    self.conversation.handle(Event::CommandEnded(&|open| open == command))?;
+                    self.conversation
+                        .handle(Event::CommandEnded(&|open| open == mask(&command)))?;
                 }
                 let answer = self.gate.command(&command, &folder)?;
                 if matches!(answer, Answer::Ask) {
@@ -175,7 +178,7 @@ impl Hook<'_> {
             Action::Edit(edit) => edit.paths(),
             Action::OpaqueEdit(path) => vec![path],
             Action::Command { command, .. } => {
-                conversation.handle(Event::CommandEnded(&|open| open == command))?;
+                conversation.handle(Event::CommandEnded(&|open| open == mask(&command)))?;
                 if self.agent.has_own_prompt {
                     conversation.handle(Event::CommandAnsweredElsewhere(&command))?;
                 }

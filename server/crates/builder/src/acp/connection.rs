@@ -237,17 +237,11 @@ fn fault(error: protocol::Error) -> Error {
     }
 }
 
-/// The message goes to the store, so it leaves out any key that the agent may have printed.
+/// The message leaves out any key that the agent may have printed.
 async fn with_last_words(mut error: Error, program: &mut Piped) -> Error {
     program.process_tree.end().await;
     if let Some(words) = program.last_words().await {
         error.cause = format!("{}; it wrote: {words}", error.cause);
     }
-    let keys = countersign_workspace::secrets::KEY_VARIABLES
-        .iter()
-        .filter_map(|name| std::env::var(name).ok());
-    for key in keys.filter(|key| key.len() >= 8) {
-        error.cause = error.cause.replace(&key, "[key]");
-    }
-    error
+    Error { cause: countersign_workspace::secrets::mask(&error.cause), ..error }
 }

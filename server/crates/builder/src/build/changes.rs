@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 
 use bstr::ByteSlice;
-use countersign_workspace::secrets::is_secret;
+use countersign_workspace::secrets::is_secret_on_disk;
 use countersign_workspace::{Error, Result, Workspace, git};
 
 use crate::tools::{capped, untrusted};
@@ -16,7 +16,7 @@ pub(super) fn uncommitted(workspace: &Workspace, only: Option<&str>) -> Result<S
     let list = |words: &[&str]| {
         let words = words.iter().copied().chain(["-z", "--"]).chain(only);
         let mut names = git::paths(&workspace.root, words).map_err(failed)?;
-        names.retain(|name| !is_secret(name));
+        names.retain(|name| !is_secret_on_disk(name, &workspace.root.join(name)));
         Result::<_>::Ok(names)
     };
     let changed = list(&["diff", "HEAD", "--relative", "--no-renames", "--name-only"])?;

@@ -40,7 +40,7 @@ pub(super) async fn escalate(
     }
     driver.log(format_args!("escalation {} of {}", plan.escalations.begun, Rounds::CAP))?;
     let mut transcript = Transcript::new(ROLE.to_owned());
-    transcript.user(format!("The goal:\n{}", driver.run()?.goal));
+    transcript.user(format!("The goal:\n{}", driver.goal));
     let mut task = Escalation { driver, toolbox, last_sent_plan: String::new() };
     let given_up = match (Turns { limit: TURNS, ..turns }).work(&mut transcript, &mut task).await {
         Ok(given_up) => given_up,

@@ -41,7 +41,7 @@ pub(super) fn role(settings: &Settings) -> String {
 pub(super) fn opening(driver: &Driver, opening: &Opening) -> Result<String> {
     const MOST_OUTCOMES: usize = 30;
     let run = driver.run()?;
-    let mut text = format!("The goal:\n{}", run.goal);
+    let mut text = format!("The goal:\n{}", driver.goal);
     opening.context.iter().for_each(|context| text.extend(["\n\n", context]));
     if !opening.resumed {
         return Ok(text);

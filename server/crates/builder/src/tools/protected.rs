@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use countersign_review::{Peer, RunId};
 use countersign_workspace::files::FILE_LIMIT;
 use countersign_workspace::paths::{REPOSITORY_FOLDERS, is_run_unasked};
-use countersign_workspace::secrets::is_secret;
+use countersign_workspace::secrets::{is_secret, is_secret_on_disk, may_hold_secrets};
 use countersign_workspace::{Context, Home, Result, Workspace};
 
 use crate::driver::Driver;
@@ -124,7 +124,12 @@ fn find_protected(home: &Home, workspace: &Workspace) -> Protected {
             {
                 found.read_only.push(path.clone());
             }
-            if platform::is_socket_or_pipe(kind) || is_secret(&name) {
+            let has_secret_content = || {
+                kind.is_file()
+                    && may_hold_secrets(&name)
+                    && is_secret_on_disk(workspace.relative(&path), &path)
+            };
+            if platform::is_socket_or_pipe(kind) || is_secret(&name) || has_secret_content() {
                 found.hidden.push(path);
             } else if kind.is_dir() && !is_repository && !is_installed(&path) && path != home.data {
                 folders.push(path);

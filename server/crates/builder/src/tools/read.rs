@@ -8,7 +8,7 @@ use countersign_review::Peer;
 use countersign_review::proposals::Subject;
 use countersign_text::lines::without_bom;
 use countersign_workspace::files::{self, File};
-use countersign_workspace::secrets::is_secret;
+use countersign_workspace::secrets::holds_secrets;
 use countersign_workspace::{Context, Result, Workspace, fail};
 use globset::GlobBuilder;
 use regex::bytes::RegexBuilder;
@@ -159,14 +159,14 @@ impl<'a> Reader<'a> {
         self.log(format_args!("search for {pattern}"))?;
         let regex = RegexBuilder::new(pattern).build().context("the pattern is not valid")?;
         let (unsaved, mut found) = (self.peer.editors().unsaved_paths()?, Vec::new());
-        for path in
-            self.files(given).await?.iter().filter(|path| !is_secret(self.workspace.relative(path)))
-        {
+        for path in self.files(given).await?.iter() {
             let file = match unsaved.contains(path) {
                 true => self.peer.editors().current(path)?.file,
                 false => files::read(path).unwrap_or_default(),
             };
-            let Some(file) = file.filter(File::is_text) else { continue };
+            let is_open =
+                |file: &File| !holds_secrets(self.workspace.relative(path), &file.content);
+            let Some(file) = file.filter(File::is_text).filter(is_open) else { continue };
             let lines = without_bom(&file.content).lines().zip(1..);
             for (line, number) in lines.filter(|(line, _)| regex.is_match(line)) {
                 if found.len() == MOST_MATCHES {

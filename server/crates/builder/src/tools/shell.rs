@@ -60,7 +60,7 @@ impl<'a> Shell<'a> {
         let sandbox = self.sandbox.filter(|_| !given.flag("outside_sandbox"));
         // A command that is allowed for good may run code that autopilot wrote unasked. So it
         // leaves the sandbox without asking only if it was allowed in this run.
-        let allowed = self.driver.run()?.allowed.commands.iter().any(|command| command == line);
+        let allowed = self.driver.run()?.allowed.has_command(line);
         let caution = (self.sandbox.is_some() && sandbox.is_none() && !allowed)
             .then(|| "it would run outside the sandbox".to_owned())
             .or(caution);

@@ -8,7 +8,7 @@ use countersign_text::lines::BOM;
 use countersign_workspace::files::{self, File, Version};
 use countersign_workspace::scan::listing::{self, Node, NodeKind};
 use countersign_workspace::scan::{Folder, FolderState};
-use countersign_workspace::secrets::is_secret;
+use countersign_workspace::secrets::holds_secrets;
 use countersign_workspace::{Hash, Result, count};
 
 use super::checkpoint::Checkpoint;
@@ -39,7 +39,9 @@ impl Snapshots<'_> {
         let workspaces = open.filter(|workspace| workspace.contains(path));
         for workspace in workspaces.collect::<BTreeSet<_>>() {
             let id = self.find_or_create(&workspace)?.id;
-            let is_copied = !is_secret(workspace.relative(path)) && files::read_text(path).is_ok();
+            let is_secret =
+                [from, saved].iter().any(|it| holds_secrets(workspace.relative(path), it));
+            let is_copied = !is_secret && files::read_text(path).is_ok();
             self.store.update(id, |snapshot: &mut Snapshot| {
                 let copy = |text| self.keep_copy(id, text);
                 let texts = if is_copied { Some([copy(from)?, copy(saved)?]) } else { None };

@@ -5,7 +5,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use countersign_workspace::platform::os_string;
-use countersign_workspace::scan::listing::{self, NodeKind};
+use countersign_workspace::scan::listing::{self, NodeKind, Omission};
+use countersign_workspace::secrets::holds_secrets;
 use countersign_workspace::{Error, Hash, Result, Workspace};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
@@ -124,6 +125,31 @@ impl Snapshots<'_> {
             let all = self.store.all::<Snapshot>()?;
             all.iter().filter(|it| it.updated < cutoff).try_for_each(|it| self.delete(it.id))
         })
+    }
+
+    /// Drops each snapshot, to be taken anew. One that a command has yet to be compared with loses
+    /// only its copies of secret files.
+    pub fn drop_secret_copies(&self) -> Result<()> {
+        let open = self.store.all::<Checkpoint>()?;
+        for Snapshot { id, workspace, .. } in self.store.all()? {
+            if !open.iter().any(|open| open.workspace == workspace) {
+                self.delete(id)?;
+                continue;
+            }
+            for (folder, listing) in self.listings(id)? {
+                let (folder, mut nodes) = (Path::new(&folder), listing::decode(&listing));
+                for node in &mut nodes {
+                    let Some(version) = node.version() else { continue };
+                    let (path, copy) = (folder.join(&node.name), self.copy(id, &version.content)?);
+                    if holds_secrets(workspace.relative(&path), &copy) {
+                        node.kind = NodeKind::Uncovered(Omission::Secret);
+                    }
+                }
+                self.put_listing(id, folder, Some(&listing::encode(&nodes)))?;
+            }
+            self.drop_unneeded(id)?;
+        }
+        Ok(())
     }
 
     fn delete(&self, id: SnapshotId) -> Result<()> {

@@ -4,7 +4,7 @@
 use countersign_workspace::files::{self, FILE_LIMIT};
 use countersign_workspace::scan::listing::{self, Node, NodeKind, Omission, Stamp};
 use countersign_workspace::scan::{Folder, FolderState, Scan};
-use countersign_workspace::secrets::is_secret;
+use countersign_workspace::secrets::{holds_secrets, is_secret};
 use countersign_workspace::{Result, Workspace, locks};
 use std::collections::HashSet;
 use std::path::Path;
@@ -101,6 +101,11 @@ impl Snapshots<'_> {
             } else if let Some(why) = omission(&snapshot.workspace, &path, &node.stamp, size) {
                 NodeKind::Uncovered(why)
             } else if let Ok(Some(file)) = files::read(&path) {
+                let relative = snapshot.workspace.relative(&path);
+                if file.mode != files::LINK && holds_secrets(relative, &file.content) {
+                    node.kind = NodeKind::Uncovered(Omission::Secret);
+                    return Ok(());
+                }
                 size += node.stamp.size;
                 NodeKind::copied(&self.keep_copy(snapshot.id, &file.content)?)
             } else {

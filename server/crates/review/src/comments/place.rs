@@ -107,6 +107,7 @@ impl Comments<'_> {
 
     /// Places one file's comments in any text of it, such as an unsaved one, and remembers nothing.
     pub fn place_in(&self, comments: Vec<Comment>, text: Option<&[u8]>) -> Result<Vec<Placed>> {
+        let comments = Vec::from_iter(comments.into_iter().filter_map(|it| self.readable(it)));
         let ranges: Vec<_> = comments.iter().map(|comment| comment.range.as_ref()).collect();
         let spans = match text {
             Some(text) => self.locate(&ranges, text)?,

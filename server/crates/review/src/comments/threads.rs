@@ -67,7 +67,17 @@ impl Comments<'_> {
     }
 
     pub fn get(&self, id: CommentId) -> Result<Comment> {
-        self.store.get(id)
+        let comment = self.readable(self.store.get(id)?);
+        comment.ok_or_else(|| Error::new(format!("there is no comment {id}")))
+    }
+
+    /// What this process may read of a comment. Inside a run, that is only what has been sent.
+    pub(super) fn readable(&self, mut comment: Comment) -> Option<Comment> {
+        if self.store.home.inside_run {
+            require_visible(&comment, Author::Agent).ok()?;
+            comment.replies.retain(|reply| reply.sent);
+        }
+        Some(comment)
     }
 
     /// Rewrites a draft. With a `generation`, only if nobody has changed it since that one.

@@ -104,6 +104,9 @@ impl Gate<'_> {
                 return Err(Error::conflict("it was withdrawn"));
             }
             self.store.put(&Proposal { attended: stored.attended, ..proposal.clone() })?;
+            if proposal.secret {
+                proposal.lend_contents(self.store)?;
+            }
             if let (Some(allowance), Verdict::Approved) = (&decision.allowance, verdict) {
                 let allowed = allowed(&proposal, allowance)?;
                 self.runs().allow(proposal.run, allowed)?;

@@ -1,11 +1,10 @@
-//! What may happen without asking. Pure: it reads nothing but its arguments.
+//! What may happen without asking. It reads no file and no record.
 
 use std::path::Path;
 
 use bstr::ByteSlice;
 use countersign_workspace::Workspace;
 use countersign_workspace::paths::is_run_unasked;
-use countersign_workspace::secrets::is_secret;
 
 use super::weakening::weakening;
 use crate::proposals::{FileChange, Subject, Writer};
@@ -19,8 +18,9 @@ pub enum Ruling {
     Ask(Option<String>),
 }
 
-/// `standing` is what the settings allow for good.
-pub fn judge(subject: &Subject, run: &Run, standing: &Allowed) -> Ruling {
+/// `secret` is a secret file that the subject reads or changes. `standing` is what the settings
+/// allow for good.
+pub fn judge(subject: &Subject, secret: Option<&Path>, run: &Run, standing: &Allowed) -> Ruling {
     let autopilot = run.mode == Mode::Autopilot;
     let allowances = [&run.allowed, standing];
     let care = |path: &Path, reason: &str| {
@@ -34,7 +34,7 @@ pub fn judge(subject: &Subject, run: &Run, standing: &Allowed) -> Ruling {
             if let Some(path) = paths().find(|path| is_run_unasked(path)) {
                 return care(path, "is run by other tools without asking");
             }
-            if let Some(path) = paths().find(|path| is_secret(path)) {
+            if let Some(path) = secret {
                 return care(path, "usually holds secrets");
             }
             autopilot || paths().all(|path| allowances.iter().any(|allowed| allowed.has_path(path)))
@@ -42,12 +42,14 @@ pub fn judge(subject: &Subject, run: &Run, standing: &Allowed) -> Ruling {
         // Only the very same text: anything added to a command can change what it does.
         Subject::Command { command, sandboxed } => {
             (autopilot && *sandboxed)
-                || allowances.iter().any(|allowed| allowed.commands.contains(command))
+                || allowances.iter().any(|allowed| allowed.has_command(command))
         }
-        Subject::Read { path } if is_secret(run.workspace.relative(path)) => {
-            return care(path, "usually holds secrets, and would be sent to the model");
-        }
-        Subject::Read { .. } => true,
+        Subject::Read { .. } => match secret {
+            Some(path) => {
+                return care(path, "usually holds secrets, and would be sent to the model");
+            }
+            None => true,
+        },
         Subject::Tool { scope: None, name, .. } => {
             return Ruling::Ask(Some(format!("the settings declare no scope for {name}")));
         }

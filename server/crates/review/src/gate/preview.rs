@@ -46,7 +46,11 @@ impl Gate<'_> {
                 (Ok(before), Ok(after)) => (before, after),
                 _ => (before, after),
             };
-        Ok(Preview { hash: self.store.keep(&after)?, before, after })
+        let keep = || {
+            let hash = self.store.keep(&after)?;
+            proposal.secret.then(|| self.store.lend_secret(id, &hash)).transpose().map(|_| hash)
+        };
+        Ok(Preview { hash: self.store.write(keep)?, before, after })
     }
 
     /// What an agent that writes for itself may write: each file as it is now, and with what the

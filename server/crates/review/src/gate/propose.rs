@@ -1,8 +1,10 @@
 //! Makes a proposal: confines it to the workspace, cuts it into hunks, and asks the policy.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use countersign_workspace::files::{self, FILE_LIMIT};
+use countersign_workspace::secrets::holds_secrets;
 use countersign_workspace::{Error, Result, Workspace, fail};
 
 use super::decide::{Decider, Gate};
@@ -53,6 +55,7 @@ impl Gate<'_> {
         let standing = settings::load(self.store, &self.store.get::<Run>(run)?.workspace)?.allow;
         self.store.write(|| {
             let run: Run = self.store.get(run)?;
+            let secret = secret_file(&run.workspace, &new);
             let (subject, caution) = match new {
                 NewProposal::Edit { changes, writer } => {
                     let caution = caution.or_else(|| policy::caution(&run.workspace, &changes));
@@ -61,7 +64,8 @@ impl Gate<'_> {
                 }
                 NewProposal::Other(subject) => (subject, caution),
             };
-            let (allowed, caution) = match (policy::judge(&subject, &run, &standing), caution) {
+            let ruling = policy::judge(&subject, secret.as_deref(), &run, &standing);
+            let (allowed, caution) = match (ruling, caution) {
                 (Ruling::Allow, None) => (true, None),
                 (Ruling::Allow, caution) => (false, caution),
                 (Ruling::Ask(reason), caution) => (false, caution.or(reason)),
@@ -87,9 +91,13 @@ impl Gate<'_> {
                     ],
                     remarks: Vec::new(),
                     attended: false,
+                    secret: secret.is_some(),
                 };
                 if proposal.holds_up_its_run() && !run.status.is_live() {
                     return Err(Error::conflict(format!("run {} is {}", run.id, run.status)));
+                }
+                if proposal.secret {
+                    proposal.lend_contents(self.store)?;
                 }
                 Ok(proposal)
             })
@@ -145,5 +153,22 @@ impl Gate<'_> {
             fail!("the edit changes nothing");
         }
         Ok(files)
+    }
+}
+
+/// The first secret file that would be read or changed. An edit can also make a file one.
+fn secret_file(workspace: &Workspace, new: &NewProposal) -> Option<PathBuf> {
+    let secret_of = |change: &FileChange| {
+        [&change.path].into_iter().chain(&change.renamed_to).find_map(|named| {
+            let (path, mut sides) =
+                (workspace.root.join(named), change.before.iter().chain(&change.after));
+            let holds = sides.any(|side| holds_secrets(workspace.relative(&path), &side.content));
+            workspace.secret(named).or(holds.then_some(path))
+        })
+    };
+    match new {
+        NewProposal::Edit { changes, .. } => changes.iter().find_map(secret_of),
+        NewProposal::Other(Subject::Read { path }) => workspace.secret(path),
+        NewProposal::Other(_) => None,
     }
 }

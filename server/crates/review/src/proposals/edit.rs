@@ -94,6 +94,20 @@ impl FileEdit {
         [&self.path].into_iter().chain(&self.renamed_to)
     }
 
+    pub(crate) fn contents(&self) -> impl Iterator<Item = &Hash> {
+        let sides = self.before.iter().chain(&self.after).map(|side| &side.content);
+        sides.chain(self.amended.iter().flat_map(|amended| [&amended.shown, &amended.typed]))
+    }
+
+    /// What was `read` of this file's contents, or `None` if they were a secret's and are erased.
+    pub(super) fn unless_erased<T>(&self, store: &Store, read: Result<T>) -> Result<Option<T>> {
+        let is_erased = |content| store.has_content(content).is_ok_and(|has| !has);
+        match read {
+            Err(_) if self.contents().any(is_erased) => Ok(None),
+            read => read.map(Some),
+        }
+    }
+
     pub(super) fn title(&self, workspace: &Workspace) -> String {
         let name = workspace.name(&self.path);
         match (&self.before, &self.after, &self.renamed_to) {

@@ -10,7 +10,7 @@ use countersign_workspace::files::{self, File, Side};
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::edit::Change;
+use super::edit::{Change, FileEdit};
 use super::proposal::{Proposal, Verdict};
 use super::waiting::Proposals;
 
@@ -46,9 +46,12 @@ pub enum HunkKind {
 
 impl Proposals<'_> {
     /// Each file as the proposal takes it to be now. The lines of its hunks count in this content.
+    /// Only a proposal that no longer waits can lack one.
     pub fn expected(&self, proposal: &Proposal) -> Result<Vec<(PathBuf, Option<File>)>> {
         let applied = proposal.applied();
-        let sides = proposal.numbered_files().map(|(edit, at)| edit.with(self.store, &applied[at]));
+        let sides = proposal.numbered_files().filter_map(|(edit, at)| {
+            edit.unless_erased(self.store, edit.with(self.store, &applied[at])).transpose()
+        });
         sides.map(|side| side.map(|Side { path, file }| (path, file))).collect()
     }
 
@@ -56,7 +59,11 @@ impl Proposals<'_> {
     pub fn hunks(&self, proposal: &Proposal) -> Result<Vec<Hunk>> {
         let (applied, mut hunks) = (proposal.applied(), Vec::new());
         for (edit, at) in proposal.numbered_files() {
-            let [before, after] = [self.store.load(&edit.before)?, self.store.load(&edit.after)?];
+            let load = || Ok([self.store.load(&edit.before)?, self.store.load(&edit.after)?]);
+            let Some([before, after]) = edit.unless_erased(self.store, load())? else {
+                hunks.extend(at.map(|at| erased_hunk(proposal, edit, at)));
+                continue;
+            };
             let texts = [&before, &after].map(|file| match file {
                 Some(file) if file.is_text() => &file.content[..],
                 _ => &[],
@@ -116,6 +123,20 @@ impl Proposals<'_> {
             }
         }
         Ok(hunks)
+    }
+}
+
+fn erased_hunk(proposal: &Proposal, edit: &FileEdit, at: usize) -> Hunk {
+    Hunk {
+        number: at + 1,
+        path: edit.path.clone(),
+        kind: HunkKind::Change,
+        verdict: proposal.verdicts[at],
+        title: format!("{}; its text was erased with the secrets", edit.title(&proposal.workspace)),
+        diff: String::new(),
+        removed: String::new(),
+        added: String::new(),
+        lines: 0..0,
     }
 }
 

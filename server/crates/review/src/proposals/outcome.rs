@@ -37,8 +37,9 @@ impl Proposals<'_> {
         }
         for file in proposal.files() {
             let Some(amended) = &file.amended else { continue };
-            let (shown, typed) =
-                (self.store.content(&amended.shown)?, self.store.content(&amended.typed)?);
+            let load =
+                || Ok((self.store.content(&amended.shown)?, self.store.content(&amended.typed)?));
+            let Some((shown, typed)) = file.unless_erased(self.store, load())? else { continue };
             if shown != typed {
                 let name = proposal.workspace.name(&file.path);
                 let _ =

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use countersign_text::visible::one_line;
-use countersign_workspace::{Workspace, count};
+use countersign_workspace::{Result, Workspace, count};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::edit::{FileEdit, Writer};
 use crate::settings::ToolScope;
 use crate::steps::{Step, StepId};
+use crate::store::Store;
 use crate::{ProposalId, RunId, record};
 
 /// What a proposal is about never changes, so a decision on its id binds to its exact content.
@@ -29,6 +30,9 @@ pub struct Proposal {
     pub remarks: Vec<Remark>,
     /// A process holds this proposal's lock while it waits, and its death withdraws the proposal.
     pub(crate) attended: bool,
+    /// It changes a secret file, so its contents are erased once it is over.
+    #[serde(default)]
+    pub(crate) secret: bool,
 }
 
 record!(Proposal, ProposalId, "proposals", "proposal");
@@ -130,6 +134,11 @@ impl Proposal {
             Subject::Edit { files, .. } => files,
             _ => &[],
         }
+    }
+
+    pub(crate) fn lend_contents(&self, store: &Store) -> Result<()> {
+        let mut contents = self.files().iter().flat_map(FileEdit::contents);
+        contents.try_for_each(|content| store.lend_secret(self.id, content))
     }
 
     /// Each file with the index in `verdicts` of each of its hunks.

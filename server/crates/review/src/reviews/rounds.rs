@@ -110,8 +110,8 @@ impl Reviews<'_> {
         decision: ReviewDecision,
         note: Option<&str>,
     ) -> Result<Outcome> {
-        if decision.approves() {
-            self.store.home.require_developer("approve")?;
+        if decision != ReviewDecision::Close {
+            self.store.home.require_developer("decide a review")?;
         }
         let note = note.filter(|note| !note.trim().is_empty());
         files::check_size("the note", note.map_or(0, str::len), crate::comments::LIMIT)?;

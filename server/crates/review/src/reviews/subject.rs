@@ -1,13 +1,13 @@
 //! Gathers the files of a review.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use countersign_text::lines::without_bom;
 use countersign_workspace::files::{File, saved_text};
 use countersign_workspace::paths::real_path;
-use countersign_workspace::secrets::is_secret;
+use countersign_workspace::secrets::holds_secrets;
 use countersign_workspace::{Result, Workspace, fail, git};
 
 use crate::comments::Target;
@@ -83,8 +83,11 @@ impl ReviewSubject {
                 base: None,
             });
             let file = deleted.or_else(|| read(workspace, path));
-            let differs =
-                |file: &Reviewed| base.is_text() && !file.text.lines().eq(base.content.lines());
+            let differs = |file: &Reviewed| {
+                base.is_text()
+                    && !holds_secrets(Path::new(&*name), &base.content)
+                    && !file.text.lines().eq(base.content.lines())
+            };
             files.extend(
                 file.filter(differs).map(|file| Reviewed { base: Some(base.content), ..file }),
             );
@@ -98,6 +101,6 @@ impl ReviewSubject {
 
 /// What was not asked for by name is left out if it is not text or usually holds secrets.
 fn read(workspace: &Workspace, path: PathBuf) -> Option<Reviewed> {
-    let text = (!is_secret(workspace.relative(&path))).then(|| saved_text(&path))??;
+    let text = saved_text(&path).filter(|text| !holds_secrets(workspace.relative(&path), text))?;
     Some(Reviewed { path, text, base: None })
 }

@@ -6,6 +6,9 @@ CREATE TABLE conversations (
 );
 CREATE UNIQUE INDEX conversations_by_key ON conversations (key);
 
+-- The contents that are erased once a proposal to change a secret file is over.
+CREATE TABLE lent (proposal INTEGER NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (proposal, hash));
+
 -- A build's requirements and escalations, under the id of its run.
 CREATE TABLE ledgers (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use countersign_workspace::Result;
 
 use super::database::{Store, failed, store_path};
+use super::secret_contents::is_needed;
 
 /// The tables that a backup holds besides contents: those of records, and the plain ones. The
 /// rest can be made again, or means nothing once its process is gone.
@@ -61,9 +62,14 @@ impl Store {
                 [],
             )?;
         }
-        let new = "INSERT INTO main.contents SELECT * FROM other.contents WHERE hash IN
-                   (SELECT hash FROM other.contents EXCEPT SELECT hash FROM main.contents)";
-        self.execute(new, [])
+        // What is only lent to a proposal is never backed up.
+        let new = format!(
+            "INSERT INTO main.contents SELECT * FROM other.contents WHERE hash IN (
+                SELECT hash FROM other.contents EXCEPT SELECT hash FROM main.contents
+                EXCEPT SELECT hash FROM other.lent WHERE NOT ({}))",
+            is_needed("other", "lent.hash")
+        );
+        self.execute(&new, [])
     }
 
     /// The transaction is deferred, so that the other store is only read and its writers go on.
@@ -78,15 +84,16 @@ impl Store {
         result.and_then(|()| self.sync())
     }
 
-    /// Deletes the contents that were last stored before `cutoff` and that no record names.
-    pub fn prune_contents(&self, cutoff: u64) -> Result<()> {
+    /// Deletes the contents that were last stored before `cutoff` and that neither a record nor
+    /// the text `spared` names.
+    pub fn prune_contents(&self, cutoff: u64, spared: &str) -> Result<()> {
         let named = RECORDS.iter().chain(&["snapshots", "conversations"]).map(|table| {
             format!("SELECT atom FROM {table}, json_tree(record) WHERE type = 'text' AND length(atom) = 32")
         });
         let named = named.collect::<Vec<_>>().join(" UNION ");
         self.execute(
-            &format!("DELETE FROM contents WHERE stored < ? AND hash NOT IN ({named})"),
-            [cutoff as i64],
+            &format!("DELETE FROM contents WHERE stored < ? AND hash NOT IN ({named}) AND NOT instr(?, hash)"),
+            rusqlite::params![cutoff as i64, spared],
         )?;
         self.rows("PRAGMA incremental_vacuum", [], |_| Ok(())).map(drop)
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use super::masking::to_stored;
 use countersign_workspace::paths::real_path;
 use countersign_workspace::platform::{file_id, private_file};
 use countersign_workspace::{Context, Error, ErrorKind, Home, Result, locks, wake};
@@ -156,13 +157,14 @@ impl Store {
         })
     }
 
+    /// Tokens in the record's free text are masked in what is stored.
     pub fn put<R: Record>(&self, record: &R) -> Result<()> {
         let sql = format!(
             "INSERT INTO {} (id, record) VALUES (?1, ?2)
              ON CONFLICT DO UPDATE SET record = ?2 WHERE record <> ?2",
             R::TABLE
         );
-        self.execute(&sql, params![record.id().into(), serde_json::to_string(record)?])
+        self.execute(&sql, params![record.id().into(), to_stored(R::TABLE, record)?])
     }
 
     pub fn find<R: Record>(&self, id: R::Id) -> Result<Option<R>> {
@@ -261,6 +263,11 @@ pub fn backup_path(home: &Home) -> PathBuf {
     home.data.join("backup.db")
 }
 
+/// A file that is there from the migration of a store of format 1 until all has been scrubbed.
+pub fn unscrubbed_marker(home: &Home) -> PathBuf {
+    home.data.join("unscrubbed")
+}
+
 /// A store that is empty or gone while its backup is there has lost its content.
 pub(super) fn is_lost(home: &Home) -> bool {
     !store_path(home).metadata().is_ok_and(|file| file.len() > 0) && backup_path(home).exists()
@@ -278,8 +285,10 @@ fn connect(home: &Home, path: &Path) -> Result<Connection> {
         let format: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         let mode: String = connection.pragma_query_value(None, "journal_mode", |row| row.get(0))?;
         // `Store::write` syncs each commit itself.
-        connection
-            .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216")?;
+        connection.execute_batch(
+            "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216;
+             PRAGMA secure_delete = ON",
+        )?;
         Ok((connection, format as usize, mode))
     };
     let (mut connection, format, mode) = open().map_err(failed)?;
@@ -290,6 +299,9 @@ fn connect(home: &Home, path: &Path) -> Result<Connection> {
     // A store that was loaded from a dump may have today's format, but has no log.
     if format < MIGRATIONS.len() || mode != "wal" {
         let _alone = locks::lock(home, "migrate")?;
+        if format == 1 {
+            File::create(unscrubbed_marker(home)).context("cannot note that a scrub is due")?;
+        }
         let modes = "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL";
         connection.execute_batch(modes).map_err(failed)?;
         let migrated = Migrations::from_slice(MIGRATIONS).to_latest(&mut connection);

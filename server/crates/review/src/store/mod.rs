@@ -5,10 +5,13 @@ mod backup;
 mod contents;
 mod damage;
 mod database;
+mod masking;
+mod scrub;
+mod secret_contents;
 mod table;
 #[cfg(test)]
 mod tests;
 
 pub use self::damage::{backups_set_aside, is_damaged, restore_hint, set_aside_if_damaged};
-pub use self::database::{Record, Store, UPKEEP_LOCK, backup_path, within};
+pub use self::database::{Record, Store, UPKEEP_LOCK, backup_path, unscrubbed_marker, within};
 pub use self::table::{OwnRecord, Table};

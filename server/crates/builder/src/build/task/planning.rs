@@ -19,7 +19,7 @@ impl BuildTask<'_, '_> {
     /// has. If the model skipped planning, the goal becomes the only step.
     pub(super) async fn begin_work(&mut self) -> Result<bool, Halt> {
         if self.stage == Stage::Planning {
-            let goal = self.driver.run()?.goal;
+            let goal = self.driver.goal.clone();
             self.plan(vec![NewStep::titled(goal.lines().next().unwrap_or_default())], None).await?;
         }
         self.await_start().await?;

@@ -1,0 +1,95 @@
+//! Rids the data of version 0.1.0 of the secrets that it kept, once. Comments stay as they are, and
+//! so does every content that the journal names, so that each undo still works.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use countersign_workspace::files::{self, File};
+use countersign_workspace::secrets::{holds_secrets, mask};
+use countersign_workspace::{Context, Hash, Home, Result, locks};
+
+use crate::checkpoints::Snapshots;
+use crate::proposals::Proposal;
+use crate::reviews::Review;
+use crate::store::{Store, UPKEEP_LOCK, backup_path, unscrubbed_marker};
+
+/// Each step can be done twice, so a scrub that is cut short is simply begun again.
+pub fn scrub_if_due(store: &Store) -> Result<()> {
+    let (home, marker) = (&store.home, unscrubbed_marker(&store.home));
+    if !marker.exists() || locks::is_held(home, UPKEEP_LOCK) {
+        return Ok(());
+    }
+    let _alone = locks::lock(home, UPKEEP_LOCK)?;
+    if !marker.exists() {
+        return Ok(());
+    }
+    scrub_store(store)?;
+    let set_aside = entries(&home.data.join("damaged"));
+    let set_aside = set_aside.flat_map(|at| ["backup.db", "restored.db"].map(|name| at.join(name)));
+    for backup in set_aside.chain([backup_path(home)]).filter(|backup| backup.exists()) {
+        // A damaged backup must not keep the rest from being scrubbed.
+        if let Err(error) = Store::at(home, &backup).and_then(|backup| scrub_store(&backup)) {
+            tracing::warn!("cannot scrub {}: {error}", backup.display());
+        }
+    }
+    scrub_files(home)?;
+    fs::remove_file(&marker).context(marker.display())
+}
+
+fn scrub_store(store: &Store) -> Result<()> {
+    store.write(|| {
+        store.mask_all_records()?;
+        let holds = |relative: &Path, content: &Hash| {
+            holds_secrets(relative, &store.content(content).unwrap_or_default())
+        };
+        for mut proposal in store.all::<Proposal>()? {
+            proposal.secret = proposal.files().iter().any(|file| {
+                let mut paths = file.paths().map(|path| proposal.workspace.relative(path));
+                paths.any(|path| file.contents().any(|content| holds(path, content)))
+            });
+            if proposal.secret {
+                store.put(&proposal)?;
+                proposal.lend_contents(store)?;
+            }
+        }
+        for mut review in store.select::<Review>("NOT open", [])? {
+            review.files.retain(|file| {
+                let mut sides = file.base.iter().chain([&file.text]);
+                !sides.any(|side| holds(review.workspace.relative(&file.path), side))
+            });
+            store.put(&review)?;
+        }
+        Snapshots { store }.drop_secret_copies()
+    })?;
+    store.erase_lent_secrets()?;
+    // A content that no record names has no path to be judged by, and may be a secret's preview.
+    store.prune_contents(i64::MAX as u64, &named_by_prompts(&store.home))?;
+    store.compact()
+}
+
+/// The records of unfinished prompts, which name the contents that they were begun on.
+fn named_by_prompts(home: &Home) -> String {
+    let prompts = entries(&home.data.join("prompts"));
+    prompts.filter_map(|folder| fs::read_to_string(folder.join(".prompt.json")).ok()).collect()
+}
+
+fn scrub_files(home: &Home) -> Result<()> {
+    let under = |folder| entries(&home.data.join(folder));
+    // These are made again when they are next needed, or are no longer used.
+    let indexes = under("index").filter(|path| path.extension().is_some_and(|it| it != "lock"));
+    for path in indexes.chain(under("plans")).chain(under("sessions")) {
+        fs::remove_file(&path).context(path.display())?;
+    }
+    let logs = ["countersign.log", "countersign.log.old"].map(|name| home.data.join(name));
+    let added = under("added").flat_map(|folder| entries(&folder));
+    for path in added.filter(|path| path.extension().is_some_and(|it| it == "md")).chain(logs) {
+        if let Ok(text) = fs::read_to_string(&path) {
+            files::write(&path, &File { content: mask(&text).into(), mode: 0o600 })?;
+        }
+    }
+    Ok(())
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}

@@ -1,0 +1,97 @@
+//! Which files hold secrets, by name or by content. Such a file is left out of undo and of diffs,
+//! so the content counts only where a file is there to hold it: never in source code or prose.
+
+use std::io::Read;
+use std::path::Path;
+
+use countersign_text::lines::without_bom;
+
+use super::tokens::{self, Certainty};
+use crate::paths::parts;
+
+/// So much of a file's start is searched. Files of credentials are small.
+const SEARCHED: usize = 64 << 10;
+/// What marks a file as a sample of a secret one.
+const SAMPLES: &str = "example sample template dist";
+
+/// Whether a file of this workspace-relative path usually holds secrets, whatever is in it.
+pub fn is_secret(path: &Path) -> bool {
+    const FOLDERS: &str = ".ssh .aws .gnupg .kube";
+    const NAMES: &str = ".env .dev.vars .netrc _netrc .npmrc .pypirc .pgpass .my.cnf .s3cfg \
+        .git-credentials .htpasswd .vault-token .dockercfg credentials.json credentials.toml \
+        secrets.json secrets.toml secrets.yaml secrets.yml service-account.json service_account.json";
+    const STARTS: &str = ".env. .env- .env_ .dev.vars.";
+    const ENDINGS: &str = ".env .pem .key .p8 .p12 .pfx .ppk .jks .keystore .kdbx .kubeconfig \
+        .tfstate .tfstate.backup .tfvars .tfvars.json";
+    const SSH_KEYS: &str = "id_rsa id_dsa id_ecdsa id_ed25519";
+    let name = name_of(path);
+    let starts = |list: &str| list.split(' ').any(|start| name.starts_with(start));
+    is_among(NAMES, &name)
+        || ENDINGS.split(' ').any(|ending| name.ends_with(ending))
+        || (starts(STARTS) && !name.rsplit('.').take(1).any(|ending| is_among(SAMPLES, ending)))
+        || (starts(SSH_KEYS) && !name.contains('.'))
+        || parts(path).any(|part| is_among(FOLDERS, &part))
+}
+
+/// Whether a file of this workspace-relative path, with this content, holds secrets.
+pub fn holds_secrets(path: &Path, content: &[u8]) -> bool {
+    const TEST_FOLDERS: &str = "test tests __tests__ spec testdata fixtures __fixtures__";
+    if is_secret(path) {
+        return true;
+    }
+    let start = without_bom(&content[..content.len().min(SEARCHED)]);
+    let text = start.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let mut lines = text.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#'));
+    if lines.clone().next().is_some_and(tokens::opens_private_key) {
+        return true;
+    }
+    let least = match lines.all(sets_variable) {
+        true => Certainty::Likely,
+        false if may_hold_secrets(path) => Certainty::Certain,
+        false => return false,
+    };
+    !is_sample(&name_of(path))
+        && !parts(path).any(|part| is_among(TEST_FOLDERS, &part))
+        && tokens::find(text).iter().any(|token| token.certainty >= least)
+}
+
+/// [`holds_secrets`] for the file at `path`, which the workspace calls `relative`.
+pub fn is_secret_on_disk(relative: &Path, path: &Path) -> bool {
+    let mut start = Vec::new();
+    // Opening a pipe would wait for its writer. What cannot be read is judged by its name.
+    if path.is_file() {
+        let file = std::fs::File::open(path);
+        let _ = file.and_then(|file| file.take(SEARCHED as u64).read_to_end(&mut start));
+    }
+    holds_secrets(relative, &start)
+}
+
+/// Whether settings or keys are saved under such a name. A walk of many files opens only these.
+pub fn may_hold_secrets(path: &Path) -> bool {
+    const EXTENSIONS: &str = "json jsonc yaml yml toml ini cfg cnf conf config properties xml \
+        plist vars txt asc ovpn token secret secrets credentials local dev prod production staging \
+        bak backup old orig";
+    let name = name_of(path);
+    let extension = Path::new(&name).extension().map(|it| it.to_string_lossy());
+    is_secret(path)
+        || (extension.is_none_or(|it| is_among(EXTENSIONS, &it)) && !name.contains("-lock."))
+}
+
+/// Whether a line is `NAME=value`, as every line of a `.env` is.
+fn sets_variable(line: &str) -> bool {
+    let name = line.strip_prefix("export ").unwrap_or(line).split_once('=').map(|pair| pair.0);
+    name.is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'))
+}
+
+fn is_sample(name: &str) -> bool {
+    name.split(['.', '-', '_']).any(|part| is_among(SAMPLES, part))
+}
+
+/// In lower case.
+fn name_of(path: &Path) -> String {
+    parts(path).next_back().unwrap_or_default().to_string()
+}
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|own| own == word)
+}
