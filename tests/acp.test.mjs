@@ -133,8 +133,8 @@ test("a write that differs from the approved one is flagged, and one made unaske
   assert.match(w.ok("show", newest().id), /a was not written as it was approved/);
   assert.match(noted("prompt")[1], /-A\n\+OTHER/);
   const offer = await waiting(/^keep or revert/);
-  assert.deepEqual(offer.hunks.map((hunk) => hunk.path), ["gone", "unasked"]);
-  w.ok("deny", offer.id, "--hunk", 2);
+  assert.deepEqual(offer.hunks.map((hunk) => hunk.path), ["a", "gone", "unasked"]);
+  w.ok("deny", offer.id, "--hunk", 3);
   assert.deepEqual([w.exists("unasked"), w.exists("gone")], [false, false]);
   w.ok("undo", "--yes");
   assert.deepEqual([w.read("a"), w.read("gone")], ["a\n", "g\n"]);

@@ -17,8 +17,8 @@ test("without a terminal it plays the script to its end and undoes it, and asks 
   const { w, model } = await site(t, {}, []);
   const { status, stdout, stderr } = await w.start("demo").done;
   assert.equal(status, 0, stderr);
-  assert.match(stderr, /replies are scripted[^]*\+def total\(items, discount=0\):[^]*python3 -B -m unittest/);
-  assert.match(stdout, /done[^]*Undid run r1: 2 files/);
+  assert.match(stderr, /replies are scripted[^]*Take care: it may weaken a test[^]*Kept 3 hunks[^]*\+def total\(items, discount=0\):[^]*python3 -B -m unittest/);
+  assert.match(stdout, /done[^]*Undid run r3: 2 files/);
   assert.deepEqual([invoice(w), model.requests, fs.readdirSync(w.root)], [ORIGINAL, [], []]);
   assert.match(w.run("demo", "--in", "terminal").stderr, /there is no terminal/);
 });
@@ -35,14 +35,16 @@ test("it opens Neovim with its own plugin, and leaving stops the run", async (t)
   await terminal.until(() => invoice(w).includes("discount=0"));
   terminal.type(":qa\n");
   assert.equal(await terminal.ended(), 0);
-  await terminal.see(/r1 +stopped/);
+  await terminal.see(/r3 +stopped/);
   assert.match(invoice(w), /cents \/\/ 100/, "the hunk that still waited was not applied");
 });
 
 test("in the terminal it uses the model that is set up", async (t) => {
   const { w, model } = await site(t, {}, [plan("Look", "Think"), complete(), complete()], { otherwise: "All done." });
   const terminal = startTerminal(w, ["countersign", "demo", "--in", "terminal"]);
-  await terminal.see(/It uses openai:scripted[^]*approve/);
+  await terminal.see(/2 of 2 files left[^]*test_customers\.py[^]*k keep/);
+  terminal.type("q\n");
+  await terminal.see(/Now the Builder[^]*approve/);
   terminal.type("y\n");
   assert.equal(await terminal.ended(), 0);
   assert.match(model.requests[0].raw, /percentage discount/);

@@ -124,15 +124,16 @@ test("hunks are kept or reverted one by one, and undo and redo still work", (t) 
   assert.equal(w.read("f"), "a\nx\nmine\ny\nc\n");
 });
 
-test("hunks that a later run rewrites stop waiting", (t) => {
+test("a hunk that a later run rewrites waits as one, and no earlier listing covers it", (t) => {
   const w = world(t, { f: "a\nx\nb\n" });
   w.ok(sh("sed -i 's/[ab]/&1/' f"));
+  const [earlier] = w.json("pending");
   w.ok(sh("sed -i 's/a1/a2/' f"));
-  assert.deepEqual(hunks(w), [["f:3"], ["f:1"]]);
-  w.ok("deny", "p1");
-  assert.equal(w.read("f"), "a2\nx\nb\n");
-  w.ok("approve", w.ok("propose", "--no-wait", { input: "--- a/f\n+++ b/f\n@@ -1,2 +1,2 @@\n-a2\n+a3\n x\n" }));
-  assert.deepEqual(hunks(w), []);
+  assert.equal(w.run("approve", earlier.id, "--hunk", 1).status, 1);
+  w.ok("approve", earlier.id);
+  assert.deepEqual(hunks(w), [["f:1"]]);
+  w.ok("deny", w.json("pending")[0].id);
+  assert.deepEqual([w.read("f"), hunks(w)], ["a\nx\nb1\n", []]);
 });
 
 test("an editor offers to revert what a killed run wrote, with no command in between", async (t) => {
@@ -142,7 +143,7 @@ test("an editor offers to revert what a killed run wrote, with no command in bet
   await started(w, "../began");
   client.open("f");
   await exec.kill();
-  await client.run(await client.action("f", 0, /^Deny/));
+  await client.run(await client.action("f", 0, /^Revert/));
   await w.until(() => w.read("f") === "a\n");
 });
 

@@ -17,7 +17,7 @@ test("the release archive holds every part, and its program runs the demo outsid
     assert.ok(fs.statSync(w.path(part)).size > 0, part);
   }
   assert.match(w.ok("-c", "source completions/countersign.bash && complete -p countersign", { program: "bash" }), /-F _countersign/);
-  assert.match(w.ok("demo", { program: w.path("bin/countersign"), env: { PATH: "/usr/bin:/bin" } }), /Undid run r1: 2 files/);
+  assert.match(w.ok("demo", { program: w.path("bin/countersign"), env: { PATH: "/usr/bin:/bin" } }), /Undid run r3: 2 files/);
 });
 
 test("every link in the manual leads to a file, and to a heading in it", () => {

@@ -7,8 +7,9 @@ import { program, withCleanup } from "../search/corpus.mjs";
 import { anchors, decisions, idle, keystrokes, startup } from "./editing.mjs";
 import { limits } from "./limits.mjs";
 import { tree } from "./trees.mjs";
+import { unread } from "./unread.mjs";
 
-const GROUPS = { anchors, startup, decisions, keystrokes, tree, idle, limits };
+const GROUPS = { anchors, startup, decisions, keystrokes, tree, idle, limits, unread };
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { scale: { type: "string", multiple: true, default: ["1", "10"] } } });
 const binary = program();
 

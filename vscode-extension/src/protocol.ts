@@ -2,17 +2,18 @@
 
 export const PROTOCOL = 1;
 
-export const NOTIFICATIONS = ["countersign/runProgress", "countersign/comments", "countersign/proposals", "countersign/reviews", "countersign/didWrite", "countersign/answer", "countersign/tourStop"] as const;
+export const NOTIFICATIONS = ["countersign/runProgress", "countersign/comments", "countersign/proposals", "countersign/unread", "countersign/reviews", "countersign/didWrite", "countersign/answer", "countersign/tourStop"] as const;
 
 /**
  * One thing that can be done, as a code action or in a client's own menus and buttons.
  */
 export type Action = { kind: ActionKind, title: string, } & ({ "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard });
+export type Action = { kind: ActionKind, title: string, } & ({ "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard });
 
 /**
  * What an action does, so that a client can give it a button or a key without reading its title.
  */
-export type ActionKind = "approve" | "deny" | "approveWithNote" | "denyWithReason" | "approveFile" | "denyFile" | "approveAndAllow" | "amend" | "answer" | "requestChanges" | "requestChangesWithNote" | "close" | "reply" | "edit" | "apply" | "resolve" | "delete" | "plan" | "start" | "stop" | "resume" | "resumeAndRaise" | "undo" | "undoStep" | "redo" | "saveRecipe";
+export type ActionKind = "approve" | "deny" | "approveWithNote" | "denyWithReason" | "approveFile" | "denyFile" | "approveAndAllow" | "amend" | "answer" | "requestChanges" | "requestChangesWithNote" | "close" | "keep" | "revert" | "revertWithReason" | "reply" | "edit" | "apply" | "resolve" | "delete" | "plan" | "start" | "stop" | "resume" | "resumeAndRaise" | "undo" | "undoStep" | "redo" | "saveRecipe";
 
 export type AddComment = {
 /**
@@ -26,7 +27,11 @@ range?: Range,
 /**
  * The text that `range` counts in, if not the current one. A prompt fills this in.
  */
-base?: Hash, kind?: CommentKind,
+base?: Hash,
+/**
+ * `base` is the old side of a diff, on which the comment stays.
+ */
+old?: boolean, kind?: CommentKind,
 /**
  * The comment, or a suggestion's replacement.
  */
@@ -170,14 +175,67 @@ export type ChooseModel = {
 text?: string, uri?: string, };
 
 /**
+ * One row of the screen of changed files, whether it is unread or proposed.
+ */
+export type ChangedFileView = { uri: string,
+/**
+ * From the workspace's root, and safe to draw.
+ */
+name: string, status: FileStatus,
+/**
+ * How many lines it adds and removes.
+ */
+added: number, removed: number,
+/**
+ * Why it needs more care than most.
+ */
+care: string | null,
+/**
+ * Why it is folded.
+ */
+folded: string | null,
+/**
+ * Files are read in the order of these strings.
+ */
+order: string,
+/**
+ * The file at `uri` is the new side. Otherwise it is the old one, and the change is not made yet.
+ */
+isMade: boolean,
+/**
+ * Fetches the text of both sides: `countersign.unreadSides`, or `countersign.preview`.
+ */
+sides: Command, hunks: Array<ChangedHunkView>,
+/**
+ * Those on the whole file.
+ */
+actions: Array<Action>, };
+
+export type ChangedHunkView = { id: string,
+/**
+ * Its 0-based first line in the file at `uri`, and how many lines it has there.
+ */
+line: number, count: number,
+/**
+ * Its lines on the other side, safe to draw.
+ */
+other: Array<string>,
+/**
+ * What changed that is not lines, or why its lines cannot be shown.
+ */
+note: string | null, runs: Array<RunId>, actions: Array<Action>, };
+
+/**
  * A `workspace/executeCommand` request, whose `arguments` hold this one `argument`.
  */
 export type Command = { "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard };
+export type Command = { "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard };
 
 /**
  * Each command's argument and result, by its name.
  */
 export type Commands = { "countersign.comment": Signature<AddComment, CommentAdded>, "countersign.editComment": Signature<EditComment, Done>, "countersign.reply": Signature<ReplyToComment, Done>, "countersign.resolve": Signature<ResolveComment, Done>, "countersign.deleteComment": Signature<DeleteComment, Done>, "countersign.applyComment": Signature<ApplyComment, Done>, "countersign.placeComment": Signature<PlaceComment, Done>, "countersign.send": Signature<SendComments, CommentsSent>, "countersign.approve": Signature<Approve, Done>, "countersign.deny": Signature<Deny, Done>, "countersign.preview": Signature<PreviewFile, Previewed>, "countersign.amend": Signature<Amend, PromptOpened>, "countersign.decideReview": Signature<DecideReview, Done>, "countersign.build": Signature<Build, RunStarted>, "countersign.repair": Signature<Repair, RepairResult>, "countersign.ask": Signature<Ask, Asked>, "countersign.cancelAsk": Signature<CancelAsk, Quiet>, "countersign.tour": Signature<Tour, Quiet>, "countersign.request": Signature<PromptBox, Routed>, "countersign.resume": Signature<Resume, RunStarted>, "countersign.recipes": Signature<ListRecipes, Recipes>, "countersign.agents": Signature<ListAgents, Agents>, "countersign.saveRecipe": Signature<SaveRecipe, RecipeSaved>, "countersign.stop": Signature<StopRun, Done>, "countersign.undo": Signature<Undo, UndoResult>, "countersign.redo": Signature<Redo, Done>, "countersign.connect": Signature<Connect, ChoiceResult>, "countersign.disconnect": Signature<Disconnect, ChoiceResult>, "countersign.model": Signature<CheckModel, ModelState>, "countersign.chooseModel": Signature<ChooseModel, ChoiceResult>, "countersign.show": Signature<Show, Quiet>, "countersign.prompt": Signature<Prompt, PromptOpened>, "countersign.submit": Signature<Submit, Submitted>, "countersign.discard": Signature<Discard, Done>, };
+export type Commands = { "countersign.comment": Signature<AddComment, CommentAdded>, "countersign.editComment": Signature<EditComment, Done>, "countersign.reply": Signature<ReplyToComment, Done>, "countersign.resolve": Signature<ResolveComment, Done>, "countersign.deleteComment": Signature<DeleteComment, Done>, "countersign.applyComment": Signature<ApplyComment, Done>, "countersign.placeComment": Signature<PlaceComment, Done>, "countersign.send": Signature<SendComments, CommentsSent>, "countersign.approve": Signature<Approve, Done>, "countersign.deny": Signature<Deny, Done>, "countersign.preview": Signature<PreviewFile, Previewed>, "countersign.amend": Signature<Amend, PromptOpened>, "countersign.decideReview": Signature<DecideReview, Done>, "countersign.keep": Signature<Keep, KeptOrReverted>, "countersign.keepFolded": Signature<KeepFolded, KeptOrReverted>, "countersign.revert": Signature<Revert, KeptOrReverted>, "countersign.takeBack": Signature<TakeBack, Done>, "countersign.unreadSides": Signature<UnreadSides, Sides>, "countersign.build": Signature<Build, RunStarted>, "countersign.repair": Signature<Repair, RepairResult>, "countersign.ask": Signature<Ask, Asked>, "countersign.cancelAsk": Signature<CancelAsk, Quiet>, "countersign.tour": Signature<Tour, Quiet>, "countersign.request": Signature<PromptBox, Routed>, "countersign.resume": Signature<Resume, RunStarted>, "countersign.recipes": Signature<ListRecipes, Recipes>, "countersign.agents": Signature<ListAgents, Agents>, "countersign.saveRecipe": Signature<SaveRecipe, RecipeSaved>, "countersign.stop": Signature<StopRun, Done>, "countersign.undo": Signature<Undo, UndoResult>, "countersign.redo": Signature<Redo, Done>, "countersign.show": Signature<Show, Quiet>, "countersign.prompt": Signature<Prompt, PromptOpened>, "countersign.submit": Signature<Submit, Submitted>, "countersign.discard": Signature<Discard, Done>, };
 
 export type CommentAdded = { id: CommentId, message: string, };
 
@@ -195,7 +253,11 @@ uri: string | null,
 /**
  * Null if it is unanchored, or on a whole file.
  */
-range: Range | null, anchor: Anchor, state: CommentState, kind: CommentKind, author: Author, generation: number,
+range: Range | null,
+/**
+ * It is on the old side of the unread diff, where `countersign.unreadSides` places it.
+ */
+old: boolean, anchor: Anchor, state: CommentState, kind: CommentKind, author: Author, generation: number,
 /**
  * Whether the next send carries it.
  */
@@ -237,6 +299,14 @@ preview?: Hash, allow?: Allowance, };
 
 export type DecideReview = { review: ReviewId, decision: ReviewDecision, text?: string, };
 
+export type KeptOrReverted = { message: string,
+/**
+ * Give this to `countersign.takeBack`.
+ */
+decision: DecisionId, };
+
+export type DecisionId = string;
+
 export type DeleteComment = { id: CommentId,
 /**
  * Refuse if the comment has changed since this generation.
@@ -264,6 +334,14 @@ export type EditComment = { id: CommentId,
  * Refuse if the comment has changed since this generation.
  */
 generation?: number, text?: string, };
+
+export type FileStatus = "added" | "changed" | "renamed" | "deleted";
+
+export type FoldedGroup = {
+/**
+ * The `folded` of its files.
+ */
+reason: string, actions: Array<Action>, };
 
 /**
  * The client's notification `countersign/diagnostics`: all that other tools report on one file.
@@ -305,7 +383,26 @@ export type InitializationOptions = {
  * The client reloads a buffer with no unsaved typing when its file changes on disk. Other
  * clients are sent the change as an edit.
  */
-reloadsFiles: boolean, };
+reloadsFiles: boolean,
+/**
+ * The client lists the unread files itself, and wants their diagnostics only while they are open.
+ */
+listsUnread?: boolean, };
+
+export type Keep = { hunks: Array<UnreadHunk>,
+/**
+ * A place for the server to show afterwards, for a client that cannot move on by itself.
+ */
+show?: Location, };
+
+/**
+ * Keeps the files that are folded for this reason, if they still are as they were shown.
+ */
+export type KeepFolded = { reason: string,
+/**
+ * Names the group's hunks.
+ */
+shown: Hash, };
 
 export type Limits = { steps?: number, tokens?: number, seconds?: number, cost?: number, };
 
@@ -331,7 +428,9 @@ export type ModelState = { model: string, } | { problem: string, };
 /**
  * Goes only to clients that set `capabilities.experimental.countersign`.
  */
-export type Notification = { "method": "countersign/runProgress", "params": RunProgress } | { "method": "countersign/comments", "params": { comments: Array<CommentView>, } } | { "method": "countersign/proposals", "params": { proposals: Array<ProposalView>, } } | { "method": "countersign/reviews", "params": { reviews: Array<ReviewView>, } } | { "method": "countersign/didWrite", "params": { uris: Array<string>, } } | { "method": "countersign/answer", "params": AnswerView } | { "method": "countersign/tourStop", "params": TourStop };
+export type Notification = { "method": "countersign/runProgress", "params": RunProgress } | { "method": "countersign/comments", "params": { comments: Array<CommentView>, } } | { "method": "countersign/proposals", "params": { proposals: Array<ProposalView>, } } | { "method": "countersign/unread", "params": UnreadUpdate } | { "method": "countersign/reviews", "params": { reviews: Array<ReviewView>, } } | { "method": "countersign/didWrite", "params": { uris: Array<string>, } } | { "method": "countersign/answer", "params": AnswerView } | { "method": "countersign/tourStop", "params": TourStop };
+
+export type OldComment = { id: CommentId, range: Range, };
 
 export type PlaceComment = { id: CommentId, uri: string, range: Range, };
 
@@ -403,9 +502,9 @@ export type ProposalView = { id: ProposalId, run: RunId, kind: 'edit' | 'command
  */
 detail: string | null,
 /**
- * Its changes are already made: approval keeps them, and denial reverts them.
+ * The same hunks by file, for the screen of changed files.
  */
-written: boolean,
+files: Array<ChangedFileView>,
 /**
  * Where it stands in the plan document.
  */
@@ -496,6 +595,12 @@ export type Resume = { run: RunId, limits?: Limits,
  */
 raise?: boolean, };
 
+export type Revert = { hunks: Array<UnreadHunk>,
+/**
+ * The reason, for the agent.
+ */
+text?: string, };
+
 export type ReviewDecision = "approve" | "approve_with_notes" | "request_changes" | "close";
 
 export type ReviewId = string;
@@ -543,6 +648,10 @@ escalations: number, activity: Array<string>,
  */
 changed: Array<string>,
 /**
+ * How many lines its edits added and removed.
+ */
+added: number, removed: number,
+/**
  * Whether redo has something to bring back.
  */
 undone: boolean, };
@@ -566,6 +675,19 @@ uri?: string,
 builder?: boolean, };
 
 export type Show = Location;
+
+/**
+ * A file as the developer last knew it, and as it is.
+ */
+export type Sides = { before: string, after: string,
+/**
+ * Give this as `base`, with `old`, to comment on `before`.
+ */
+base: Hash,
+/**
+ * Where the file's comments on the old side are in `before`.
+ */
+comments: Array<OldComment>, };
 
 export type Signature<A, R> = { argument: A, result: R, };
 
@@ -607,6 +729,11 @@ route?: Route, };
  * The result of the command that the prompt was for.
  */
 export type Submitted = object;
+
+/**
+ * Takes back a keep or a revert, by default the latest in the workspace of `uri`.
+ */
+export type TakeBack = { decision?: DecisionId, uri?: string, };
 
 export type ToFix = {
 /**
@@ -650,3 +777,28 @@ confirmed?: boolean,
 text?: string, };
 
 export type UndoResult = Done | { confirm: Array<string>, } | PromptOpened;
+
+/**
+ * An unread hunk as it was shown.
+ */
+export type UnreadHunk = { uri: string, id: string, };
+
+export type UnreadSides = { uri: string, };
+
+export type UnreadUpdate = {
+/**
+ * Files that are new in the list, or that replace the one of the same `uri`.
+ */
+files: Array<ChangedFileView>,
+/**
+ * The URIs of files in which nothing is unread any more.
+ */
+gone: Array<string>,
+/**
+ * All the folded groups.
+ */
+groups: Array<FoldedGroup>,
+/**
+ * How many files are unread, of how many since the list was last empty.
+ */
+left: number, total: number, };

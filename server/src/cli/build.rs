@@ -178,19 +178,18 @@ fn stop_on_signal(peer: &Peer, id: RunId) -> Result<impl Future<Output = Result<
 }
 
 fn conclude(peer: &Peer, run: Run) -> Result<Exit> {
+    let workspace = run.workspace.clone();
     let report = Report::of(peer, run)?;
     let id = report.id;
     note!("");
-    say!("{}", super::runs::headline(&report));
+    say!("{}", super::runs::headline(&report, &peer.home));
     if let Some(summary) = &report.summary {
         say!("{}", visible(summary));
     }
     report.budgets.iter().for_each(|budgets| note!("{DIM}{budgets}{DIM:#}"));
-    if let Some(kept) = peer.proposals().of_run(id)?.iter().find(|proposal| proposal.is_waiting()) {
-        note!(
-            "What it changed unasked waits to be kept or reverted: `countersign show {}`.",
-            kept.id
-        );
+    let unread = peer.unread().list(&workspace, &[])?;
+    if unread.iter().flat_map(|file| &file.hunks).any(|hunk| hunk.runs.contains(&id)) {
+        note!("What it changed unasked is unread: keep or revert it with `countersign unread`.");
     }
     if report.status != Status::Done {
         let raise = report.budgets.and_then(|budgets| budgets.used_up()).map_or("", |_| " --raise");

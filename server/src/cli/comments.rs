@@ -11,6 +11,7 @@ use countersign_workspace::{Error, ErrorKind, Result, Workspace, count};
 
 use super::draw::{self, BOLD, DIM, YELLOW};
 use super::exit::Exit;
+use super::unread;
 use crate::session::Session;
 
 #[derive(Subcommand)]
@@ -37,6 +38,9 @@ pub enum CommentAction {
         #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
         #[arg(required_unless_present_any = ["suggest", "delete"])]
         message: Option<String>,
+        /// Put it on the old side of the unread diff, such as a removed line
+        #[arg(long, value_name = "unread", value_parser = ["unread"], hide_possible_values = true, requires = "file")]
+        old: Option<String>,
         /// Ask for an answer, not a change
         #[arg(long, group = "kind")]
         question: bool,
@@ -125,17 +129,25 @@ impl CommentAction {
         let peer = &session.peer;
         let author = if peer.home.inside_run { Author::Agent } else { Author::Developer };
         match self {
-            Self::Add { file, range, message, question, suggest, delete } => {
+            Self::Add { file, range, old, message, question, suggest, delete } => {
                 let kind = match (question, &suggest, delete) {
                     (true, ..) => CommentKind::Question,
                     (_, Some(_), _) => CommentKind::Suggestion,
                     (.., true) => CommentKind::Deletion,
                     _ => CommentKind::Comment,
                 };
-                let target = file.map(|file| range.of(&file)).transpose()?;
+                let whole = |file: PathBuf| match old {
+                    Some(_) => unread::old_side(peer, &session.workspace, &real_path(&file)?),
+                    None => Target::file(&real_path(&file)?),
+                };
+                let target = file.map(|file| range.within(whole(file)?)).transpose()?;
                 let body = message.unwrap_or_default();
                 let new = NewComment { target, kind, author, body, replacement: suggest };
-                say!("{}", peer.comments().add(&session.workspace, new)?.id);
+                let added = match old {
+                    Some(_) => peer.comments().add_on_old_side(&session.workspace, new)?,
+                    None => peer.comments().add(&session.workspace, new)?,
+                };
+                say!("{}", added.id);
             }
             Self::List { paths, json } => list(session, &paths, json)?,
             Self::Reply { id, message } => {
@@ -159,9 +171,10 @@ impl CommentAction {
             Self::Delete(CommentVersion { id, generation }) => {
                 peer.comments().delete(id.parse()?, generation)?
             }
-            Self::Place { id, file, range } => {
-                drop(peer.comments().place(id.parse()?, &range.of(&file)?)?)
-            }
+            Self::Place { id, file, range } => drop(
+                peer.comments()
+                    .place(id.parse()?, &range.within(Target::file(&real_path(&file)?)?)?)?,
+            ),
             Self::Apply { id } => peer.suggestions().apply(id.parse()?, None)?,
         }
         Ok(())
@@ -169,8 +182,7 @@ impl CommentAction {
 }
 
 impl Range {
-    fn of(&self, file: &std::path::Path) -> Result<Target> {
-        let whole = Target::file(&real_path(file)?)?;
+    fn within(&self, whole: Target) -> Result<Target> {
         match (&self.at, &self.quote) {
             (Some(range), _) => whole.at(range),
             (_, Some(quote)) => whole.quoting(quote),

@@ -1,4 +1,4 @@
-//! `demo`: a real build in a scratch copy of a small project.
+//! `demo`: a scratch project with an agent's unread work in it, and then a real build.
 
 use std::io::IsTerminal;
 use std::path::Path;
@@ -14,7 +14,7 @@ use countersign_builder::runtime::block_on;
 use countersign_review::Peer;
 use countersign_review::gate::Decision;
 use countersign_review::proposals::Proposal;
-use countersign_review::runs::Status;
+use countersign_review::runs::{NewRun, RunKind, Status};
 use countersign_review::settings::Mode;
 use countersign_review::undo::UndoOptions;
 use countersign_text::visible::{one_line, visible};
@@ -24,8 +24,12 @@ use countersign_workspace::{Context, Error, Home, Result, Workspace, count};
 use super::draw::{self, BOLD, DIM};
 use super::exit::Exit;
 use super::neovim;
+use super::terminal::Terminal;
+use super::{changes, unread, unread_prompt};
 use crate::session::Session;
 use countersign_builder::plans::Report;
+use countersign_review::unread::HunkRef;
+use countersign_workspace::process::Process;
 
 #[derive(Args)]
 pub struct DemoArguments {
@@ -48,9 +52,20 @@ const GOAL: &str = "Let an invoice take a percentage discount before tax, and te
 const REPLIES: &str = include_str!("../../../fixtures/demo/replies.json");
 const NEOVIM_SCRIPT: &str = include_str!("../../../fixtures/demo/neovim.lua");
 const MAIN_FILE: &str = "invoice.py";
-const PROJECT: [(&str, &str); 2] = [
+const PROJECT: [(&str, &str); 4] = [
+    ("customers.py", include_str!("../../../fixtures/demo/project/customers.py")),
+    ("test_customers.py", include_str!("../../../fixtures/demo/project/test_customers.py")),
     (MAIN_FILE, include_str!("../../../fixtures/demo/project/invoice.py")),
     ("test_invoice.py", include_str!("../../../fixtures/demo/project/test_invoice.py")),
+];
+
+/// The prompts and patches of the turns that an agent has already taken, unasked.
+const EARLIER_TURNS: [(&str, &str); 2] = [
+    (
+        "Show a customer's city beside their name",
+        include_str!("../../../fixtures/demo/first-turn.patch"),
+    ),
+    ("Put the city in brackets", include_str!("../../../fixtures/demo/second-turn.patch")),
 ];
 
 impl DemoArguments {
@@ -59,6 +74,7 @@ impl DemoArguments {
         let session = scratch_project(home)?;
         let folder = visible(&session.folder.to_string_lossy()).into_owned();
         note!("The demo works in a scratch project: {folder}");
+        note!("An agent has worked there for two turns, and you have not read what it wrote.");
         // Where nobody decides, no real model gets to run commands.
         let scripted = self.scripted || place.is_none() || !has_model(&session)?;
         let mut model = ModelChoice::FromSettings;
@@ -83,9 +99,17 @@ impl DemoArguments {
                 note!("In VS Code, trust the folder and open Countersign's side bar.");
                 super::build::build(&session, request)?
             }
-            Some(Place::Terminal) => super::build::build(&session, request)?,
+            Some(Place::Terminal) => {
+                if let Some(terminal) = Terminal::open(&session.peer.home) {
+                    unread_prompt::go_through(&terminal, &session.peer, &session.workspace, &[])?;
+                }
+                note!("\nNow the Builder gets a goal. It asks before each edit.");
+                super::build::build(&session, request)?
+            }
         };
-        note!("In {folder}, try `countersign runs`, `countersign undo` and `countersign redo`.");
+        note!(
+            "In {folder}, try `countersign unread`, `countersign runs`, `countersign undo` and `countersign redo`."
+        );
         Ok(exit)
     }
 
@@ -129,7 +153,18 @@ fn scratch_project(home: Home) -> Result<Session> {
     for (name, text) in PROJECT {
         files::write(&workspace.root.join(name), &File::new(text.into()))?;
     }
-    Ok(Session { peer: Peer::open(home)?, folder: workspace.root.clone(), workspace })
+    let peer = Peer::open(home)?;
+    for (goal, patch) in EARLIER_TURNS {
+        let new = NewRun::new(&workspace, RunKind::Turn { process: Process::this() }, "demo", goal);
+        let run = peer.runs().start(NewRun { mode: Mode::Autopilot, ..new })?.id;
+        let checkpoint = peer.checkpoints().begin(run, "apply a patch")?;
+        for change in peer.gate().patched(&workspace, &workspace.root, patch.as_bytes())? {
+            change.after.map(|file| files::write(&change.path, &file)).transpose()?;
+        }
+        checkpoint.map(|checkpoint| peer.checkpoints().finish(checkpoint)).transpose()?;
+        peer.runs().end(run, Status::Done, None)?;
+    }
+    Ok(Session { peer, folder: workspace.root.clone(), workspace })
 }
 
 fn has_model(Session { peer, workspace, .. }: &Session) -> Result<bool> {
@@ -158,7 +193,7 @@ async fn in_neovim(session: &Session, request: BuildRequest, scripted: bool) -> 
     };
     let (run, editor) = tokio::join!(build.work(), editor);
     editor?;
-    say!("{}", super::runs::headline(&Report::of(peer, run?)?));
+    say!("{}", super::runs::headline(&Report::of(peer, run?)?, &peer.home));
     Ok(Exit::Done)
 }
 
@@ -170,12 +205,16 @@ fn nvim(folder: &Path, script: &Path, scripted: bool) -> tokio::process::Command
     nvim
 }
 
-/// Plays the developer's part too: shows and approves each of the script's proposals, then undoes.
+/// Plays the developer's part too: keeps what is unread, approves each of the script's proposals,
+/// then undoes.
 async fn unattended(
     Session { peer, workspace, .. }: &Session,
     request: BuildRequest,
 ) -> Result<Exit> {
-    note!("There is no terminal to ask you on, so the demo approves each proposal itself.");
+    note!("There is no terminal to ask you on, so the demo keeps and approves everything itself.");
+    let files = peer.unread().list(workspace, &[])?;
+    files.iter().for_each(|file| note!("\n{}", changes::whole_file(workspace, file)));
+    unread::keep(peer, workspace, &Vec::from_iter(files.iter().flat_map(HunkRef::all_of)))?;
     let home = peer.home.clone();
     let observer: Observer = Arc::new(move |event| match event {
         Event::Waiting(proposal) => approve(&home, proposal),
@@ -184,7 +223,7 @@ async fn unattended(
     });
     let run = LiveRun::build(peer.home.clone(), workspace, request, observer).await?.work().await?;
     let report = Report::of(peer, run)?;
-    say!("{}", super::runs::headline(&report));
+    say!("{}", super::runs::headline(&report, &peer.home));
     let undone = peer.undo().run(report.id, &UndoOptions::default())?;
     say!("Undid run {}: {} as before.", report.id, count(undone.writes.len(), "file"));
     note!("To decide for yourself, run {BOLD}countersign demo{BOLD:#} in a terminal.");

@@ -135,7 +135,6 @@ fn spawn(words: &[OsString], run: RunId) -> Result<(Child, Watchdog)> {
 }
 
 fn report(peer: &Peer, run: RunId) -> Result<()> {
-    let offer = peer.checkpoints().offer_to_revert(run)?;
     let run = peer.runs().get(run)?;
     let (id, workspace) = (run.id, run.workspace.clone());
     let summary = run.summary.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
@@ -147,10 +146,9 @@ fn report(peer: &Peer, run: RunId) -> Result<()> {
             workspace.name(path)
         );
     }
-    if let Some(offer) = offer {
+    if !report.changed.is_empty() {
         note!(
-            "Keep or revert each hunk in your editor or from `countersign show {}`, or revert all with `countersign undo {id}`.",
-            offer.id
+            "Read it in your editor or with `countersign unread`, or take it all back with `countersign undo {id}`."
         );
     }
     Ok(())

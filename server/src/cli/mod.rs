@@ -5,6 +5,7 @@ mod draw;
 
 mod ask;
 mod build;
+mod changes;
 mod comments;
 mod demo;
 mod doctor;
@@ -21,6 +22,8 @@ mod search;
 mod setup;
 mod show;
 mod terminal;
+mod unread;
+mod unread_prompt;
 
 use std::process::ExitCode;
 
@@ -71,6 +74,8 @@ enum Command {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum WorkspaceCommand {
+    #[command(flatten)]
+    Unread(unread::UnreadCommand),
     #[command(flatten)]
     Comments(comments::CommentsCommand),
     /// Put files before the developer, wait for one decision, and print the feedback
@@ -166,6 +171,7 @@ fn run(command: Command) -> Result<Exit> {
 impl WorkspaceCommand {
     fn run(self, session: &Session) -> Result<Exit> {
         match self {
+            Self::Unread(command) => command.run(session),
             Self::Comments(command) => command.run(session),
             Self::Review(arguments) => arguments.run(session),
             Self::Proposals(command) => command.run(session),

@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use super::draw::{self, BOLD, DIM};
 use super::exit::Exit;
 use super::terminal::Terminal;
+use super::{changes, unread};
 use crate::session::Session;
 
 #[derive(Subcommand)]
@@ -104,6 +105,9 @@ fn propose(Session { peer, workspace, folder }: &Session, no_wait: bool) -> Resu
 fn pending(Session { peer, workspace, .. }: &Session, as_json: bool) -> Result<()> {
     let (proposals, reviews) =
         (peer.proposals().pending(workspace)?, peer.reviews().pending(workspace)?);
+    let unread = peer.unread().list(workspace, &[])?;
+    let offer =
+        (!unread.is_empty()).then(|| peer.unread().offer(workspace, &unread)).transpose()?;
     if as_json {
         let mut all: Vec<Value> = Vec::new();
         for proposal in &proposals {
@@ -119,6 +123,7 @@ fn pending(Session { peer, workspace, .. }: &Session, as_json: bool) -> Result<(
                 "hunks": hunks.collect::<Vec<_>>(),
             }));
         }
+        all.extend(offer.map(|(id, offer)| changes::offer_json(id, &offer, &unread)));
         all.extend(reviews.iter().map(|review| {
             let files = review.files.iter().map(|file| workspace.relative(&file.path).to_string_lossy());
             json!({
@@ -136,11 +141,17 @@ fn pending(Session { peer, workspace, .. }: &Session, as_json: bool) -> Result<(
         };
         say!("{BOLD}{id}{BOLD:#} {summary} {DIM}(run {run}{hunks}){DIM:#}");
     }
+    if let Some((id, _)) = &offer {
+        say!(
+            "{BOLD}{id}{BOLD:#} {} {DIM}(`countersign unread`){DIM:#}",
+            changes::summary(workspace, &unread)
+        );
+    }
     for review in &reviews {
         let files = count(review.files.len(), "file");
         say!("{BOLD}{}{BOLD:#} review {} {DIM}({files}){DIM:#}", review.id, review.title);
     }
-    if proposals.is_empty() && reviews.is_empty() {
+    if proposals.is_empty() && offer.is_none() && reviews.is_empty() {
         note!("Nothing waits for a decision.");
     }
     Ok(())
@@ -164,11 +175,17 @@ fn decide(
         );
         return Ok(());
     }
+    if let Some(offer) = peer.unread().find_offer(id.parse()?)? {
+        let (hunks, workspace) = (peer.unread().offered_hunks(&offer, hunk)?, &offer.workspace);
+        return match decision.approve {
+            true => unread::keep(peer, workspace, &hunks),
+            false => unread::revert(peer, workspace, &hunks, text.as_deref()),
+        };
+    }
     let selection = hunk.map_or(Selection::All, Selection::Hunk);
     let proposal = peer.gate().decide(id.parse()?, &Decision { selection, text, ..decision })?;
     note!("{id}: {}.", proposal.tally());
-    let (unsaved, writes) =
-        (peer.editors().unsaved_paths()?, decision.approve == proposal.holds_up_its_run());
+    let (unsaved, writes) = (peer.editors().unsaved_paths()?, decision.approve);
     let paths = proposal.files().iter().map(|file| &file.path);
     for path in paths.filter(|path| writes && unsaved.contains(*path)) {
         note!("{} has unsaved typing in an editor. Save it there.", proposal.workspace.name(path));

@@ -15,6 +15,7 @@ use super::draw::{self, BOLD, DIM};
 use super::exit::Exit;
 use super::terminal::Terminal;
 use crate::session::Session;
+use countersign_workspace::{Home, ago};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -62,9 +63,9 @@ impl RunsCommand {
                 match json {
                     true => draw::json(&runs)?,
                     false if runs.is_empty() => note!("No runs yet."),
-                    false => runs
-                        .iter()
-                        .try_for_each(|run| draw::result(format_args!("{}", headline(run))))?,
+                    false => runs.iter().try_for_each(|run| {
+                        draw::result(format_args!("{}", headline(run, &peer.home)))
+                    })?,
                 }
             }
             Self::Stop { run } => {
@@ -98,14 +99,17 @@ impl Session {
     }
 }
 
-pub fn headline(run: &Report) -> String {
+pub fn headline(run: &Report, home: &Home) -> String {
     let undone = if run.undone { ", undone" } else { "" };
     let (goal, changed) = (one_line(&run.goal, 100), count(run.changed.len(), "file"));
     let agent = one_line(&run.agent, 40);
     format!(
-        "{BOLD}{}{BOLD:#} {}{undone}: {goal} {DIM}({agent}, {changed} changed){DIM:#}",
+        "{BOLD}{}{BOLD:#} {}{undone}: {goal} {DIM}({agent}, {changed} changed, +{} -{}, {}){DIM:#}",
         run.id,
-        run.standing()
+        run.standing(),
+        run.added,
+        run.removed,
+        ago(run.started, home.now())
     )
 }
 

@@ -1,15 +1,13 @@
 //! `show`: any one thing, by its id.
 
 use clap::Args;
-use countersign_review::journal::Origin;
 use countersign_review::{Peer, RunId};
-use countersign_text::hunk;
-use countersign_text::visible::one_line;
-use countersign_workspace::files::{File, saved_text};
+use countersign_workspace::files::saved_text;
 use countersign_workspace::{Error, Result};
 
+use super::changes;
 use super::comments;
-use super::draw::{self, BOLD};
+use super::draw;
 use super::exit::Exit;
 use crate::session::Session;
 use countersign_builder::plans::plan_document;
@@ -23,7 +21,13 @@ impl ShowArguments {
     pub fn run(self, Session { peer, workspace, .. }: &Session) -> Result<Exit> {
         let id = self.id;
         if let Ok(id) = id.parse() {
-            say!("{}", draw::proposal(peer, &peer.proposals().get(id)?)?);
+            let text = match peer.unread().find_offer(id)? {
+                Some(offer) => {
+                    changes::offer(id, &offer, &peer.unread().list(&offer.workspace, &[])?)
+                }
+                None => draw::proposal(peer, &peer.proposals().get(id)?)?,
+            };
+            say!("{text}");
         } else if let Ok(id) = id.parse() {
             run(peer, id)?;
         } else if let Ok(id) = id.parse() {
@@ -50,26 +54,8 @@ impl ShowArguments {
 fn run(peer: &Peer, id: RunId) -> Result<()> {
     let run = peer.runs().get(id)?;
     say!("{}", draw::document(&plan_document(peer, &run)?.text));
-    for entry in peer.journal().history(id)?.standing {
-        let by = match &entry.origin {
-            Origin::Command { command, .. } => format!(", by {}", one_line(command, 80)),
-            _ => String::new(),
-        };
-        for write in &entry.writes {
-            say!("\n{BOLD}{}{BOLD:#}{by}", write.title(&run.workspace));
-            let text = |file: Option<File>| file.filter(File::is_text).map(|file| file.content);
-            let [old, new] = [peer.load(&write.before)?, peer.load(&write.after)?]
-                .map(|file| text(file).unwrap_or_default());
-            for unified in hunk::unified(&old, &new, &hunk::hunks(&old, &new)) {
-                say!("{}", draw::diff(&unified));
-            }
-        }
-        for path in entry.uncovered() {
-            say!(
-                "\n{BOLD}changed {}{BOLD:#}{by}; undo cannot restore it",
-                run.workspace.name(path)
-            );
-        }
+    for file in peer.unread().net_diff(&run)? {
+        say!("\n{}", changes::whole_file(&run.workspace, &file));
     }
     Ok(())
 }

@@ -9,7 +9,8 @@ use countersign_review::{Peer, ProposalId};
 use countersign_workspace::wake::{self, Watch};
 use countersign_workspace::{Context, Home, Result};
 
-use super::draw::{self, BOLD};
+use super::draw::{self, BOLD, YELLOW};
+use countersign_text::visible::visible;
 use countersign_workspace::terminal::Tty;
 
 pub struct Terminal {
@@ -70,6 +71,24 @@ impl Terminal {
         Ok(())
     }
 
+    /// Like [`Self::decide`], with a question for each hunk of an edit.
+    pub fn decide_by_hunk(&self, peer: &Peer, proposal: &Proposal) -> Result<()> {
+        if proposal.verdicts.len() == 1 {
+            return self.decide(peer, proposal.id);
+        }
+        proposal
+            .caution
+            .iter()
+            .for_each(|why| note!("{YELLOW}Take care: {}.{YELLOW:#}", visible(why)));
+        for hunk in
+            peer.proposals().hunks(proposal)?.iter().filter(|it| it.verdict == Verdict::Waiting)
+        {
+            note!("\n{}", draw::hunk(hunk));
+            self.choose(peer, proposal, Some(hunk.number))?;
+        }
+        Ok(())
+    }
+
     fn choose(&self, peer: &Peer, proposal: &Proposal, hunk: Option<usize>) -> Result<()> {
         let id = proposal.id;
         let decided = || {
@@ -99,15 +118,7 @@ impl Terminal {
                     ..Decision::approve()
                 },
                 _ => {
-                    for one in peer
-                        .proposals()
-                        .hunks(&peer.proposals().get(id)?)?
-                        .iter()
-                        .filter(|one| one.verdict == Verdict::Waiting)
-                    {
-                        note!("\n{}", draw::hunk(one));
-                        self.choose(peer, proposal, Some(one.number))?;
-                    }
+                    self.decide_by_hunk(peer, &peer.proposals().get(id)?)?;
                     continue;
                 }
             };
@@ -124,15 +135,12 @@ impl Terminal {
 }
 
 fn keys(proposal: &Proposal, one_hunk: bool) -> Vec<(&'static str, &'static str)> {
-    let mut keys = match proposal.holds_up_its_run() {
-        true => vec![("y", "[NOTE] approve"), ("n", "[REASON] deny")],
-        false => vec![("y", "keep"), ("n", "revert")],
-    };
+    let mut keys = vec![("y", "[NOTE] approve"), ("n", "[REASON] deny")];
     if !one_hunk && proposal.verdicts.len() > 1 {
         keys.push(("h", "hunk by hunk"));
     }
     match proposal.subject {
-        _ if one_hunk || !proposal.holds_up_its_run() => {}
+        _ if one_hunk => {}
         Subject::Edit { .. } => keys.push(("a", "approve the rest of the run's edits too")),
         Subject::Command { .. } => keys.push(("a", "allow it for this run")),
         _ => {}

@@ -117,7 +117,9 @@ impl LanguageServer for Backend {
     }
 
     async fn hover(&self, params: HoverParams) -> jsonrpc::Result<Option<Hover>> {
-        self.on_loop(|server| hover::at(&server.view, params.text_document_position_params)).await
+        let at = params.text_document_position_params;
+        let hovered = self.on_loop(move |server| hover::at(server, &at)).await?;
+        Ok(hovered.with_author(self.home.clone()).await)
     }
 
     async fn code_action(

@@ -6,7 +6,7 @@ use tower_lsp_server::ls_types::{
     self, CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, CodeActionTriggerKind,
 };
 
-use super::actions::{ask, comments, decisions, fixes, runs};
+use super::actions::{ask, comments, decisions, fixes, runs, unread};
 use super::ext::ActionKind::AtCursor;
 use super::ext::{
     Action, Build, ChooseModel, Connect, Discard, Location, PromptKind, Range, Repair, Show, Submit,
@@ -49,6 +49,12 @@ pub fn offer(server: &mut Server, params: &CodeActionParams) -> Vec<CodeActionOr
                 on_mark(server, uri, mark).into_iter().map(|action| (action, diagnostic.clone())),
             );
         }
+    }
+    for hunk in server.unread.on_lines(uri, start.line, range.last_line()).take(10) {
+        let diagnostic = diagnostics::of_unread(&server.view, &server.unread.files[uri].file, hunk);
+        let (diagnostic, actions) =
+            (ls_types::Diagnostic::from(diagnostic), unread::on_hunk(&server.unread, uri, hunk));
+        offered.extend(actions.into_iter().map(|action| (action, Some(diagnostic.clone()))));
     }
     offered.extend(fixes::on_lines(&server.forwarded, params));
     // The rest is on every line, so it would keep an editor's light bulb lit.
@@ -141,6 +147,7 @@ fn anywhere(server: &Server, uri: &str, range: Range) -> Vec<Action> {
             actions.extend(decisions::on_proposal(view, waiting).into_iter().take(2));
         }
     }
+    actions.extend(unread::anywhere(&server.unread, uri));
     for review in view.reviews.values() {
         let location = Location::top_of(
             buffers

@@ -13,7 +13,9 @@ use tower_lsp_server::ls_types::{self, DiagnosticSeverity};
 
 use super::buffers::Buffers;
 use super::ext::Range;
+use super::unread_list::{UnreadList, drawn};
 use super::view::{About, FileView, Mark, View};
+use countersign_review::changes::{ChangedFile, ChangedHunk, FileStatus};
 
 /// The diagnostics that the editor has, as JSON by URI; `None` where it may have dropped them.
 #[derive(Default)]
@@ -21,21 +23,39 @@ pub struct Published(HashMap<String, Option<Arc<Vec<u8>>>>);
 
 impl Published {
     /// Publishes what may differ from the `earlier` view.
-    pub fn publish_changes(&mut self, buffers: &Buffers, view: &View, earlier: &View) {
+    pub fn publish_changes(
+        &mut self,
+        buffers: &Buffers,
+        view: &View,
+        unread: &UnreadList,
+        earlier: &View,
+    ) {
         let is_same = |uri: &str| {
             let both = view.files.get(uri).zip(earlier.files.get(uri));
             both.is_some_and(|(now, before)| Arc::ptr_eq(now, before))
         };
-        let uris = view.files.keys().chain(self.0.keys());
+        let uris = view.files.keys().chain(earlier.files.keys());
         let changed: BTreeSet<_> = uris.filter(|uri| !is_same(uri)).cloned().collect();
-        changed.iter().for_each(|uri| self.publish(buffers, view, uri));
+        changed.iter().for_each(|uri| self.publish(buffers, view, unread, uri));
     }
 
-    pub fn publish(&mut self, buffers: &Buffers, view: &View, uri: &str) {
+    pub fn publish(&mut self, buffers: &Buffers, view: &View, unread: &UnreadList, uri: &str) {
         let version = buffers.documents.get(uri).map(|document| document.version);
         // An untitled buffer that is closed cannot be opened again.
         let file = view.files.get(uri).filter(|_| version.is_some() || uri.starts_with("file:"));
-        let list = Arc::new(file.map(|file| encode(view, file)).unwrap_or_default());
+        let mut list = file.map(|file| encode(view, file)).unwrap_or_default();
+        let unread =
+            unread.files.get(uri).filter(|_| version.is_some() || !buffers.editor.lists_unread);
+        for (file, hunk) in
+            unread.iter().flat_map(|it| it.file.hunks.iter().map(|hunk| (&it.file, hunk)))
+        {
+            list.extend((!list.is_empty()).then_some(b','));
+            let _ = serde_json::to_writer(
+                &mut list,
+                &ls_types::Diagnostic::from(of_unread(view, file, hunk)),
+            );
+        }
+        let list = Arc::new(list);
         let known = self.0.remove(uri).unwrap_or(Some(Arc::default()));
         if known.as_ref() != Some(&list) {
             let version =
@@ -111,12 +131,7 @@ pub fn diagnostic(view: &View, mark: &Mark) -> Option<Diagnostic> {
         About::Hunk { repeated: true, .. } => return None,
         About::Hunk { proposal, number, stale, .. } => {
             let (waiting, hunk, _) = view.hunk(*proposal, *number)?;
-            let state = if waiting.proposal.holds_up_its_run() {
-                "Waiting for approval"
-            } else {
-                "Keep or revert"
-            };
-            let mut message = format!("{state}: {}", hunk.title);
+            let mut message = format!("Waiting for approval: {}", hunk.title);
             if let Some(line) = hunk.added.lines().map(str::trim).find(|line| !line.is_empty()) {
                 let _ = write!(message, " → {}", one_line(line, 80));
             }
@@ -162,14 +177,51 @@ pub fn diagnostic(view: &View, mark: &Mark) -> Option<Diagnostic> {
         ),
         About::Fault(fault) => (Severity::Warning, None, visible(fault).into_owned()),
     };
-    let severity = match severity {
+    let range = mark.ranges?.drawn;
+    Some(Diagnostic {
+        range,
+        severity: to_protocol(severity),
+        code,
+        source: "countersign",
+        message,
+    })
+}
+
+pub fn of_unread(view: &View, file: &ChangedFile, hunk: &ChangedHunk) -> Diagnostic {
+    let [added, removed] = ['+', '-'].map(|sign| hunk.lines(sign).count());
+    let mut message = match (&hunk.note, file.status) {
+        (Some(note), _) => format!("Unread: {note}"),
+        (_, FileStatus::Added | FileStatus::Deleted) => {
+            format!("Unread: {} file", file.status.word())
+        }
+        _ => format!("Unread: +{added} -{removed}"),
+    };
+    if let Some(line) = hunk.lines('-').map(str::trim).find(|line| !line.is_empty()) {
+        let _ = write!(message, ", was: {}", one_line(line, 80));
+    }
+    file.folded.iter().for_each(|reason| _ = write!(message, " (folded: {reason})"));
+    file.care.iter().for_each(|why| _ = write!(message, "\nTake care: {why}."));
+    let severity = to_protocol(if file.care.is_some() {
+        view.severities.proposal
+    } else {
+        view.severities.unread
+    });
+    Diagnostic {
+        range: drawn(hunk),
+        severity,
+        code: Some("unread".to_owned()),
+        source: "countersign",
+        message,
+    }
+}
+
+fn to_protocol(severity: Severity) -> DiagnosticSeverity {
+    match severity {
         Severity::Error => DiagnosticSeverity::ERROR,
         Severity::Warning => DiagnosticSeverity::WARNING,
         Severity::Information => DiagnosticSeverity::INFORMATION,
         Severity::Hint => DiagnosticSeverity::HINT,
-    };
-    let range = mark.ranges?.drawn;
-    Some(Diagnostic { range, severity, code, source: "countersign", message })
+    }
 }
 
 fn of_comment(comment: &Comment, anchor: Anchor) -> String {

@@ -22,6 +22,7 @@ pub struct Editor {
     /// It has no views of ours, and so gets no `countersign/*` notifications.
     pub is_plain: bool,
     pub reloads_files: bool,
+    pub lists_unread: bool,
     pub progress: bool,
     pub versioned_edits: bool,
 }
@@ -32,7 +33,7 @@ impl Editor {
             params.capabilities;
         let options =
             params.initialization_options.and_then(|options| serde_json::from_value(options).ok());
-        let InitializationOptions { reloads_files } = options.unwrap_or_default();
+        let InitializationOptions { reloads_files, lists_unread } = options.unwrap_or_default();
         Self {
             encoding: Encoding::choose(
                 &general.and_then(|general| general.position_encodings).unwrap_or_default(),
@@ -41,6 +42,7 @@ impl Editor {
             output,
             is_plain: !experimental.is_some_and(|experimental| experimental["countersign"] == true),
             reloads_files,
+            lists_unread,
             progress: window.and_then(|window| window.work_done_progress) == Some(true),
             versioned_edits: workspace
                 .and_then(|workspace| workspace.workspace_edit?.document_changes)

@@ -27,7 +27,7 @@ impl Server {
         self.buffers.documents.insert(uri.to_owned(), document);
         // An editor may drop a file's diagnostics when it loads the file.
         self.published.forget(uri);
-        self.published.publish(&self.buffers, &self.view, uri);
+        self.published.publish(&self.buffers, &self.view, &self.unread, uri);
         self.buffers.record_editor();
         self.refresh_files();
     }
@@ -39,6 +39,7 @@ impl Server {
         let mut followed = true;
         for change in &params.content_changes {
             let splice = document.change(change, self.editor.encoding);
+            self.unread.follow(uri, &splice);
             followed &= file.as_mut().is_none_or(|file| file.follow(&splice));
         }
         document.version = params.text_document.version;
@@ -47,7 +48,7 @@ impl Server {
         }
         // Editors move or drop a diagnostic whose text is replaced, even if ours stays the same.
         self.published.forget(uri);
-        self.published.publish(&self.buffers, &self.view, uri);
+        self.published.publish(&self.buffers, &self.view, &self.unread, uri);
         self.buffers.buffer_changed(uri);
         self.refresh_after_typing(followed);
     }
@@ -73,6 +74,9 @@ impl Server {
     pub fn close(&mut self, uri: &str) {
         self.buffers.abandon_edit(uri, "it was closed");
         if self.buffers.documents.remove(uri).is_some() {
+            if self.editor.lists_unread && self.unread.files.contains_key(uri) {
+                self.published.publish(&self.buffers, &self.view, &self.unread, uri);
+            }
             self.buffers.record_editor();
             self.refresh_files();
         }

@@ -1,20 +1,62 @@
-//! Hover: a comment's thread, or what a proposal would do.
+//! Hover: a comment's thread, what a proposal would do, an unread hunk, and which agent wrote a line.
 
 use countersign_review::comments::{Anchor, Comment};
-use countersign_text::visible::{fenced, markdown};
+use countersign_text::visible::{fenced, markdown, one_line};
 use tower_lsp_server::ls_types::*;
 
+use super::server::Server;
+use super::uris;
 use super::view::{About, Mark, View};
+use countersign_review::Peer;
+use countersign_review::unread::Source;
+use countersign_workspace::{Home, ago};
 
-pub fn at(view: &View, at: TextDocumentPositionParams) -> Option<Hover> {
-    let file = view.files.get(at.text_document.uri.as_str())?;
-    let line = at.position.line;
-    let parts: Vec<_> = file.on_lines(line, line).filter_map(|mark| describe(view, mark)).collect();
-    let contents = HoverContents::Markup(MarkupContent {
-        kind: MarkupKind::Markdown,
-        value: parts.join("\n\n---\n\n"),
-    });
-    (!parts.is_empty()).then_some(Hover { contents, range: None })
+/// What the loop knows of a place. The rest takes the store, and so another thread.
+pub struct Hovered {
+    parts: Vec<String>,
+    line: usize,
+    /// `None` while no agent has written anything.
+    source: Option<Source>,
+}
+
+pub fn at(server: &Server, at: &TextDocumentPositionParams) -> Hovered {
+    let (view, uri, line) = (&server.view, at.text_document.uri.as_str(), at.position.line);
+    let marks = view.files.get(uri).into_iter().flat_map(|file| file.on_lines(line, line));
+    let mut parts = Vec::from_iter(marks.filter_map(|mark| describe(view, mark)));
+    parts.extend(server.unread.on_lines(uri, line, line).map(|hunk| {
+        let note = hunk.note.as_ref().map(|note| format!(" · {}", markdown(note)));
+        let diff = (!hunk.diff.is_empty()).then(|| fenced("diff", &hunk.diff));
+        format!("**Unread**{}\n\n{}", note.unwrap_or_default(), diff.unwrap_or_default())
+    }));
+    let listed = server.unread.files.get(uri).map(|unread| unread.source.clone());
+    let source = listed.or_else(|| Some(Source::at(&uris::key(uri).ok()?)));
+    Hovered {
+        parts,
+        line: line as usize + 1,
+        source: source.filter(|_| server.unread_thread.is_some()),
+    }
+}
+
+impl Hovered {
+    pub async fn with_author(mut self, home: Home) -> Option<Hover> {
+        if let Some(source) = self.source {
+            let blame = move || {
+                let lines = Peer::open(home.clone()).ok()?.unread().blame(&source).ok()?;
+                let own = lines.into_iter().find(|authored| authored.line == self.line)?;
+                let (when, state) =
+                    (ago(own.time, home.now()), if own.read { "read" } else { "unread" });
+                let (agent, goal) = (markdown(&own.agent), markdown(&one_line(&own.goal, 300)));
+                Some(format!(
+                    "**{agent}** wrote this line {when}, in run {} · {state}\n\n> {goal}",
+                    own.run
+                ))
+            };
+            self.parts.extend(tokio::task::spawn_blocking(blame).await.ok().flatten());
+        }
+        let value = self.parts.join("\n\n---\n\n");
+        let contents = HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value });
+        (!self.parts.is_empty()).then_some(Hover { contents, range: None })
+    }
 }
 
 fn describe(view: &View, mark: &Mark) -> Option<String> {

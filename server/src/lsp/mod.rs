@@ -8,6 +8,7 @@ mod answers;
 mod asking;
 mod backend;
 mod buffers;
+mod changed_files;
 mod code_actions;
 mod commands;
 mod diagnostics;
@@ -29,6 +30,7 @@ mod snapshot;
 mod transport;
 #[cfg(test)]
 mod typescript;
+mod unread_list;
 mod uris;
 mod view;
 

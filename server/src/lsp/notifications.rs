@@ -10,11 +10,14 @@ use countersign_text::visible::visible;
 use tower_lsp_server::ls_types::MessageType;
 
 use super::actions::{self, decisions};
+use super::changed_files;
 use super::editor::Editor;
 use super::ext::{CommentView, HunkView, Notification, ProposalView, ReviewView, RunProgress};
+use super::ext::{FoldedGroup, UnreadUpdate};
 use super::progress::Progress;
 use super::queue::Queue;
 use super::snapshot::Snapshot;
+use super::unread_list::UnreadList;
 use super::view::{About, Place, RecentRun, View, Waiting};
 
 /// Remembers what the editor has been told, so that it is told only of changes.
@@ -25,12 +28,19 @@ pub struct Notifier {
     progress: Progress,
     /// The proposals and reviews that a message has announced.
     announced: HashSet<String>,
+    has_unread: bool,
 }
 
 impl Notifier {
     pub fn new(editor: Editor, queue: &Queue<Self>) -> Self {
         let progress = Progress::new(editor.clone(), queue.part(|own| &mut own.progress));
-        Self { editor, latest: HashMap::new(), progress, announced: HashSet::new() }
+        Self {
+            editor,
+            latest: HashMap::new(),
+            progress,
+            announced: HashSet::new(),
+            has_unread: false,
+        }
     }
 
     pub fn notify(&mut self, view: &View, snapshot: &Snapshot) {
@@ -47,6 +57,34 @@ impl Notifier {
                 self.latest.insert(key, notification);
             }
         }
+    }
+
+    /// Tells of these files of the unread diff, which have come, gone or changed.
+    pub fn unread_changed(&mut self, list: &UnreadList, uris: Vec<String>) {
+        if self.editor.is_plain {
+            if std::mem::replace(&mut self.has_unread, !list.files.is_empty()) != self.has_unread {
+                let news = if self.has_unread {
+                    "An agent's changes are unread"
+                } else {
+                    "Nothing is unread"
+                };
+                self.editor.tell(MessageType::INFO, news);
+            }
+            return;
+        }
+        let (kept, gone) =
+            uris.into_iter().partition::<Vec<_>, _>(|uri| list.files.contains_key(uri));
+        let group = |reason: &&'static str| FoldedGroup {
+            reason,
+            actions: vec![actions::unread::on_group(list, reason)],
+        };
+        self.editor.send(&Notification::Unread(UnreadUpdate {
+            files: kept.iter().map(|uri| changed_files::of_unread(uri, &list.files[uri])).collect(),
+            gone,
+            groups: list.groups.keys().map(group).collect(),
+            left: list.files.len(),
+            total: list.total(),
+        }));
     }
 
     /// One message for what has begun to wait, since it may be in a file that is not in view.
@@ -82,6 +120,7 @@ fn comments(view: &View) -> Option<Notification> {
         id: comment.id,
         uri,
         range,
+        old: comment.old_side,
         anchor,
         state: comment.state,
         kind: comment.kind,
@@ -136,6 +175,7 @@ fn proposals(view: &View) -> Notification {
                 actions: decisions::on_hunk(waiting, hunk, uri),
             }
         });
+        let hunks = Vec::from_iter(hunks);
         Some(ProposalView {
             id: proposal.id,
             run: proposal.run,
@@ -143,9 +183,9 @@ fn proposals(view: &View) -> Notification {
             summary: proposal.summary.clone(),
             caution: proposal.caution.clone(),
             detail: proposal.subject.detail().map(|(_, text)| visible(&text).into_owned()),
-            written: !proposal.holds_up_its_run(),
+            files: changed_files::of_proposal(waiting, &hunks),
             location: location.clone(),
-            hunks: hunks.collect(),
+            hunks,
             actions: decisions::on_proposal(view, waiting),
         })
     };

@@ -19,6 +19,8 @@ use super::notifications::Notifier;
 use super::queue::Queue;
 use super::refresh::reader::Refreshed;
 use super::refresh::thread::RefreshThread;
+use super::refresh::unread::{Traced, UnreadThread};
+use super::unread_list::UnreadList;
 use super::view::{Mark, RecentRun, View};
 
 /// The pause in typing after which marks are placed exactly, not only moved along.
@@ -33,6 +35,7 @@ pub struct Server {
     pub queue: Queue<Self>,
     pub buffers: Buffers,
     pub view: View,
+    pub unread: UnreadList,
     pub published: Published,
     pub asking: Asking,
     /// Other tools' diagnostics.
@@ -41,6 +44,8 @@ pub struct Server {
     pub origin: Option<Location>,
     notifier: Notifier,
     thread: RefreshThread,
+    /// Started once some agent has written something.
+    pub unread_thread: Option<UnreadThread>,
     schedule: Schedule,
     _watch: Watch,
 }
@@ -79,6 +84,8 @@ impl Server {
             _watch: wake::watch(&home, move || on_store.push(Self::store_changed))?,
             buffers: Buffers::new(peer, params, editor.clone(), to_buffers.clone())?,
             view: View::default(),
+            unread: UnreadList::default(),
+            unread_thread: None,
             published: Published::default(),
             asking: Asking::new(
                 editor.clone(),
@@ -131,6 +138,7 @@ impl Server {
 
     pub fn refresh_files(&mut self) {
         self.schedule.files_changed = true;
+        self.refresh_unread(true);
         self.refresh();
     }
 
@@ -143,6 +151,40 @@ impl Server {
                 .for_each(|document| document.typed_during_refresh = Some(Vec::new()));
             let files_changed = std::mem::take(&mut self.schedule.files_changed);
             self.schedule.running = self.thread.start(self.buffers.snapshot(), files_changed);
+        }
+        self.refresh_unread(false);
+    }
+
+    fn refresh_unread(&mut self, files_changed: bool) {
+        if self.unread_thread.is_none()
+            && self.buffers.peer.unread().revision().is_ok_and(|it| it > 0)
+        {
+            let (on_file, on_traced) = (self.queue.clone(), self.queue.clone());
+            let spawned = UnreadThread::spawn(
+                move || on_file.push(Self::file_touched),
+                move |result| on_traced.push(|server| server.show_unread(result)),
+            );
+            self.unread_thread = spawned.inspect_err(|error| tracing::warn!("{error}")).ok();
+        }
+        self.unread_thread.iter().for_each(|it| it.request(self.buffers.snapshot(), files_changed));
+    }
+
+    fn show_unread(&mut self, result: Result<Traced>) {
+        let Ok(Traced { files, has_decision }) = result.inspect_err(|error| {
+            tracing::warn!("cannot work out what is unread: {error}");
+        }) else {
+            return;
+        };
+        self.unread.has_decision = has_decision;
+        let changed =
+            files.into_iter().filter_map(|(uri, file)| self.unread.set(&uri, file).then_some(uri));
+        let changed = Vec::from_iter(changed);
+        if !changed.is_empty() {
+            changed.iter().for_each(|uri| {
+                self.published.publish(&self.buffers, &self.view, &self.unread, uri)
+            });
+            self.notifier.unread_changed(&self.unread, changed);
+            self.unread.forget_if_empty();
         }
     }
 
@@ -194,7 +236,7 @@ impl Server {
             file.fill_ranges(&document.text, self.editor.encoding);
         }
         let earlier = std::mem::replace(&mut self.view, view);
-        self.published.publish_changes(&self.buffers, &self.view, &earlier);
+        self.published.publish_changes(&self.buffers, &self.view, &self.unread, &earlier);
         if self.view.is_partial {
             self.schedule.wanted = true;
         } else {

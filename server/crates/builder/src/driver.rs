@@ -102,11 +102,10 @@ impl Driver {
             Err(Halt::Fault(error)) => (Status::Failed, Some(error.to_string())),
         };
         self.record_time()?;
-        // This comes before the run's end, so that whoever sees the end also sees what there is to
-        // keep or revert.
-        let offered = self.peer.checkpoints().offer_to_revert(self.id);
+        // A command that was cut short has left its checkpoint open.
+        let finished = self.peer.checkpoints().finish_all_of(self.id);
         let run = self.peer.runs().end(self.id, status, summary.filter(|text| !text.is_empty()))?;
-        offered?;
+        finished?;
         match ending {
             Err(Halt::Fault(error)) if run.status == Status::Failed => Err(error),
             _ => Ok(run),

@@ -88,10 +88,7 @@ impl Editors<'_> {
         let Some((editor, text)) = unsaved.pop() else {
             return Ok(Current { file: disk, editor: None });
         };
-        let mut file = disk.unwrap_or_else(|| File::new(Vec::new()));
-        file.content.truncate(if file.content.starts_with(BOM) { BOM.len() } else { 0 });
-        file.content.extend_from_slice(text.as_bytes());
-        Ok(Current { file: Some(file), editor: Some(editor) })
+        Ok(Current { file: Some(as_buffered(disk, &text)), editor: Some(editor) })
     }
 
     fn unsaved_buffers(&self, path: &Path) -> Result<Vec<(EditorId, String)>> {
@@ -185,4 +182,12 @@ impl Editors<'_> {
             None => Ok(()),
         })
     }
+}
+
+/// The file that saving a buffer would make. An editor tells neither the mode nor the BOM.
+pub fn as_buffered(disk: Option<File>, text: &str) -> File {
+    let mut file = disk.unwrap_or_else(|| File::new(Vec::new()));
+    file.content.truncate(if file.content.starts_with(BOM) { BOM.len() } else { 0 });
+    file.content.extend_from_slice(text.as_bytes());
+    file
 }

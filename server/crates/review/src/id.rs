@@ -67,8 +67,11 @@ macro_rules! id {
 id!(CheckpointId, 'k', "checkpoint");
 id!(CommentId, 'c', "comment");
 id!(ConversationId, 'a', "conversation");
+id!(DecisionId, 'd', "keep or revert");
+id!(EditId, 'w', "edit");
 id!(EditorId, 'e', "editor");
 id!(EntryId, 'j', "journal entry");
+id!(OfferId, 'o', "offer");
 id!(ProposalId, 'p', "proposal");
 id!(RequestId, 'q', "request");
 id!(ReviewId, 'v', "review");

@@ -3,10 +3,12 @@
 //! A process opens a [`Peer`], which hands out one small type for each subject. The modules are
 //! layered, and `docs/architecture.md` lists them from the bottom up.
 
+pub mod changes;
 pub mod checkpoints;
 pub mod comments;
 pub mod documents;
 pub mod editors;
+mod edits;
 pub mod gate;
 mod id;
 pub mod journal;
@@ -22,11 +24,13 @@ mod suggestions;
 #[cfg(test)]
 mod testing;
 pub mod undo;
+pub mod unread;
 mod upkeep;
+mod weakening;
 
 pub use id::{
-    CheckpointId, CommentId, ConversationId, EditorId, EntryId, ProposalId, RequestId, ReviewId,
-    RunId, SnapshotId,
+    CheckpointId, CommentId, ConversationId, DecisionId, EditId, EditorId, EntryId, OfferId,
+    ProposalId, RequestId, ReviewId, RunId, SnapshotId,
 };
 pub use peer::Peer;
 pub use store::{OwnRecord, Record, Table, set_aside_if_damaged};

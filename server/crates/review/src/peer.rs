@@ -18,6 +18,7 @@ use crate::settings::{self, Settings};
 use crate::store::{OwnRecord, Store, Table, set_aside_if_damaged};
 use crate::suggestions::Suggestions;
 use crate::undo::Undo;
+use crate::unread::Unread;
 use crate::upkeep::Upkeep;
 
 /// One thread's connection to the user's store. All peers are equal: there is no daemon.
@@ -46,6 +47,7 @@ impl Peer {
         runs: Runs,
         suggestions: Suggestions,
         undo: Undo,
+        unread: Unread,
         upkeep: Upkeep,
     }
 

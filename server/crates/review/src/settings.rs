@@ -124,11 +124,16 @@ pub struct Hooks {
 pub struct Diagnostics {
     pub proposal: Severity,
     pub comment: Severity,
+    pub unread: Severity,
 }
 
 impl Default for Diagnostics {
     fn default() -> Self {
-        Self { proposal: Severity::Warning, comment: Severity::Information }
+        Self {
+            proposal: Severity::Warning,
+            comment: Severity::Information,
+            unread: Severity::Information,
+        }
     }
 }
 

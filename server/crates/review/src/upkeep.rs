@@ -135,7 +135,7 @@ impl Upkeep<'_> {
     }
 
     /// Deletes the ended runs that started before `cutoff`, and the ended reviews, but for each
-    /// workspace's newest. Returns the runs.
+    /// workspace's newest. A run stays for as long as any of it is unread. Returns the runs.
     fn prune_records(&self, cutoff: u64) -> Result<Vec<RunId>> {
         let Self { store } = self;
         let surplus = |table| {
@@ -146,7 +146,8 @@ impl Upkeep<'_> {
         };
         let old_runs = format!(
             "DELETE FROM runs WHERE NOT live AND record ->> 'started' < ? AND id IN ({})
-             AND 'r' || id NOT IN (SELECT record ->> 'run' FROM checkpoints) RETURNING id",
+             AND 'r' || id NOT IN (SELECT record ->> 'run' FROM checkpoints)
+             AND 'r' || id NOT IN (SELECT run FROM edits WHERE NOT record ->> 'settled') RETURNING id",
             surplus("runs")
         );
         store.write(|| {
@@ -154,9 +155,10 @@ impl Upkeep<'_> {
             for run in &runs {
                 store.execute("DELETE FROM proposals WHERE run = 'r' || ?", [run])?;
                 store.execute("DELETE FROM journal WHERE run = 'r' || ?", [run])?;
-                store.execute("DELETE FROM offered WHERE run = ?", [run])?;
+                store.execute("DELETE FROM edits WHERE run = 'r' || ?", [run])?;
                 store.execute("DELETE FROM ledgers WHERE id = ?", [run])?;
             }
+            store.execute("DELETE FROM decisions WHERE record ->> 'time' < ?", [cutoff as i64])?;
             let old_reviews = surplus("reviews");
             store.execute(
                 &format!("DELETE FROM reviews WHERE NOT open AND id IN ({old_reviews})"),

@@ -8,6 +8,7 @@ pub mod merge;
 pub mod patch;
 pub mod replace;
 pub mod visible;
+pub mod weave;
 
 /// A range of bytes; the end is exclusive.
 pub type Span = std::ops::Range<usize>;

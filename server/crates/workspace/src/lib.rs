@@ -29,3 +29,13 @@ pub use workspace::Workspace;
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// How long before `now` something happened, such as "5 minutes ago". Both are in milliseconds.
+pub fn ago(then: u64, now: u64) -> String {
+    match (now.saturating_sub(then) / 60_000) as usize {
+        0 => "just now".to_owned(),
+        minutes @ ..60 => count(minutes, "minute") + " ago",
+        minutes @ ..2880 => count(minutes / 60, "hour") + " ago",
+        minutes => count(minutes / 1440, "day") + " ago",
+    }
+}

@@ -24,8 +24,13 @@ impl Workspace {
     /// The repository that encloses `folder`, else `folder` itself.
     pub fn around(folder: &Path) -> Result<Self> {
         let folder = real_path(folder)?;
-        let is_root = |at: &&Path| REPOSITORY_FOLDERS.iter().any(|name| at.join(name).exists());
+        let is_root = |at: &&Path| Self::is_repository(at);
         Ok(Self { root: folder.ancestors().find(is_root).unwrap_or(&folder).to_owned() })
+    }
+
+    /// Whether a folder is the top of a work tree.
+    pub fn is_repository(folder: &Path) -> bool {
+        REPOSITORY_FOLDERS.iter().any(|name| folder.join(name).exists())
     }
 
     pub fn contains(&self, path: &Path) -> bool {

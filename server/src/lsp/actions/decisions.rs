@@ -1,9 +1,9 @@
 //! The actions that decide. The first of each list approves, and asks nothing further.
 
-use countersign_review::ReviewId;
 use countersign_review::gate::Allowance;
 use countersign_review::proposals::{Hunk, HunkKind, Subject};
 use countersign_review::reviews::ReviewDecision;
+use countersign_review::{ProposalId, ReviewId};
 use countersign_text::visible::one_line;
 
 use crate::lsp::ext::{Action, ActionKind, Amend, Approve, Decide, DecideReview, Deny};
@@ -11,18 +11,16 @@ use crate::lsp::view::{RecentRun, View, Waiting};
 use countersign_review::runs::RunKind;
 
 /// The actions that approve and deny without asking for anything.
-fn pair(Waiting { proposal, .. }: &Waiting, what: &str, decide: &Decide) -> [Action; 2] {
-    let (keep, revert) =
-        if proposal.holds_up_its_run() { ("", "") } else { (" (keep)", " (revert)") };
+fn pair(what: &str, decide: &Decide) -> [Action; 2] {
     [
-        ActionKind::Approve.action(format!("Approve{keep}{what}"), Approve(decide.clone())),
-        ActionKind::Deny.action(format!("Deny{revert}{what}"), Deny(decide.clone())),
+        ActionKind::Approve.action(format!("Approve{what}"), Approve(decide.clone())),
+        ActionKind::Deny.action(format!("Deny{what}"), Deny(decide.clone())),
     ]
 }
 
-/// Approve and deny with a note or a reason, if an agent is waiting to hear it.
-fn with_words(Waiting { proposal, .. }: &Waiting, what: &str, decide: &Decide) -> Vec<Action> {
-    let asking = [
+/// Approve and deny with a note or a reason.
+fn with_words(what: &str, decide: &Decide) -> Vec<Action> {
+    vec![
         ActionKind::ApproveWithNote.prompt(
             format!("Approve{what} with a note"),
             None,
@@ -33,8 +31,7 @@ fn with_words(Waiting { proposal, .. }: &Waiting, what: &str, decide: &Decide) -
             None,
             Deny(decide.clone()),
         ),
-    ];
-    asking.into_iter().filter(|_| proposal.holds_up_its_run()).collect()
+    ]
 }
 
 pub fn on_hunk(waiting: &Waiting, hunk: &Hunk, uri: &str) -> Vec<Action> {
@@ -43,21 +40,24 @@ pub fn on_hunk(waiting: &Waiting, hunk: &Hunk, uri: &str) -> Vec<Action> {
     let number = (proposal.verdicts.len() > 1).then_some(hunk.number);
     let what = number.map(|number| format!(" hunk {number}")).unwrap_or_default();
     let own = Decide { hunk: number, ..Decide::all_of(proposal.id) };
-    let mut actions = Vec::from(pair(waiting, &format!("{what}: {}", hunk.title), &own));
-    actions.extend(with_words(waiting, &what, &own));
+    let mut actions = Vec::from(pair(&format!("{what}: {}", hunk.title), &own));
+    actions.extend(with_words(&what, &own));
     let name = proposal.workspace.name(&hunk.path);
-    if proposal.holds_up_its_run() && matches!(hunk.kind, HunkKind::Change | HunkKind::Create) {
+    if matches!(hunk.kind, HunkKind::Change | HunkKind::Create) {
         let amend = Amend { proposal: proposal.id, uri: uri.to_owned(), show: None };
         actions.push(ActionKind::Amend.action(format!("Approve {name} after editing it…"), amend));
     }
     let in_file = hunks.iter().filter(|(other, _)| other.path == hunk.path).count();
     if in_file > 1 && in_file < hunks.len() {
-        let file = Decide { uri: Some(uri.to_owned()), ..Decide::all_of(proposal.id) };
-        let [approve, deny] = pair(waiting, &format!(" all {in_file} hunks of {name}"), &file);
+        let [approve, deny] = on_file(proposal.id, uri, &format!(" all {in_file} hunks of {name}"));
         actions.push(Action { kind: ActionKind::ApproveFile, ..approve });
         actions.push(Action { kind: ActionKind::DenyFile, ..deny });
     }
     actions
+}
+
+pub fn on_file(proposal: ProposalId, uri: &str, what: &str) -> [Action; 2] {
+    pair(what, &Decide { uri: Some(uri.to_owned()), ..Decide::all_of(proposal) })
 }
 
 pub fn on_proposal(view: &View, waiting: &Waiting) -> Vec<Action> {
@@ -86,13 +86,12 @@ pub fn on_proposal(view: &View, waiting: &Waiting) -> Vec<Action> {
         return choices.iter().map(answer).chain(own).collect();
     }
     let what = if proposal.verdicts.len() > 1 { format!(" all of {id}") } else { String::new() };
-    let mut actions = Vec::from(pair(waiting, &format!("{what}: {}", proposal.summary), &all));
-    actions.extend(with_words(waiting, &what, &all));
-    let goes_on = proposal.holds_up_its_run()
-        && view
-            .runs
-            .iter()
-            .any(|RecentRun { run, .. }| run.id == proposal.run && run.kind != RunKind::Patch);
+    let mut actions = Vec::from(pair(&format!("{what}: {}", proposal.summary), &all));
+    actions.extend(with_words(&what, &all));
+    let goes_on = view
+        .runs
+        .iter()
+        .any(|RecentRun { run, .. }| run.id == proposal.run && run.kind != RunKind::Patch);
     match &proposal.subject {
         Subject::Edit { .. } if goes_on => {
             actions.push(allowing("Approve this and the rest of the run's edits", None, false));

@@ -5,3 +5,4 @@ pub mod comments;
 pub mod decisions;
 pub mod fixes;
 pub mod runs;
+pub mod unread;

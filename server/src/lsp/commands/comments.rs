@@ -13,7 +13,7 @@ use crate::lsp::uris;
 
 impl Execute<Context> for AddComment {
     fn execute(self, context: &Context) -> Result<CommentAdded> {
-        let Self { uri, range, base, kind, text, note } = self;
+        let Self { uri, range, base, old, kind, text, note } = self;
         let Context { peer, snapshot, .. } = context;
         let target =
             uri.as_ref().map(|uri| snapshot.target(peer, uri, range, base.as_ref())).transpose()?;
@@ -31,7 +31,11 @@ impl Execute<Context> for AddComment {
             body: body.unwrap_or_default(),
             replacement,
         };
-        let id = peer.comments().add(&snapshot.workspace(peer, uri.as_deref())?, new)?.id;
+        let workspace = snapshot.workspace(peer, uri.as_deref())?;
+        let id = match old {
+            Some(true) => peer.comments().add_on_old_side(&workspace, new)?.id,
+            _ => peer.comments().add(&workspace, new)?.id,
+        };
         Ok(CommentAdded { id, message: format!("Added draft {id}") })
     }
 }

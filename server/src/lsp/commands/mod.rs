@@ -12,6 +12,7 @@ mod prompt_box;
 mod prompts;
 mod runs;
 mod undo;
+mod unread;
 
 use countersign_review::Peer;
 use countersign_workspace::{Error, Result};

@@ -48,8 +48,10 @@ pub fn open(context: &Context, prompt: Prompt, name: &str) -> Result<PromptOpene
     }
     let mut about = None;
     // The file may change while the comment is typed; the range must keep its meaning.
-    if let Command::AddComment(AddComment { uri: Some(uri), base, .. }) = &mut *then {
-        *base = Some(context.peer.keep(&context.snapshot.file(uri)?.text)?);
+    if let Command::AddComment(AddComment { uri: Some(uri), base, old, .. }) = &mut *then {
+        if *old != Some(true) {
+            *base = Some(context.peer.keep(&context.snapshot.file(uri)?.text)?);
+        }
         about = Some(uri.clone());
     }
     let (text, folder) = (text.unwrap_or_default(), new_folder(&context.peer.home, FOLDER)?);

@@ -31,6 +31,10 @@ pub enum ActionKind {
     RequestChanges,
     RequestChangesWithNote,
     Close,
+    // On an unread hunk, file or folded group.
+    Keep,
+    Revert,
+    RevertWithReason,
     // On a comment.
     Reply,
     Edit,

@@ -12,6 +12,7 @@ use super::common::*;
 use super::decisions::*;
 use super::runs::*;
 use super::setup::*;
+use super::unread::*;
 
 /// The argument of one command. The table implements it.
 pub trait Argument {
@@ -83,6 +84,11 @@ commands! {
     "countersign.preview": PreviewFile -> Previewed,
     "countersign.amend": Amend -> PromptOpened,
     "countersign.decideReview": DecideReview -> Done,
+    "countersign.keep": Keep -> KeptOrReverted,
+    "countersign.keepFolded": KeepFolded -> KeptOrReverted,
+    "countersign.revert": Revert -> KeptOrReverted,
+    "countersign.takeBack": TakeBack -> Done,
+    "countersign.unreadSides": UnreadSides -> Sides,
     "countersign.build": Build -> RunStarted,
     "countersign.repair": Repair -> RepairResult,
     "countersign.ask": Ask -> Asked,
@@ -170,6 +176,7 @@ impl Command {
             | Self::Approve(Approve(Decide { text, .. }))
             | Self::Deny(Deny(Decide { text, .. }))
             | Self::DecideReview(DecideReview { text, .. })
+            | Self::Revert(Revert { text, .. })
             | Self::Build(Build { text, .. })
             | Self::Ask(Ask { text, .. })
             | Self::PromptBox(PromptBox { text, .. })

@@ -16,6 +16,8 @@ arguments! {
         pub range: Option<Range>,
         /// The text that `range` counts in, if not the current one. A prompt fills this in.
         pub base: Option<Hash>,
+        /// `base` is the old side of a diff, on which the comment stays.
+        pub old: Option<bool>,
         pub kind: Option<CommentKind>,
         /// The comment, or a suggestion's replacement.
         pub text: Option<String>,

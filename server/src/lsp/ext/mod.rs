@@ -12,6 +12,7 @@ mod decisions;
 mod notifications;
 mod runs;
 mod setup;
+mod unread;
 
 use serde::Deserialize;
 use tower_lsp_server::ls_types;
@@ -26,6 +27,7 @@ pub use self::decisions::*;
 pub use self::notifications::*;
 pub use self::runs::*;
 pub use self::setup::*;
+pub use self::unread::*;
 
 /// Rises when a client that knows the last one would misread this server.
 pub const PROTOCOL: u32 = 1;
@@ -36,6 +38,9 @@ pub struct InitializationOptions {
     /// The client reloads a buffer with no unsaved typing when its file changes on disk. Other
     /// clients are sent the change as an edit.
     pub reloads_files: bool,
+    /// The client lists the unread files itself, and wants their diagnostics only while they are open.
+    #[ts(as = "Option<bool>", optional)]
+    pub lists_unread: bool,
 }
 
 /// The client's notification `countersign/diagnostics`: all that other tools report on one file.

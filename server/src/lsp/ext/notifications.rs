@@ -1,6 +1,7 @@
 //! The `countersign/*` notifications that the server sends.
 
 use countersign_builder::plans::Report;
+use countersign_review::changes::FileStatus;
 use countersign_review::comments::{Anchor, Author, CommentKind, CommentState, Reply};
 use countersign_review::proposals::HunkKind;
 use countersign_review::{CommentId, ProposalId, ReviewId, RunId};
@@ -8,6 +9,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::actions::Action;
+use super::commands::Command;
 use super::common::{Location, Range};
 
 macro_rules! notifications {
@@ -31,6 +33,8 @@ notifications! {
     "countersign/comments": Comments { comments: Vec<CommentView> },
     /// All waiting proposals, whenever one changes or has moved.
     "countersign/proposals": Proposals { proposals: Vec<ProposalView> },
+    /// The unread diff, as what has changed since the last of these.
+    "countersign/unread": Unread(UnreadUpdate),
     /// All open reviews, whenever one opens or ends.
     "countersign/reviews": Reviews { reviews: Vec<ReviewView> },
     /// Countersign wrote, created or deleted these files on disk.
@@ -105,6 +109,8 @@ pub struct CommentView {
     pub uri: Option<String>,
     /// Null if it is unanchored, or on a whole file.
     pub range: Option<Range>,
+    /// It is on the old side of the unread diff, where `countersign.unreadSides` places it.
+    pub old: bool,
     pub anchor: Anchor,
     pub state: CommentState,
     pub kind: CommentKind,
@@ -131,8 +137,8 @@ pub struct ProposalView {
     pub caution: Option<String>,
     /// The command, plan or question in full. An edit has hunks instead.
     pub detail: Option<String>,
-    /// Its changes are already made: approval keeps them, and denial reverts them.
-    pub written: bool,
+    /// The same hunks by file, for the screen of changed files.
+    pub files: Vec<ChangedFileView>,
     /// Where it stands in the plan document.
     pub location: Location,
     /// The hunks that still wait.
@@ -166,5 +172,66 @@ pub struct ReviewView {
     /// Its document, which shows what changed since the last round.
     pub uri: String,
     pub files: Vec<String>,
+    pub actions: Vec<Action>,
+}
+
+#[derive(PartialEq, Serialize, TS)]
+pub struct UnreadUpdate {
+    /// Files that are new in the list, or that replace the one of the same `uri`.
+    pub files: Vec<ChangedFileView>,
+    /// The URIs of files in which nothing is unread any more.
+    pub gone: Vec<String>,
+    /// All the folded groups.
+    pub groups: Vec<FoldedGroup>,
+    /// How many files are unread, of how many since the list was last empty.
+    pub left: usize,
+    pub total: usize,
+}
+
+#[derive(PartialEq, Serialize, TS)]
+pub struct FoldedGroup {
+    /// The `folded` of its files.
+    pub reason: &'static str,
+    pub actions: Vec<Action>,
+}
+
+/// One row of the screen of changed files, whether it is unread or proposed.
+#[derive(PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ChangedFileView {
+    pub uri: String,
+    /// From the workspace's root, and safe to draw.
+    pub name: String,
+    pub status: FileStatus,
+    /// How many lines it adds and removes.
+    pub added: usize,
+    pub removed: usize,
+    /// Why it needs more care than most.
+    pub care: Option<String>,
+    /// Why it is folded.
+    pub folded: Option<&'static str>,
+    /// Files are read in the order of these strings.
+    pub order: String,
+    /// The file at `uri` is the new side. Otherwise it is the old one, and the change is not made yet.
+    pub is_made: bool,
+    /// Fetches the text of both sides: `countersign.unreadSides`, or `countersign.preview`.
+    pub sides: Command,
+    pub hunks: Vec<ChangedHunkView>,
+    /// Those on the whole file.
+    pub actions: Vec<Action>,
+}
+
+#[derive(PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ChangedHunkView {
+    pub id: String,
+    /// Its 0-based first line in the file at `uri`, and how many lines it has there.
+    pub line: usize,
+    pub count: usize,
+    /// Its lines on the other side, safe to draw.
+    pub other: Vec<String>,
+    /// What changed that is not lines, or why its lines cannot be shown.
+    pub note: Option<String>,
+    pub runs: Vec<RunId>,
     pub actions: Vec<Action>,
 }

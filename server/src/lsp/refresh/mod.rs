@@ -4,4 +4,5 @@ mod comments;
 mod marks;
 pub mod reader;
 pub mod thread;
+pub mod unread;
 mod watch;

@@ -4,10 +4,8 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use countersign_review::comments::Feedback;
-use countersign_review::journal::Origin;
 use countersign_review::proposals::{Proposal, Subject};
 use countersign_review::runs::{NewRun, Run, RunKind, Status};
-use countersign_review::settings::Mode;
 use countersign_review::steps::StepState;
 use countersign_review::{Peer, RunId};
 use countersign_text::merge::{retyped, shows};
@@ -191,7 +189,9 @@ impl<'a> Conversation<'a> {
 
     /// Whether there is anything to deliver. It takes no lock and writes nothing.
     pub fn has_news(&self, with_comments: bool) -> Result<bool> {
-        Ok(!self.memory.read()?.notes.is_empty() || self.comments(with_comments)?.is_some())
+        Ok(!self.memory.read()?.notes.is_empty()
+            || !self.peer.unread().untold(&self.workspace)?.is_empty()
+            || self.comments(with_comments)?.is_some())
     }
 
     /// Offers the news to `send`, which says whether it went out. Only then does it count as
@@ -206,6 +206,9 @@ impl<'a> Conversation<'a> {
         }
         self.memory.update(|state| {
             let (mut texts, comments) = (state.notes.clone(), self.comments(with_comments)?);
+            let (reverts, reasons): (Vec<_>, Vec<_>) =
+                self.peer.unread().untold(&self.workspace)?.into_iter().unzip();
+            texts.extend(reasons);
             texts.extend(comments.iter().map(|comments| {
                 format!(
                     "The developer sent review comments. Address them.\n\n{}",
@@ -217,6 +220,7 @@ impl<'a> Conversation<'a> {
                 return Ok(None);
             }
             state.notes.clear();
+            reverts.into_iter().try_for_each(|revert| self.peer.unread().mark_told(revert))?;
             news.comments
                 .iter()
                 .try_for_each(|comments| self.peer.comments().mark_sent(comments, true))?;
@@ -229,7 +233,7 @@ impl<'a> Conversation<'a> {
         Ok(due.filter(|due| !due.is_empty()))
     }
 
-    /// Settles what the turn left open, ends its run, and offers to revert what it wrote unasked.
+    /// Settles what the turn left open, and ends its run.
     fn end_run(&self, state: &mut State, status: Status) -> Result<()> {
         self.settle_edits(state, |_| true)?;
         let Some(run) = state.run.take().and_then(|id| self.peer.runs().get(id).ok()) else {
@@ -241,18 +245,7 @@ impl<'a> Conversation<'a> {
             open.try_for_each(|checkpoint| self.peer.checkpoints().cancel(checkpoint))?;
         }
         self.peer.checkpoints().finish_all_of(run.id)?;
-        let (proposals, history) =
-            (self.peer.proposals().of_run(run.id)?, self.peer.journal().history(run.id)?);
-        let was_approved =
-            |ran| proposals.iter().any(|one| one.is_approved() && is_about(one, ran));
-        let wrote_unasked = history.standing.iter().any(|entry| match &entry.origin {
-            Origin::Command { command, .. } => !was_approved(command),
-            _ => run.mode == Mode::Autopilot,
-        });
         self.peer.runs().end(run.id, status, None)?;
-        if wrote_unasked {
-            self.peer.checkpoints().offer_to_revert(run.id)?;
-        }
         self.peer.runs().discard_if_empty(run.id)
     }
 

@@ -87,7 +87,7 @@ fn an_edit_that_differs_from_the_approval_is_journalled_and_told() {
     let paths = world.expect_file("hello\n");
     fs::write(&paths[0], "other\n").unwrap();
     world.handle(Event::EditMade { paths: &paths, overwritten: None });
-    assert_eq!(world.journalled(), 1);
+    assert_eq!(world.journalled(), 2, "what was approved, and the rest");
     let news = world.session("one").deliver(true, |_| Ok(true)).unwrap().unwrap();
     assert!(news.texts[0].contains("+other"));
 }

@@ -38,6 +38,9 @@ pub struct Report {
     pub activity: Vec<String>,
     /// The files that undo would change.
     pub changed: Vec<PathBuf>,
+    /// How many lines its edits added and removed.
+    pub added: usize,
+    pub removed: usize,
     /// Whether redo has something to bring back.
     pub undone: bool,
 }
@@ -47,7 +50,10 @@ impl Report {
         let (history, plan) = (peer.journal().history(run.id)?, Plan::of(peer, &run)?);
         let writes = history.standing.iter().flat_map(|entry| &entry.writes);
         let changed = writes.map(|write| run.workspace.relative(&write.path).to_owned());
+        let (added, removed) = peer.unread().line_counts(run.id)?;
         Ok(Self {
+            added,
+            removed,
             changed: changed.collect::<BTreeSet<_>>().into_iter().collect(),
             undone: !history.undos.is_empty(),
             gaps: plan.requirements(RequirementState::Surrendered).map(<_>::to_string).collect(),

@@ -129,7 +129,7 @@ impl Snapshots<'_> {
         if writes.is_empty() && uncovered.is_empty() {
             return Ok(None);
         }
-        self.store.insert(|id| Ok(running.entry(id, writes, Vec::from_iter(uncovered)))).map(Some)
+        running.journal(self.store, writes, Vec::from_iter(uncovered)).map(Some)
     }
 
     /// For each file, what others did to it since the last update, in order.

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use countersign_workspace::Workspace;
 use countersign_workspace::process::Process;
+use countersign_workspace::{Result, Workspace};
 use serde::{Deserialize, Serialize};
 
-use crate::journal::{Entry, Origin, Write};
+use crate::journal::{Entry, Journal, Origin, Write};
 use crate::steps::StepId;
-use crate::{CheckpointId, EntryId, RunId, record};
+use crate::store::Store;
+use crate::{CheckpointId, RunId, record};
 
 /// A command that is running. It is in the store, so any process can finish it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,8 +38,14 @@ pub(super) enum Keeper {
 }
 
 impl Checkpoint {
-    pub(super) fn entry(&self, id: EntryId, writes: Vec<Write>, uncovered: Vec<PathBuf>) -> Entry {
+    /// Journals what its command changed.
+    pub(super) fn journal(
+        &self,
+        store: &Store,
+        writes: Vec<Write>,
+        uncovered: Vec<PathBuf>,
+    ) -> Result<Entry> {
         let origin = Origin::Command { command: self.command.clone(), uncovered };
-        Entry { id, run: self.run, step: self.step, origin, writes, done: true }
+        Journal { store }.record(self.run, self.step, origin, writes)
     }
 }

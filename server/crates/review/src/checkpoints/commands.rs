@@ -1,6 +1,5 @@
 //! Begins and finishes the checkpoint around a command, also for a process that died.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -134,7 +133,6 @@ impl Checkpoints<'_> {
         workspace: &Workspace,
         chosen: impl Fn(&Checkpoint) -> Result<bool>,
     ) -> Result<()> {
-        let mut interrupted = BTreeSet::new();
         // The newest first, for it may have run inside an older one.
         for checkpoint in self.open_in(workspace)?.iter().rev() {
             if chosen(checkpoint)? {
@@ -145,14 +143,9 @@ impl Checkpoints<'_> {
                     Keeper::Hook { until } => Some(until),
                 };
                 self.finish_at(checkpoint, ended)?;
-                if let Keeper::Driver(_) = checkpoint.keeper {
-                    interrupted.insert(checkpoint.run);
-                }
             }
         }
-        // A dead driver cannot make its offer.
-        interrupted.retain(|run| !locks::is_held(&self.store.home, run));
-        interrupted.into_iter().try_for_each(|run| self.offer_to_revert(run).map(drop))
+        Ok(())
     }
 
     fn make_ready(&self, checkpoint: Checkpoint) -> Result<Checkpoint> {
@@ -191,9 +184,7 @@ impl Checkpoints<'_> {
                     close()?;
                     self.runs().log(checkpoint.run, &error.cause)?;
                     let uncovered = vec![checkpoint.workspace.root.clone()];
-                    self.store
-                        .insert(|id| Ok(checkpoint.entry(id, Vec::new(), uncovered)))
-                        .map(Some)
+                    checkpoint.journal(self.store, Vec::new(), uncovered).map(Some)
                 })
             },
         )

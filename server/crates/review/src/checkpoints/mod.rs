@@ -7,7 +7,6 @@
 mod attribution;
 mod checkpoint;
 mod commands;
-mod offer;
 mod snapshot;
 #[cfg(test)]
 mod tests;

@@ -4,10 +4,7 @@ use countersign_workspace::Home;
 
 use super::Checkpoint;
 use super::commands::HOOK_PATIENCE;
-use crate::gate::{Decision, Selection};
-use crate::proposals::{Proposal, Verdict};
 use crate::runs::Status;
-use crate::steps::{NewStep, StepState, Steps};
 use crate::testing::{World, lines};
 use crate::undo::UndoOptions;
 use crate::{Peer, RunId};
@@ -17,32 +14,10 @@ impl World {
         self.peer.checkpoints().begin(run, "command").unwrap().unwrap()
     }
 
-    /// A new step of the run, in which a command writes `f`.
-    fn step(&self, run: RunId, words: &str) {
-        let next = |steps: &mut Steps| {
-            steps.iter_mut().for_each(|step| step.state = StepState::Done);
-            let new = steps.number(vec![NewStep::titled("")]);
-            steps.extend(new);
-            steps.begin_next();
-        };
-        self.peer.runs().change_steps(run, next).unwrap();
-        let checkpoint = self.begin(run);
-        self.write("f", words);
-        self.peer.checkpoints().finish(checkpoint).unwrap();
-    }
-
-    fn offer(&self, run: RunId) -> Proposal {
-        self.peer.checkpoints().offer_to_revert(run).unwrap().unwrap()
-    }
-
-    fn revert(&self, offer: &Proposal, selection: Selection) {
-        self.peer.gate().decide(offer.id, &Decision { selection, ..Decision::deny() }).unwrap();
-    }
-
     /// Ends the run and undoes it. Returns `f`, or the cause of the refusal.
-    fn undo(&self, run: RunId, step: bool) -> String {
+    fn undo(&self, run: RunId) -> String {
         self.peer.runs().end(run, Status::Done, None).unwrap();
-        let undone = self.peer.undo().run(run, &UndoOptions { step, skip: Vec::new() });
+        let undone = self.peer.undo().run(run, &UndoOptions::default());
         undone.map_or_else(|error| error.cause, |_| self.read("f"))
     }
 
@@ -71,7 +46,7 @@ fn check_saves(events: &[&str], undone: &str) {
         }
     }
     world.peer.checkpoints().finish(checkpoint).unwrap();
-    assert_eq!(world.undo(run, false), undone);
+    assert_eq!(world.undo(run), undone);
 }
 
 #[test]
@@ -124,71 +99,4 @@ fn a_hook_that_never_comes_is_not_waited_for() {
     world.begin(next);
     assert_eq!(world.changed(ended), ["1"]);
     assert!(world.changed(silent).is_empty());
-}
-
-#[test]
-fn an_offer_is_the_net_effect_without_what_the_developer_did_in_between() {
-    let world = World::new("a x b y c");
-    let run = world.start();
-    world.step(run, "a1 x b y c1");
-    world.write("f", "a1 x mine y c1");
-    world.step(run, "a2 x mine y c");
-    let offer = world.offer(run);
-    assert_eq!(offer.verdicts.len(), 1);
-    assert!(world.peer.checkpoints().offer_to_revert(run).unwrap().is_none());
-    world.revert(&offer, Selection::All);
-    assert_eq!(world.read("f"), "a x mine y c");
-    assert_eq!(world.undo(run, false), "a x mine y c");
-}
-
-#[test]
-fn undoing_a_step_leaves_reverted_hunks_reverted() {
-    let world = World::new("a x b y c z d");
-    let run = world.start();
-    world.step(run, "A x B y c z d");
-    world.step(run, "A x B y C z D");
-    let offer = world.offer(run);
-    world.revert(&offer, Selection::Hunk(1));
-    world.revert(&offer, Selection::Hunk(3));
-    assert_eq!(world.undo(run, true), "a x B y c z d");
-    let verdicts = world.peer.proposals().get(offer.id).unwrap().verdicts;
-    assert_eq!([verdicts[1], verdicts[3]], [Verdict::Waiting, Verdict::Withdrawn]);
-    assert_eq!(world.undo(run, true), "a x b y c z d");
-    assert_eq!(world.undo(run, true), "cannot undo run r1: it is already undone");
-    for redone in ["a x B y c z d", "a x B y c z D"] {
-        world.peer.undo().redo(run, &UndoOptions::default()).unwrap();
-        assert_eq!(world.read("f"), redone);
-    }
-}
-
-proptest::proptest! {
-    #![proptest_config(proptest::prelude::ProptestConfig::with_cases(24))]
-
-    /// For each line of each step, 0 changes it, 1 adds a line and 2 deletes it.
-    #[test]
-    fn undo_restores_the_start_whatever_was_reverted(
-        steps in proptest::collection::vec(proptest::collection::vec(0..12, 8), 1..4),
-        reverted: u8,
-        by_step: bool,
-    ) {
-        let start = "a b c d e f g h";
-        let world = World::new(start);
-        let run = world.start();
-        for (step, choices) in steps.iter().enumerate() {
-            let now = world.read("f");
-            let words = now.split(' ').zip(choices.iter().cycle()).map(|(word, choice)| match choice {
-                0 => format!("{word}{step}"),
-                1 => format!("{word} new{word}{step}"),
-                2 => String::new(),
-                _ => word.to_owned(),
-            });
-            world.step(run, &words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "));
-        }
-        if let Some(offer) = world.peer.checkpoints().offer_to_revert(run).unwrap() {
-            let chosen = (0..offer.verdicts.len().min(8)).filter(|at| reverted >> at & 1 == 1);
-            chosen.for_each(|at| world.revert(&offer, Selection::Hunk(at + 1)));
-        }
-        steps.iter().for_each(|_| drop(world.undo(run, by_step)));
-        proptest::prop_assert_eq!(world.read("f"), start);
-    }
 }

@@ -13,8 +13,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::checkpoint::Checkpoint;
 use super::snapshot::{SNAPSHOT_LIMIT, Snapshot, Snapshots};
 use crate::SnapshotId;
-use crate::journal::{Entry, Journal, WRITE_LOCK, Write};
-use crate::proposals::Proposals;
+use crate::journal::{Entry, Journal, WRITE_LOCK};
 
 impl Snapshots<'_> {
     /// Journals the difference for the `running` command, up to the time at which it `ended`.
@@ -69,10 +68,6 @@ impl Snapshots<'_> {
             && let Err(error) = self.drop_unneeded(snapshot.id)
         {
             tracing::warn!("cannot drop old copies: {error}");
-        }
-        if let Some(entry) = &entry {
-            let written = entry.writes.iter().flat_map(Write::paths).collect();
-            Proposals { store: self.store }.retire_offers(workspace, written);
         }
         Ok(entry)
     }

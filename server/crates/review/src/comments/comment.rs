@@ -29,6 +29,9 @@ pub struct Comment {
     pub generation: u32,
     /// Whether an agent has been handed all of it that was sent.
     pub delivered: bool,
+    /// Its range is in the old side of a diff, and does not follow the file.
+    #[serde(default)]
+    pub old_side: bool,
     pub(super) range: Option<Range>,
     pub(super) seen: Option<Seen>,
     pub(super) former: Option<Box<Former>>,
@@ -120,7 +123,8 @@ impl Comment {
             (CommentState::Sent, Author::Agent) => "Agent's",
             (CommentState::Resolved, _) => "Resolved",
         };
-        format!("{state} {}", self.kind.word().to_lowercase())
+        let side = if self.old_side { " on the old side" } else { "" };
+        format!("{state} {}{side}", self.kind.word().to_lowercase())
     }
 
     pub(crate) fn require_generation(&self, seen: Option<u32>) -> Result<()> {

@@ -37,6 +37,8 @@ pub struct Listed {
     pub author: Author,
     pub replies: Vec<Reply>,
     pub generation: u32,
+    /// `start` and `end` count in the old side of a diff.
+    pub old_side: bool,
 }
 
 impl Placed {
@@ -44,7 +46,17 @@ impl Placed {
         let Self { comment, anchor, start, end, .. } = self.clone();
         let quote = comment.quote().map(str::to_owned);
         let Comment {
-            id, path, body, state, kind, replacement, author, replies, generation, ..
+            id,
+            path,
+            body,
+            state,
+            kind,
+            replacement,
+            author,
+            replies,
+            generation,
+            old_side,
+            ..
         } = comment;
         let path = path.map(|path| workspace.relative(&path).to_owned());
         Listed {
@@ -61,6 +73,7 @@ impl Placed {
             author,
             replies,
             generation,
+            old_side,
         }
     }
 
@@ -104,6 +117,7 @@ fn describe(out: &mut String, placed: &Placed) {
         .lines()
         .map(|lines| format!("line{} {lines}", if lines.contains('-') { "s" } else { "" }));
     let place = match (placed.anchor, lines, comment.quote()) {
+        (_, Some(lines), _) if comment.old_side => format!(", old {lines} (before your change)"),
         (Anchor::Changed, Some(lines), _) => format!(", {lines} (changed since it was quoted)"),
         (_, Some(lines), _) => format!(", {lines}"),
         (Anchor::Unanchored, _, Some(_)) => ", unanchored (the quoted text is gone)".to_owned(),

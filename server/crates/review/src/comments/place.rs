@@ -1,7 +1,7 @@
 //! Where each comment is today.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use countersign_text::Span;
@@ -107,6 +107,26 @@ impl Comments<'_> {
 
     /// Places one file's comments in any text of it, such as an unsaved one, and remembers nothing.
     pub fn place_in(&self, comments: Vec<Comment>, text: Option<&[u8]>) -> Result<Vec<Placed>> {
+        let (old, comments) =
+            comments.into_iter().partition::<Vec<_>, _>(|comment| comment.old_side);
+        let mut placed = self.find_in(comments, text)?;
+        // These have no span in the file, and keep the lines on which they were made.
+        for comment in old {
+            let first =
+                comment.range.as_ref().map(|range| self.store.content(&range.first.content));
+            let found =
+                self.find_in(vec![comment], Some(&first.transpose()?.unwrap_or_default()))?;
+            placed.extend(found.into_iter().map(|placed| Placed { span: None, ..placed }));
+        }
+        Ok(placed)
+    }
+
+    /// Places a file's comments on the old side in the text which that side has now.
+    pub fn on_old_side(&self, path: &Path, text: &[u8]) -> Result<Vec<Placed>> {
+        self.find_in(self.open_that(path, "path = ?1 AND record ->> 'old_side'")?, Some(text))
+    }
+
+    fn find_in(&self, comments: Vec<Comment>, text: Option<&[u8]>) -> Result<Vec<Placed>> {
         let comments = Vec::from_iter(comments.into_iter().filter_map(|it| self.readable(it)));
         let ranges: Vec<_> = comments.iter().map(|comment| comment.range.as_ref()).collect();
         let spans = match text {

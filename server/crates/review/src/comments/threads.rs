@@ -57,12 +57,24 @@ impl Comments<'_> {
                 },
                 generation: 1,
                 delivered: author == Author::Agent,
+                old_side: false,
                 range: None,
                 seen: None,
                 former: None,
             };
             target.map_or(Ok(()), |target| self.put_on(&mut comment, &target))?;
             Ok(comment)
+        })
+    }
+
+    /// Adds a comment whose target is the old side of a diff, such as a removed line.
+    pub fn add_on_old_side(&self, workspace: &Workspace, new: NewComment) -> Result<Comment> {
+        if matches!(new.kind, CommentKind::Suggestion | CommentKind::Deletion) {
+            fail!("the old side cannot be changed, so it takes no suggestion");
+        }
+        self.store.write(|| {
+            let comment = Comment { old_side: true, seen: None, ..self.add(workspace, new)? };
+            self.store.put(&comment).map(|()| comment)
         })
     }
 
@@ -181,7 +193,7 @@ impl Comments<'_> {
             Range { quote, latest: first.clone(), first, missing_from: None }
         });
         comment.seen = Some(Seen::new(&target.path, content, self.store.home.now()));
-        (comment.path, comment.former) = (Some(target.path.clone()), None);
+        (comment.path, comment.former, comment.old_side) = (Some(target.path.clone()), None, false);
         Ok(())
     }
 

@@ -1,6 +1,5 @@
 //! Decisions: each is checked, applied and recorded as one step, and counts once.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use countersign_text::merge::retyped;
@@ -9,7 +8,7 @@ use countersign_workspace::{Error, Result, fail};
 
 use super::decision::{Allowance, Amendment, Decision, Selection};
 use crate::ProposalId;
-use crate::journal::{Failure, Journal, Origin, Stage};
+use crate::journal::{Failure, Origin, Stage};
 use crate::proposals::{Amended, FileEdit, Proposal, Remark, Subject, Verdict, Writer, tally};
 use crate::runs::{Run, Runs, Status};
 use crate::settings::{self, Allowed};
@@ -76,14 +75,12 @@ impl Gate<'_> {
             text = Some(answer(id, choices, text)?);
         }
         let said = if decision.approve { Verdict::Approved } else { Verdict::Denied };
-        let staged = self.stage_decision(&mut stage, &mut proposal, &chosen, said, decision);
+        let staged = self.stage_decision(&mut stage, &mut proposal, &chosen, decision);
         let overlap = match staged {
             Ok(()) => None,
             Err(Failure::Other(error)) => return Err(error),
-            // There is no agent for these to go back to, or the developer's own text is at stake.
-            Err(Failure::Overlap(what))
-                if !proposal.holds_up_its_run() || decision.amendment.is_some() =>
-            {
+            // The developer's own text is at stake, so the proposal goes on waiting.
+            Err(Failure::Overlap(what)) if decision.amendment.is_some() => {
                 return Err(Error::conflict(format!("{what} since")).hint("nothing was changed"));
             }
             Err(Failure::Overlap(what)) => Some(format!("{what} after the edit was proposed")),
@@ -119,8 +116,7 @@ impl Gate<'_> {
         }
         let origin = match by {
             Decider::Policy => Origin::Policy,
-            Decider::Developer if proposal.holds_up_its_run() => Origin::Decision,
-            Decider::Developer => Origin::Revert,
+            Decider::Developer => Origin::Decision,
         };
         stage.commit(proposal.run, proposal.step, origin, |_| record())?;
         Ok(proposal)
@@ -131,15 +127,13 @@ impl Gate<'_> {
         stage: &mut Stage,
         proposal: &mut Proposal,
         chosen: &[usize],
-        verdict: Verdict,
         decision: &Decision,
     ) -> Result<(), Failure> {
         let Some(writer) = proposal.writer() else { return Ok(()) };
         let (held, mut amended) = (proposal.applied(), None);
         let mut wanted = held.clone();
         // An agent that writes for itself still hears of an overlap now, before it writes.
-        let wants = verdict.is_applied_by(writer) || (writer == Writer::Agent && decision.approve);
-        chosen.iter().for_each(|&at| wanted[at] = wants);
+        chosen.iter().for_each(|&at| wanted[at] = decision.approve);
         let mut edits = Vec::new();
         for (index, (edit, at)) in proposal.numbered_files().enumerate() {
             let amendment = decision.amendment.as_ref().filter(|_| at.contains(&chosen[0]));
@@ -158,16 +152,8 @@ impl Gate<'_> {
         edits.sort_by_key(|(from, to)| {
             (to.file.is_some(), from.file.is_none(), from.path == to.path)
         });
-        // Reverting a new file removes only the folders that were made for it.
-        let made = match writer {
-            Writer::Written => Journal { store: self.store }.history(proposal.run)?.standing,
-            _ => Vec::new(),
-        };
-        let writes = made.iter().flat_map(|entry| &entry.writes).rev();
-        let floors: HashMap<_, _> = writes.map(|write| (&write.path, &write.floor)).collect();
         for (from, to) in edits {
-            let floor = floors.get(&from.path).copied().unwrap_or(&proposal.workspace.root);
-            stage.edit(from, to, floor)?;
+            stage.edit(from, to, &proposal.workspace.root)?;
         }
         if let (Some((index, path, amendment)), Subject::Edit { files, .. }) =
             (amended, &mut proposal.subject)

@@ -6,7 +6,6 @@ mod patch;
 mod policy;
 mod preview;
 mod propose;
-mod weakening;
 
 pub use self::decide::Gate;
 pub use self::decision::{Allowance, Amendment, Decision, Selection};

@@ -6,10 +6,10 @@ use bstr::ByteSlice;
 use countersign_workspace::Workspace;
 use countersign_workspace::paths::is_run_unasked;
 
-use super::weakening::weakening;
-use crate::proposals::{FileChange, Subject, Writer};
+use crate::proposals::{FileChange, Subject};
 use crate::runs::Run;
 use crate::settings::{Allowed, Mode, ToolScope};
+use crate::weakening::weakening;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ruling {
@@ -27,7 +27,6 @@ pub fn judge(subject: &Subject, secret: Option<&Path>, run: &Run, standing: &All
         Ruling::Ask(Some(format!("{} {reason}", run.workspace.name(path))))
     };
     let allow = match subject {
-        Subject::Edit { writer: Writer::Written, .. } => false,
         Subject::Edit { files, .. } => {
             let paths = || files.iter().flat_map(|file| file.paths());
             let paths = || paths().map(|path| run.workspace.relative(path));

@@ -59,7 +59,7 @@ impl Gate<'_> {
             let (subject, caution) = match new {
                 NewProposal::Edit { changes, writer } => {
                     let caution = caution.or_else(|| policy::caution(&run.workspace, &changes));
-                    let files = self.cut(&run.workspace, changes, writer)?;
+                    let files = self.cut(&run.workspace, changes)?;
                     (Subject::Edit { files, writer }, caution)
                 }
                 NewProposal::Other(subject) => (subject, caution),
@@ -74,6 +74,9 @@ impl Gate<'_> {
                 Subject::Edit { files, .. } => files.iter().map(|file| file.changes.len()).sum(),
                 _ => 1,
             };
+            if !run.status.is_live() {
+                return Err(Error::conflict(format!("run {} is {}", run.id, run.status)));
+            }
             self.store.insert(|id| {
                 let proposal = Proposal {
                     id,
@@ -93,9 +96,6 @@ impl Gate<'_> {
                     attended: false,
                     secret: secret.is_some(),
                 };
-                if proposal.holds_up_its_run() && !run.status.is_live() {
-                    return Err(Error::conflict(format!("run {} is {}", run.id, run.status)));
-                }
                 if proposal.secret {
                     proposal.lend_contents(self.store)?;
                 }
@@ -105,12 +105,7 @@ impl Gate<'_> {
     }
 
     /// Confines each change to the workspace, and cuts it into hunks.
-    fn cut(
-        &self,
-        workspace: &Workspace,
-        changes: Vec<FileChange>,
-        writer: Writer,
-    ) -> Result<Vec<FileEdit>> {
+    fn cut(&self, workspace: &Workspace, changes: Vec<FileChange>) -> Result<Vec<FileEdit>> {
         let (mut files, mut sources, mut targets) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for mut change in changes {
             let moves = change.after.is_none() || change.renamed_to.is_some();
@@ -122,12 +117,11 @@ impl Gate<'_> {
             let to = change.renamed_to.map(|to| workspace.resolve_entry(&self.store.home, &to));
             change.renamed_to = to.transpose()?.filter(|to| *to != change.path);
             let (name, target) = (workspace.name(&change.path), change.renamed_to.as_ref());
-            if writer != Writer::Written {
-                [&change.path]
-                    .into_iter()
-                    .chain(target)
-                    .try_for_each(|path| workspace.require_writable(path))?;
-            }
+
+            [&change.path]
+                .into_iter()
+                .chain(target)
+                .try_for_each(|path| workspace.require_writable(path))?;
             for file in change.before.iter().chain(&change.after) {
                 files::check_size(&name, file.content.len(), FILE_LIMIT)?;
             }

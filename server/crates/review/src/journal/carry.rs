@@ -1,6 +1,5 @@
 //! Carries an edit over to a file that has changed since.
 
-use countersign_text::hunk;
 use countersign_text::merge::merge;
 use countersign_workspace::files::File;
 
@@ -19,20 +18,4 @@ pub(crate) fn carry(
         }
         _ => None,
     }
-}
-
-/// Like [`carry`], but leaves out only the lines that overlap.
-pub(crate) fn carry_hunks(
-    from: &Option<File>,
-    to: &Option<File>,
-    onto: Option<File>,
-) -> Option<File> {
-    if let Some(carried) = carry(from, to, &onto) {
-        return carried;
-    }
-    let (Some(old), Some(new)) = (from, to) else { return onto };
-    hunk::changes(&old.content, &new.content, |line| line).into_iter().fold(onto, |onto, one| {
-        let part = Some(new.with_content(hunk::apply(&old.content, &new.content, [one])));
-        carry(from, &part, &onto).unwrap_or(onto)
-    })
 }

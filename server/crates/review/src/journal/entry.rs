@@ -27,7 +27,7 @@ record!(Entry, EntryId, "journal", "journal entry");
 pub enum Origin {
     /// The developer decided on this edit.
     Decision,
-    /// The developer reverted hunks that the run had written unasked.
+    /// The developer reverted unread hunks, or took that back. It is no part of the run's history.
     Revert,
     /// A policy let this edit through.
     Policy,

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use countersign_text::merge::merge;
 use countersign_workspace::{Result, files};
 
+use super::authorship;
 use super::entry::{Entry, Origin, Write};
 use crate::editors::Editors;
 use crate::steps::StepId;
@@ -40,6 +41,7 @@ impl Journal<'_> {
             match entry.origin {
                 Origin::Undo { .. } => history.undos.push(entry),
                 Origin::Redo => drop(history.undos.pop()),
+                Origin::Revert => {}
                 _ => history.standing.push(entry),
             }
         }
@@ -65,7 +67,10 @@ impl Journal<'_> {
         origin: Origin,
         writes: Vec<Write>,
     ) -> Result<Entry> {
-        self.store.insert(|id| Ok(Entry { id, run, step, origin, writes, done: true }))
+        self.store.insert(|id| {
+            let entry = Entry { id, run, step, origin, writes, done: true };
+            authorship::record(self.store, &entry).map(|()| entry)
+        })
     }
 
     /// The newest entry of any run.

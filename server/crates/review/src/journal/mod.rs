@@ -1,6 +1,7 @@
 //! The append-only record of what each run changed, and the one way in which Countersign changes
 //! the developer's files.
 
+mod authorship;
 mod carry;
 mod entry;
 mod history;
@@ -11,7 +12,8 @@ mod stage;
 mod tests;
 mod write;
 
-pub(crate) use self::carry::{carry, carry_hunks};
+pub(crate) use self::authorship::edits_of;
+pub(crate) use self::carry::carry;
 pub use self::entry::{Entry, Origin, Write};
 pub use self::history::{History, Journal};
 pub(crate) use self::recovery::WRITE_LOCK;

@@ -37,7 +37,7 @@ impl Journal<'_> {
         mut writes: Vec<Write>,
         approved: bool,
     ) -> Result<Vec<String>> {
-        let mut differences = Vec::new();
+        let (mut differences, mut unapproved) = (Vec::new(), Vec::new());
         for write in &mut writes {
             let (expected, written) = (self.store.load(&write.after)?, files::read(&write.path)?);
             if approved && !write.is_void() && content(&expected) != content(&written) {
@@ -47,10 +47,15 @@ impl Journal<'_> {
                 let flag = format!("{name} was not written as it was approved");
                 Runs { store: self.store }.log(run, &flag)?;
                 differences.push(format!("{flag}. It differs like this:\n{diff}"));
+                // What was approved is read, and the rest is not.
+                let (before, after) = (write.after.clone(), self.store.keep_file(&written)?);
+                unapproved.push(Write { before, after, renamed_from: None, ..write.clone() });
+            } else {
+                write.after = self.store.keep_file(&written)?;
             }
-            write.after = self.store.keep_file(&written)?;
         }
-        self.record_outside(run, origin, writes).map(|()| differences)
+        self.record_outside(run, origin, writes)?;
+        self.record_outside(run, Origin::Policy, unapproved).map(|()| differences)
     }
 
     /// For an edit that the agent never reported as made: journals each file that holds exactly the

@@ -7,29 +7,30 @@ use countersign_text::lines::without_bom;
 use countersign_workspace::files::{self, Side};
 use countersign_workspace::{Error, Hash, Result, locks};
 
+use super::authorship;
 use super::entry::{Entry, Origin, Write};
 use super::history::Journal;
 use super::stage::{Stage, Staged};
 use crate::comments::Comments;
 use crate::editors::{BufferAction, BufferReply, Editors};
-use crate::proposals::Proposals;
 use crate::steps::StepId;
 use crate::store::Store;
 use crate::{EditorId, RunId};
 
 impl Stage<'_> {
-    /// Writes all that is staged, or nothing. `finish` shares the transaction that marks it done.
+    /// Writes all that is staged, or nothing. `finish` shares the transaction that marks it done,
+    /// and gets the journal entry unless nothing had to be written.
     pub fn commit<T>(
         mut self,
         run: RunId,
         step: Option<StepId>,
         origin: Origin,
-        finish: impl FnOnce(&[Write]) -> Result<T>,
+        finish: impl FnOnce(Option<&Entry>) -> Result<T>,
     ) -> Result<T> {
         let store = self.store;
         self.drop_what_cancels_out();
         if self.changes.is_empty() && !matches!(origin, Origin::Undo { .. } | Origin::Redo) {
-            return store.write(|| finish(&[]));
+            return store.write(|| finish(None));
         }
         // Buffers come last, for a crash cannot be rolled back in them.
         self.changes.sort_by_key(|change| change.editor.is_some());
@@ -50,7 +51,8 @@ impl Stage<'_> {
                     for write in intent.writes.iter().filter(|write| write.renamed_from.is_some()) {
                         Comments { store }.rename_file(write.old_path(), &write.path)?;
                     }
-                    finish(&intent.writes)
+                    authorship::record(store, &intent)?;
+                    finish(Some(&intent))
                 })
             });
         if result.is_err() {
@@ -64,9 +66,6 @@ impl Stage<'_> {
             if let Err(error) = (Journal { store }).roll_back_intents() {
                 tracing::warn!("cannot roll back in {}: {error}", self.workspace.root.display());
             }
-        } else {
-            let written = intent.writes.iter().flat_map(Write::paths).collect();
-            Proposals { store }.retire_offers(self.workspace, written);
         }
         result
     }

@@ -28,8 +28,6 @@ pub enum Writer {
     Countersign,
     /// The agent writes, once every hunk is decided.
     Agent,
-    /// It is there already. Approval keeps a hunk, and denial reverts it.
-    Written,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -5,7 +5,6 @@ mod edit;
 mod hunks;
 mod outcome;
 mod proposal;
-mod rewritten;
 mod waiting;
 
 pub use self::edit::{Amended, Change, FileChange, FileEdit, Writer};

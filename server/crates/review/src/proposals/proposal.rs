@@ -100,11 +100,6 @@ impl Proposal {
         self.verdicts.iter().all(|verdict| *verdict == Verdict::Approved)
     }
 
-    /// False for changes that are already made and only wait to be kept or reverted.
-    pub fn holds_up_its_run(&self) -> bool {
-        !matches!(self.subject, Subject::Edit { writer: Writer::Written, .. })
-    }
-
     /// Such as "approved", or "2 approved, 1 denied".
     pub fn tally(&self) -> String {
         tally(&self.verdicts)
@@ -124,8 +119,8 @@ impl Proposal {
 
     /// For each hunk, whether it is in its file now.
     pub(crate) fn applied(&self) -> Vec<bool> {
-        let applied =
-            |verdict: Verdict| self.writer().is_some_and(|writer| verdict.is_applied_by(writer));
+        let is_ours = self.writer() == Some(Writer::Countersign);
+        let applied = |verdict| is_ours && verdict == Verdict::Approved;
         self.verdicts.iter().copied().map(applied).collect()
     }
 
@@ -186,13 +181,10 @@ impl Subject {
 
     pub(crate) fn summary(&self, workspace: &Workspace) -> String {
         let summary = match self {
-            Self::Edit { files, writer } => {
-                let what = match &files[..] {
-                    [file] => file.title(workspace),
-                    _ => format!("edit {}", count(files.len(), "file")),
-                };
-                if *writer == Writer::Written { format!("keep or revert: {what}") } else { what }
-            }
+            Self::Edit { files, .. } => match &files[..] {
+                [file] => file.title(workspace),
+                _ => format!("edit {}", count(files.len(), "file")),
+            },
             Self::Command { command, .. } => format!("run {command}"),
             Self::Read { path } => format!("read {}", workspace.name(path)),
             Self::Fetch { url } => format!("fetch {url}"),
@@ -208,15 +200,6 @@ impl Subject {
 }
 
 impl Verdict {
-    /// Whether a hunk with this verdict is in the file.
-    pub(crate) fn is_applied_by(self, writer: Writer) -> bool {
-        match writer {
-            Writer::Countersign => self == Self::Approved,
-            Writer::Agent => false,
-            Writer::Written => self != Self::Denied,
-        }
-    }
-
     pub fn word(self) -> &'static str {
         match self {
             Self::Waiting => "waiting",

@@ -154,7 +154,7 @@ impl Runs<'_> {
     /// Ends a run that is still live, and withdraws what it was waiting for.
     pub fn end(&self, id: RunId, status: Status, summary: Option<String>) -> Result<Run> {
         self.store.write(|| {
-            self.proposals().withdraw_all(id, Proposal::holds_up_its_run)?;
+            self.proposals().withdraw_all(id, |_| true)?;
             self.change(id, |run| {
                 if run.status.is_live() {
                     (run.status, run.summary) = (status, summary);
@@ -244,10 +244,9 @@ impl Runs<'_> {
 
 /// A live run that one of the `waiting` proposals holds up is awaiting its start or an approval.
 fn with_true_status(mut run: Run, waiting: &[Proposal]) -> Run {
-    let mut own = waiting.iter().filter(|proposal| proposal.run == run.id);
     if run.status.is_live()
         && run.status != Status::AwaitingStart
-        && let Some(proposal) = own.find(|proposal| proposal.holds_up_its_run())
+        && let Some(proposal) = waiting.iter().find(|proposal| proposal.run == run.id)
     {
         let begun = run.steps.iter().any(|step| step.state != StepState::Pending);
         run.status = match proposal.subject {

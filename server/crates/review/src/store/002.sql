@@ -48,3 +48,100 @@ UPDATE checkpoints SET record = json_set(
 ) WHERE record ->> '$.keeper.driver' NOT NULL;
 
 UPDATE snapshots SET record = json_set(json_remove(record, '$.swept'), '$.updated', record ->> 'swept');
+
+CREATE TABLE edits (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    record TEXT NOT NULL,
+    run TEXT AS (record ->> 'run') STORED,
+    workspace TEXT AS (record ->> 'workspace') STORED,
+    path TEXT AS (record ->> 'path') STORED,
+    renamed_from TEXT AS (record ->> 'renamed_from') STORED,
+    unread INTEGER AS (record ->> 'unread') STORED,
+    revision INTEGER AS (record ->> 'revision') STORED
+);
+CREATE INDEX edits_by_path ON edits (path);
+CREATE INDEX edits_by_run ON edits (run);
+CREATE INDEX edits_by_revision ON edits (revision);
+CREATE INDEX renaming_edits ON edits (renamed_from) WHERE renamed_from NOT NULL;
+CREATE INDEX unread_edits ON edits (workspace, path) WHERE unread;
+
+CREATE TABLE decisions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    record TEXT NOT NULL,
+    workspace TEXT AS (record ->> 'workspace') STORED
+);
+CREATE INDEX decisions_by_workspace ON decisions (workspace);
+-- Every call of a hook asks for these.
+CREATE INDEX untold_decisions ON decisions (workspace) WHERE record ->> '$.revert.untold' NOT NULL;
+
+CREATE TABLE offers (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    record TEXT NOT NULL,
+    proposal TEXT AS (record ->> '$.made.listed') STORED,
+    printed INTEGER AS (record ->> '$.made.printed.time') STORED,
+    workspace TEXT AS (record ->> 'workspace') STORED
+);
+
+-- Each file of a keep-or-revert proposal becomes an edit. Only its hunks that were decided are read:
+-- a withdrawn one was taken off the list by a later run, and never seen.
+CREATE TEMP TABLE old_hunks AS
+SELECT proposals.id AS proposal, file.key AS file, change.type AS type, change.value AS change,
+    proposals.record -> 'verdicts' ->> (
+        row_number() OVER (PARTITION BY proposals.id ORDER BY file.key, change.key) - 1
+    ) IN ('approved', 'denied') AS decided
+FROM proposals, json_each(proposals.record, '$.subject.files') AS file,
+    json_each(file.value, '$.changes') AS change
+WHERE proposals.record ->> '$.subject.writer' = 'written';
+
+CREATE TEMP TABLE old_edits AS
+SELECT proposals.run, file.value AS edited, (
+    SELECT json_group_array(json_object('kind', 'read', 'by', NULL, 'part', json(CASE
+        WHEN type = 'object' THEN json_object(
+            'added', json_array(change -> '$.lines.new'),
+            'removed', json_array(change -> '$.lines.old'),
+            'file', json('false'))
+        WHEN change = 'mode' THEN '{"added": [], "removed": [], "file": true}'
+        ELSE '{"added": [{"start": 0, "end": 4294967295}],
+               "removed": [{"start": 0, "end": 4294967295}], "file": true}'
+    END)))
+    FROM old_hunks WHERE proposal = proposals.id AND old_hunks.file = file.key AND decided
+) AS marks, EXISTS (
+    SELECT 1 FROM old_hunks WHERE proposal = proposals.id AND old_hunks.file = file.key AND NOT decided
+) AS unread
+FROM proposals, json_each(proposals.record, '$.subject.files') AS file
+WHERE proposals.record ->> '$.subject.writer' = 'written'
+ORDER BY proposals.id;
+
+-- So does what a run wrote unasked and had not offered yet.
+INSERT INTO old_edits
+SELECT journal.run, written.value, '[]', true
+FROM journal JOIN runs ON journal.run = 'r' || runs.id, json_each(journal.record, '$.writes') AS written
+WHERE done AND (journal.record ->> 'origin' = 'policy' OR journal.record ->> '$.origin.command' NOT NULL)
+    AND journal.id > ifnull((SELECT entry FROM offered WHERE offered.run = runs.id), 0)
+ORDER BY journal.id;
+
+INSERT INTO edits (id, record)
+SELECT old_edits.rowid, json_object(
+    'id', 'w' || old_edits.rowid,
+    'run', old_edits.run,
+    'time', runs.record -> 'started',
+    'workspace', runs.workspace,
+    'path', edited ->> 'path',
+    'renamed_from', edited ->> 'renamed_from',
+    'before', edited -> 'before',
+    'after', edited -> 'after',
+    'floor', ifnull(edited ->> 'floor', runs.workspace),
+    'marks', json(marks),
+    'unread', json(iif(unread, 'true', 'false')),
+    'settled', json(iif(unread, 'false', 'true')),
+    'revision', old_edits.rowid
+)
+FROM old_edits JOIN runs ON runs.id = substr(old_edits.run, 2);
+
+DELETE FROM proposals WHERE record ->> '$.subject.writer' = 'written';
+DROP TABLE old_hunks;
+DROP TABLE old_edits;
+DROP TABLE offered;
+
+-- A revert was one of its run's own changes, which undo takes back with the rest.
+UPDATE journal SET record = json_set(record, '$.origin', 'decision') WHERE record ->> 'origin' = 'revert';

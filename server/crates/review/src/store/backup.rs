@@ -9,8 +9,9 @@ use super::secret_contents::is_needed;
 
 /// The tables that a backup holds besides contents: those of records, and the plain ones. The
 /// rest can be made again, or means nothing once its process is gone.
-const RECORDS: &[&str] = &["comments", "reviews", "runs", "proposals", "journal", "ledgers"];
-const PLAIN: &[&str] = &["trusted", "offered"];
+const RECORDS: &[&str] =
+    &["comments", "reviews", "runs", "proposals", "journal", "ledgers", "edits", "decisions"];
+const PLAIN: &[&str] = &["trusted"];
 
 impl Store {
     /// Makes this store, the backup, hold what the real one does. Only contents that are new are

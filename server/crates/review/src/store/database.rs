@@ -116,6 +116,16 @@ impl Store {
         self.transact(work, || self.sync())
     }
 
+    /// Runs `work`, which must not write, on one state of the store. Many queries are quicker so.
+    pub fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let is_first = self.connection.is_autocommit();
+        let _reading = is_first
+            .then(|| self.connection.unchecked_transaction())
+            .transpose()
+            .map_err(failed)?;
+        work()
+    }
+
     fn transact<T>(
         &self,
         work: impl FnOnce() -> Result<T>,
@@ -149,12 +159,16 @@ impl Store {
 
     pub fn insert<R: Record>(&self, make: impl FnOnce(R::Id) -> Result<R>) -> Result<R> {
         self.write(|| {
-            let sql = "SELECT ifnull(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = ?";
-            let id: i64 = self.values(sql, [R::TABLE])?[0];
-            let record = make(id.into())?;
+            let record = make(self.next_id::<R>()?)?;
             self.put(&record)?;
             Ok(record)
         })
+    }
+
+    /// The id that the next record of this type gets.
+    pub fn next_id<R: Record>(&self) -> Result<R::Id> {
+        let sql = "SELECT ifnull(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = ?";
+        Ok(self.values::<i64>(sql, [R::TABLE])?[0].into())
     }
 
     /// Tokens in the record's free text are masked in what is stored.

@@ -12,7 +12,6 @@ use self::reversal::{Reversal, reversals};
 use crate::RunId;
 use crate::checkpoints::Checkpoints;
 use crate::journal::{Entry, Failure, History, Journal, Origin, Stage, Write};
-use crate::proposals::{Proposal, Proposals};
 use crate::runs::{Run, Runs};
 use crate::steps::StepId;
 use crate::store::Store;
@@ -28,6 +27,12 @@ pub struct UndoOptions {
 #[derive(Debug)]
 pub struct Undone {
     pub writes: Vec<Write>,
+}
+
+impl Undone {
+    fn of(entry: Option<&Entry>) -> Self {
+        Self { writes: entry.map(|entry| entry.writes.clone()).unwrap_or_default() }
+    }
 }
 
 impl UndoOptions {
@@ -64,7 +69,7 @@ impl Undo<'_> {
         let is_undone = !history.undos.is_empty();
         if history.standing.is_empty() && self.stage_discarded_undo(&mut stage, &history)? {
             let origin = Origin::Undo { entries: Vec::new(), skipped: Vec::new() };
-            return stage.commit(id, None, origin, |writes| Ok(Undone { writes: writes.to_vec() }));
+            return stage.commit(id, None, origin, |entry| Ok(Undone::of(entry)));
         }
         let standing = history.in_effect(options);
         let entries = undoable(&standing, options);
@@ -83,19 +88,15 @@ impl Undo<'_> {
             let name = run.workspace.name(path);
             (path.clone(), format!("{name} was changed by a command and cannot be restored"))
         }));
-        let reversals = reversals(self.store, &standing, &entries)?;
+        let reversals = reversals(self.store, &entries)?;
         faults.extend(stage_all(&mut stage, reversals, options, "after the run wrote it")?);
         refuse(&run, faults).map_err(|error| error.during(doing))?;
         let ids = entries.iter().map(|entry| entry.id).collect();
         let origin = Origin::Undo { entries: ids, skipped: options.skip.clone() };
-        stage.commit(id, None, origin, |writes| {
-            // What earlier steps wrote can still be kept or reverted.
-            let is_whole = entries.len() == standing.len();
-            Proposals { store: self.store }
-                .withdraw_all(id, if is_whole { |_| true } else { Proposal::holds_up_its_run })?;
+        stage.commit(id, None, origin, |entry| {
             // A resumed run does the undone steps again.
             self.runs().mark_undone(id, &steps_of(&entries), true)?;
-            Ok(Undone { writes: writes.to_vec() })
+            Ok(Undone::of(entry))
         })
     }
 
@@ -107,11 +108,11 @@ impl Undo<'_> {
         let undo = undo.ok_or_else(|| Error::conflict("it is not undone").during(&doing))?;
         let undo = [undo];
         let faults =
-            stage_all(&mut stage, reversals(self.store, &undo, &undo)?, options, "after the undo")?;
+            stage_all(&mut stage, reversals(self.store, &undo)?, options, "after the undo")?;
         refuse(&run, faults).map_err(|error| error.during(doing))?;
-        stage.commit(id, None, Origin::Redo, |writes| {
+        stage.commit(id, None, Origin::Redo, |entry| {
             self.runs().mark_undone(id, &steps_of(&self.journal().history(id)?.standing), false)?;
-            Ok(Undone { writes: writes.to_vec() })
+            Ok(Undone::of(entry))
         })
     }
 
@@ -193,14 +194,11 @@ fn steps_of(entries: &[Entry]) -> Vec<StepId> {
     entries.iter().filter_map(|entry| entry.step).collect()
 }
 
-/// The entries that undo takes back, oldest first. Reverts stand until all else is undone.
+/// The entries that undo takes back, oldest first.
 fn undoable(standing: &[Entry], options: &UndoOptions) -> Vec<Entry> {
-    let own: Vec<_> = standing.iter().filter(|entry| entry.origin != Origin::Revert).collect();
-    let newest = own.last().and_then(|entry| entry.step);
-    match own.iter().rposition(|entry| options.step && entry.step != newest) {
-        Some(earlier) => own[earlier + 1..].iter().copied().cloned().collect(),
-        None => standing.to_vec(),
-    }
+    let newest = standing.last().and_then(|entry| entry.step);
+    let earlier = standing.iter().rposition(|entry| options.step && entry.step != newest);
+    standing[earlier.map_or(0, |at| at + 1)..].to_vec()
 }
 
 /// Stages the reversals, and returns each file in the way with what happened to it.

@@ -1,16 +1,15 @@
 //! The edits that take a run's entries back.
-//!
-//! A reverted hunk is not brought back only to be undone again, for the developer may have
-//! rewritten its lines since. It is taken out of the writes that made it.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use countersign_workspace::Result;
 use countersign_workspace::files::Side;
-use countersign_workspace::{Error, Result};
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
 
-use crate::EntryId;
-use crate::journal::{Entry, Origin, Write, carry_hunks};
+use crate::edits::Edits;
+use crate::journal::Entry;
 use crate::store::Store;
+use crate::unread::Unread;
 
 /// One write, the other way round.
 pub(super) struct Reversal {
@@ -19,46 +18,24 @@ pub(super) struct Reversal {
     pub floor: PathBuf,
 }
 
-/// The reversals of the `chosen` among the `standing` entries, newest first.
-pub(super) fn reversals(
-    store: &Store,
-    standing: &[Entry],
-    chosen: &[Entry],
-) -> Result<Vec<Reversal>> {
-    let mut reverts = HashMap::<&Path, Vec<(EntryId, &Write)>>::new();
-    for entry in standing.iter().filter(|entry| entry.origin == Origin::Revert) {
-        // A revert in an unsaved buffer may have been discarded since.
-        for write in entry.writes.iter().filter(|write| write.editor.is_none()) {
-            reverts.entry(&write.path).or_default().push((entry.id, write));
-        }
-    }
-    let (mut reversals, mut written) = (Vec::new(), HashSet::new());
-    for entry in standing.iter().filter(|entry| entry.origin != Origin::Revert) {
-        let is_chosen = chosen.iter().any(|one| one.id == entry.id);
-        let side = |path: &Path, mut file, has_hunks: bool| {
-            let later = reverts.get(path).into_iter().flatten();
-            for (_, revert) in later.filter(|(id, _)| has_hunks && *id > entry.id) {
-                file = carry_hunks(&store.load(&revert.before)?, &store.load(&revert.after)?, file);
-            }
-            Ok::<_, Error>(Side { path: path.to_owned(), file })
-        };
+/// The reversals of these entries, newest first. A hunk that was reverted needs no undoing, so it is
+/// left out of the writes that made it, unless its lines have come back.
+pub(super) fn reversals(store: &Store, entries: &[Entry]) -> Result<Vec<Reversal>> {
+    let (mut reversals, mut have_returned) = (Vec::new(), HashMap::new());
+    for entry in entries {
         for write in &entry.writes {
-            let (old, new) = (write.old_path().as_path(), write.path.as_path());
-            // A rename is offered, and so reverted, as a deletion and a creation.
-            let parts = match old != new && [old, new].iter().any(|p| reverts.contains_key(p)) {
-                true => {
-                    vec![((old, &write.before), (old, &None)), ((new, &None), (new, &write.after))]
+            let (path, mut file) = (write.path.clone(), store.load(&write.after)?);
+            if let Some(unreverted) = (Edits { store }).without_reverted(entry.id, &path)? {
+                let returned = have_returned.entry(&write.path);
+                if !returned
+                    .or_insert_with(|| Unread { store }.has_reverted_lines(&path))
+                    .clone()?
+                {
+                    file = unreverted;
                 }
-                false => vec![((old, &write.before), (new, &write.after))],
-            };
-            for ((old, before), (new, after)) in parts.into_iter().filter(|_| is_chosen) {
-                reversals.push(Reversal {
-                    from: side(new, store.load(after)?, true)?,
-                    to: side(old, store.load(before)?, written.contains(old))?,
-                    floor: write.floor.clone(),
-                });
             }
-            written.extend([old, new]);
+            let to = Side { path: write.old_path().clone(), file: store.load(&write.before)? };
+            reversals.push(Reversal { from: Side { path, file }, to, floor: write.floor.clone() });
         }
     }
     reversals.reverse();

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::proposals::FileChange;
 
 /// How the change weakens a test or a check, in words that follow "it". Paths count from `root`.
-pub(super) fn weakening(root: &Path, change: &FileChange) -> Option<String> {
+pub fn weakening(root: &Path, change: &FileChange) -> Option<String> {
     let name =
         |path: &Path| path.strip_prefix(root).unwrap_or(path).to_string_lossy().to_lowercase();
     let from = name(&change.path);
@@ -125,7 +125,7 @@ fn assertions(text: &str) -> HashMap<String, usize> {
     found
 }
 
-fn is_test(path: &str) -> bool {
+pub fn is_test(path: &str) -> bool {
     path.split(['/', '.', '_', '-']).any(|word| matches!(word, "test" | "tests" | "spec"))
 }
 

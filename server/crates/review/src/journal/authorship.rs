@@ -1,0 +1,116 @@
+//! Reads a journal entry as the edits of an agent, for the unread diff.
+
+use std::path::PathBuf;
+
+use countersign_text::hunk::likeness;
+use countersign_workspace::files::{LINK, Version, saved_text};
+use countersign_workspace::renames::ALIKE;
+use countersign_workspace::secrets::holds_secrets;
+use countersign_workspace::{Result, Workspace};
+
+use super::entry::{Entry, Origin, Write};
+use crate::edits::{AgentEdit, Edits, Mark, MarkKind, Part, SECRET, Size};
+use crate::runs::{Run, RunKind};
+use crate::store::Store;
+
+/// Past this many pairs of a deleted and a created file, only equal ones count as a rename.
+const MOST_PAIRS: usize = 2500;
+
+/// Stores what an agent wrote in a finished entry. What the developer approved is already read.
+pub(super) fn record(store: &Store, entry: &Entry) -> Result<()> {
+    let run: Run = store.get(entry.run)?;
+    let marks = match entry.origin {
+        _ if run.kind == RunKind::Suggestion => return Ok(()),
+        Origin::Decision => vec![Mark { kind: MarkKind::Read, by: None, part: Part::whole() }],
+        Origin::Policy | Origin::Command { .. } => Vec::new(),
+        _ => return Ok(()),
+    };
+    let mut edits = edits_of(store, entry, &run.workspace)?.into_iter();
+    edits.try_for_each(|edit| Edits { store }.add(AgentEdit { marks: marks.clone(), ..edit }))
+}
+
+/// An entry's edits, unmarked and as yet without ids.
+pub(crate) fn edits_of(
+    store: &Store,
+    entry: &Entry,
+    workspace: &Workspace,
+) -> Result<Vec<AgentEdit>> {
+    let unseen = |path: &PathBuf, why: &str| AgentEdit {
+        id: 0.into(),
+        run: entry.run,
+        entry: Some(entry.id),
+        time: store.home.now(),
+        workspace: workspace.clone(),
+        path: path.clone(),
+        renamed_from: None,
+        before: None,
+        after: None,
+        omitted: Some(why.to_owned()),
+        floor: workspace.root.clone(),
+        size: Some(Size { file: true, ..Size::default() }),
+        marks: Vec::new(),
+        unread: true,
+        settled: false,
+        revision: 0,
+    };
+    let holds = |path: &PathBuf, content: &[u8]| holds_secrets(workspace.relative(path), content);
+    let lost = |path| {
+        let is_secret = holds(path, &saved_text(path).unwrap_or_default());
+        unseen(path, if is_secret { SECRET } else { "no copy of it could be taken" })
+    };
+    let mut edits = Vec::from_iter(entry.uncovered().iter().map(lost));
+    for Write { path, renamed_from, before, after, floor, .. } in
+        with_renames(store, &entry.writes)?
+    {
+        let (old, new) = (store.load(&before)?, store.load(&after)?);
+        if old.iter().chain(&new).any(|file| file.mode != LINK && holds(&path, &file.content)) {
+            edits.push(unseen(&path, SECRET));
+            continue;
+        }
+        let size = Some(Size::of(&old, &new, renamed_from.is_some()));
+        edits.push(AgentEdit {
+            size,
+            renamed_from,
+            before,
+            after,
+            floor,
+            omitted: None,
+            ..unseen(&path, "")
+        });
+    }
+    Ok(edits)
+}
+
+/// A checkpoint sees a rename as a deletion and a creation. This makes them one write again.
+fn with_renames(store: &Store, writes: &[Write]) -> Result<Vec<Write>> {
+    let (mut deleted, mut writes): (Vec<_>, Vec<_>) =
+        writes.iter().cloned().partition(|it| it.after.is_none());
+    let created = writes.iter().filter(|write| write.before.is_none()).count();
+    let content =
+        |side: &Option<Version>| Ok(store.load(side)?.map(|file| file.content).unwrap_or_default());
+    let hash = |side: &Option<Version>| side.as_ref().map(|version| version.content.clone());
+    for by_likeness in [false, true] {
+        if by_likeness && deleted.len() * created > MOST_PAIRS {
+            break;
+        }
+        for write in writes.iter_mut().filter(|write| write.before.is_none()) {
+            if deleted.is_empty() {
+                break;
+            }
+            let new: Result<_> = content(&write.after);
+            let (new, mut best) = (new?, (ALIKE, None));
+            for (at, old) in deleted.iter().enumerate().filter(|_| !new.is_empty()) {
+                let score = match by_likeness {
+                    true => likeness(&content(&old.before)?, &new),
+                    false => f64::from(hash(&old.before) == hash(&write.after)),
+                };
+                best = if score > best.0 { (score, Some(at)) } else { best };
+            }
+            if let Some(old) = best.1.map(|at| deleted.remove(at)) {
+                (write.renamed_from, write.before) = (Some(old.path), old.before);
+            }
+        }
+    }
+    deleted.append(&mut writes);
+    Ok(deleted)
+}

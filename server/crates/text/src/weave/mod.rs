@@ -1,0 +1,255 @@
+//! Traces a text's lines back through the edits that made it.
+//!
+//! A weave starts as today's lines. Edits are then taken back, newest first: the lines that an edit
+//! added are labelled as its own, and those that it removed are put back as ghosts. Only content
+//! counts. An edit whose lines are not there, because they were rewritten, undone or left on another
+//! branch, leaves no trace, and what anybody else changed stays as unlabelled lines.
+
+mod matching;
+mod parts;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+
+use bstr::ByteSlice;
+
+use self::matching::{Matching, is_substantial};
+use self::parts::parts;
+use crate::Span;
+use crate::hunk::{Hunk, changes};
+use crate::lines::{line_end, with_line_ends};
+
+pub struct Weave<'a> {
+    lines: Vec<Line<'a>>,
+    line_end: Option<&'static [u8]>,
+}
+
+/// A line as one edit added or removed it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Piece {
+    /// The number under which the edit was taken back.
+    pub edit: usize,
+    pub side: Side,
+    /// 0-based, in the edit's new text if it was added and in its old text if it was removed.
+    pub line: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Side {
+    Added,
+    Removed,
+}
+
+/// Neighbouring unread lines, whichever edits made them.
+#[derive(Clone, Debug)]
+pub struct Unread {
+    /// From [`Weave::known`] to today's text.
+    pub hunk: Hunk,
+    /// What a person who reads the hunk has read.
+    pub shown: Vec<Piece>,
+    /// What later edits wrote over. It is unread again if those are undone.
+    pub overwritten: Vec<Piece>,
+    /// Its lines of the weave.
+    within: Span,
+}
+
+struct Line<'a> {
+    text: Cow<'a, [u8]>,
+    added: Option<Label>,
+    /// `None` for a line of today's text.
+    removed: Option<Label>,
+}
+
+#[derive(Clone, Copy)]
+struct Label {
+    piece: Piece,
+    /// It needs no reading: it was read, or so was what has taken its place.
+    read: bool,
+    /// Of a removal: nothing is left in today's text of the lines that took its place.
+    overwritten: bool,
+}
+
+impl<'a> Weave<'a> {
+    pub fn new(today: &'a [u8]) -> Self {
+        let line = |text| Line { text: Cow::Borrowed(text), added: None, removed: None };
+        Self { lines: today.lines_with_terminator().map(line).collect(), line_end: line_end(today) }
+    }
+
+    /// Takes back what is left of the edit that turned `old` into `new`.
+    pub fn take_back(
+        &mut self,
+        edit: usize,
+        old: &'a [u8],
+        new: &'a [u8],
+        is_read: impl Fn(Side, usize) -> bool,
+    ) {
+        let [old_lines, new_lines] =
+            [old, new].map(|it| Vec::from_iter(it.lines_with_terminator()));
+        // The text as it was just after the edit, with what others have changed since.
+        let open =
+            Vec::from_iter((0..self.lines.len()).filter(|at| self.lines[*at].added.is_none()));
+        let text = Vec::from_iter(open.iter().map(|at| &*self.lines[*at].text));
+        if text == old_lines {
+            return;
+        }
+        let matching = Matching::new(&new_lines, &text);
+        let label = |side, line, read: bool, overwritten| Label {
+            piece: Piece { edit, side, line },
+            read: read || is_read(side, line),
+            overwritten,
+        };
+        let (mut added, mut ghosts) = (Vec::new(), Vec::new());
+        for change in changes(old, new, |line| line) {
+            // A brace or a blank line is found anywhere, and alone says nothing.
+            let mut substantial =
+                change.new.clone().filter(|at| is_substantial(new_lines[*at])).peekable();
+            let is_gone =
+                substantial.peek().is_some() && substantial.all(|at| matching.of(at).is_none());
+            for part in parts(change, &old_lines, &new_lines) {
+                if part.new.is_empty() {
+                    let Some(gap) = matching.gap(part.new.start) else { continue };
+                    let left = matching.still_gone(&part, &old_lines, &text);
+                    let place = gap.checked_sub(1).map_or(0, |above| open[above] + 1);
+                    ghosts.extend(
+                        left.into_iter().map(|at| (place, label(Side::Removed, at, false, false))),
+                    );
+                    continue;
+                }
+                // Matching overlooks white space, so a line may have matched its own old form.
+                let is_old = |at: usize, now: usize| {
+                    text[now] != new_lines[at] && old_lines[part.old.clone()].contains(&text[now])
+                };
+                let found = part.new.clone().filter_map(|at| Some((at, matching.of(at)?)));
+                let found =
+                    Vec::from_iter(found.filter(|(at, now)| !is_gone && !is_old(*at, *now)));
+                let Some(place) = found.first().map(|(_, now)| open[*now]) else { continue };
+                let removals = || found.iter().map(|(_, now)| self.lines[open[*now]].removed);
+                let read = removals().all(|removal| removal.is_some_and(|it| it.read));
+                let overwritten = removals().all(|removal| removal.is_some());
+                // A new brace nearby is no sign that the one which these lines replaced is back.
+                let may_be_back =
+                    overwritten || old_lines[part.old.clone()].iter().any(|it| is_substantial(it));
+                let left = if may_be_back {
+                    matching.still_gone(&part, &old_lines, &text)
+                } else {
+                    part.old.collect()
+                };
+                ghosts.extend(
+                    left.into_iter().map(|at| (place, label(Side::Removed, at, read, overwritten))),
+                );
+                added.extend(
+                    found
+                        .iter()
+                        .map(|(at, now)| (open[*now], label(Side::Added, *at, false, false))),
+                );
+            }
+        }
+        for (at, label) in added {
+            self.lines[at].added = Some(label);
+        }
+        // A checkout may have converted the file's line ends since.
+        let converted = self.line_end.filter(|now| line_end(new).is_some_and(|then| then != *now));
+        ghosts.sort_by_key(|(place, _)| *place);
+        for group in ghosts.chunk_by(|a, b| a.0 == b.0).rev() {
+            let ghost = |(_, label): &(usize, Label)| {
+                let text = old_lines[label.piece.line];
+                let text = converted.map_or(text.into(), |end| with_line_ends(text, end).into());
+                Line { text, added: None, removed: Some(*label) }
+            };
+            self.lines.splice(group[0].0..group[0].0, group.iter().map(ghost));
+        }
+    }
+
+    /// Today's text without what is unread.
+    pub fn known(&self) -> Vec<u8> {
+        self.join(|_, line| line.is_known())
+    }
+
+    /// Today's text without these hunks.
+    pub fn without(&self, hunks: &[&Unread]) -> Vec<u8> {
+        self.join(|at, line| match hunks.iter().any(|hunk| hunk.within.contains(&at)) {
+            true => line.is_known(),
+            false => line.removed.is_none(),
+        })
+    }
+
+    /// For each of today's lines, the edit that added it, if one did, and whether that was read.
+    pub fn authors(&self) -> impl Iterator<Item = Option<(usize, bool)>> {
+        let today = self.lines.iter().filter(|line| line.removed.is_none());
+        today.map(|line| line.added.map(|label| (label.piece.edit, label.read)))
+    }
+
+    /// The net difference from [`Self::known`] to today's text.
+    pub fn unread(&self) -> Vec<Unread> {
+        let (mut hunks, mut counted, mut old, mut new) = (Vec::new(), 0, 0, 0);
+        for within in self.regions() {
+            for line in &self.lines[counted..within.start] {
+                old += usize::from(line.is_known());
+                new += usize::from(line.removed.is_none());
+            }
+            counted = within.start;
+            let lines = &self.lines[within.clone()];
+            let texts = |which: fn(&Line) -> bool| {
+                Vec::from_iter(lines.iter().filter(|line| which(line)).map(|line| &*line.text))
+            };
+            let (was, is) = (texts(|line| line.is_known()), texts(|line| line.removed.is_none()));
+            if was == is {
+                continue;
+            }
+            let (head, tail) = matching::common_ends(&was, &is);
+            let hunk = Hunk {
+                old: old + head..old + was.len() - tail,
+                new: new + head..new + is.len() - tail,
+            };
+            let (mut shown, mut overwritten) = (Vec::new(), Vec::new());
+            for line in lines {
+                let added = line.added.map(|label| (label, line.removed.is_some()));
+                let removed = line.removed.map(|label| (label, label.overwritten));
+                for (label, is_hidden) in added.into_iter().chain(removed).filter(|it| !it.0.read) {
+                    if is_hidden { overwritten.push(label.piece) } else { shown.push(label.piece) }
+                }
+            }
+            hunks.push(Unread { hunk, shown, overwritten, within });
+        }
+        hunks
+    }
+
+    /// The stretches of the weave that hold something unread. Two with only a blank line or a brace
+    /// between them are one.
+    fn regions(&self) -> Vec<Span> {
+        let (mut regions, mut between) = (Vec::<Span>::new(), usize::MAX);
+        for (at, line) in self.lines.iter().enumerate() {
+            if line.added.iter().chain(&line.removed).any(|label| !label.read) {
+                match regions.last_mut() {
+                    Some(last) if between <= 2 => last.end = at + 1,
+                    _ => regions.push(at..at + 1),
+                }
+                between = 0;
+            } else if line.removed.is_none() {
+                between =
+                    if is_substantial(&line.text) { usize::MAX } else { between.saturating_add(1) };
+            }
+        }
+        regions
+    }
+
+    fn join(&self, chosen: impl Fn(usize, &Line) -> bool) -> Vec<u8> {
+        let mut text = Vec::new();
+        for (_, line) in self.lines.iter().enumerate().filter(|(at, line)| chosen(*at, line)) {
+            // A line that was once the last may lack its end.
+            if text.last().is_some_and(|last| *last != b'\n') {
+                text.extend(self.line_end.unwrap_or(b"\n"));
+            }
+            text.extend_from_slice(&line.text);
+        }
+        text
+    }
+}
+
+impl Line<'_> {
+    /// Whether it is in the text as the developer last knew it.
+    fn is_known(&self) -> bool {
+        self.added.is_none_or(|label| label.read) && self.removed.is_none_or(|label| !label.read)
+    }
+}

@@ -1,0 +1,234 @@
+//! `unread`, `keep`, `revert`, `take-back` and `blame`.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+use countersign_review::Peer;
+use countersign_review::changes::ChangedFile;
+use countersign_review::comments::Target;
+use countersign_review::unread::HunkRef;
+use countersign_text::lines::without_bom;
+use countersign_text::visible::one_line;
+use countersign_workspace::paths::real_path;
+use countersign_workspace::{Error, Result, Workspace, ago, count, fail, files};
+
+use super::draw::{self, BOLD, DIM, YELLOW};
+use super::exit::Exit;
+use super::terminal::Terminal;
+use super::{changes, unread_prompt};
+use crate::session::Session;
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum UnreadCommand {
+    /// Read what agents wrote and you have not read; hunk by hunk on a terminal
+    Unread {
+        /// Only in these files and folders
+        paths: Vec<PathBuf>,
+        #[arg(long)]
+        json: bool,
+        /// Only name the files, and exit 1 if there are any
+        #[arg(long)]
+        check: bool,
+    },
+    /// Mark unread changes as read
+    Keep(Chosen),
+    /// Take unread changes out of their files
+    Revert {
+        #[command(flatten)]
+        chosen: Chosen,
+        /// Tell the agent why
+        #[arg(short, long, value_name = "REASON", allow_hyphen_values = true)]
+        message: Option<String>,
+    },
+    /// Take back the latest keep or revert; repeat to go further back
+    TakeBack,
+    /// List the lines of a file that agents wrote
+    Blame {
+        file: PathBuf,
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Chosen {
+    /// Files and folders
+    #[arg(required_unless_present_any = ["all", "hunk", "folded"])]
+    paths: Vec<PathBuf>,
+    /// Only these hunks, counting from 1 through the files in the order of `unread`
+    #[arg(long, value_name = "N[,N…]", value_delimiter = ',')]
+    hunk: Vec<usize>,
+    /// Only the folded files: lock files, generated files, white space and moved code
+    #[arg(long, conflicts_with = "hunk")]
+    folded: bool,
+    /// All that is unread
+    #[arg(long, conflicts_with_all = ["paths", "hunk", "folded"])]
+    all: bool,
+}
+
+impl UnreadCommand {
+    pub fn run(self, session: &Session) -> Result<Exit> {
+        let Session { peer, workspace, .. } = session;
+        match self {
+            Self::Unread { paths, json, check } => {
+                return unread(session, &real(&paths)?, json, check);
+            }
+            Self::Keep(chosen) => {
+                peer.home.require_developer("keep")?;
+                keep(peer, workspace, &chosen.hunks(session)?)?;
+            }
+            Self::Revert { chosen, message } => {
+                peer.home.require_developer("revert")?;
+                revert(peer, workspace, &chosen.hunks(session)?, message.as_deref())?;
+            }
+            Self::TakeBack => note!("{}.", peer.unread().take_back(workspace, None)?.taken_back()),
+            Self::Blame { file, json } => blame(session, &real_path(&file)?, json)?,
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn unread(
+    Session { peer, workspace, .. }: &Session,
+    paths: &[PathBuf],
+    json: bool,
+    check: bool,
+) -> Result<Exit> {
+    let is_read_here = !json && !check && std::io::stdout().is_terminal();
+    if let Some(terminal) = is_read_here.then(|| Terminal::open(&peer.home)).flatten() {
+        return unread_prompt::go_through(&terminal, peer, workspace, paths).map(|()| Exit::Done);
+    }
+    let files = list(peer, workspace, paths)?;
+    if json {
+        draw::json(&Vec::from_iter(files.iter().map(|file| file.json(workspace, false))))?;
+    } else if files.is_empty() {
+        note!("Nothing is unread.");
+    } else if check {
+        for file in &files {
+            say!("{}", changes::heading(workspace, file));
+        }
+        note!("Unread: {}. See `countersign unread`.", count(files.len(), "file"));
+    } else {
+        for file in &files {
+            match file.folded.filter(|_| paths.is_empty()) {
+                Some(_) => say!("{}", changes::heading(workspace, file)),
+                None => say!("{}\n", changes::whole_file(workspace, file)),
+            }
+        }
+        if paths.is_empty() && files.iter().any(|file| file.folded.is_some()) {
+            note!(
+                "Name a folded file to see it, or keep them all with `countersign keep --folded`."
+            );
+        }
+        // A keep that follows is then held to what was printed.
+        if !peer.home.inside_run {
+            peer.unread().note_printed(workspace, paths, &files)?;
+        }
+    }
+    Ok(Exit::done_if(!check || files.is_empty()))
+}
+
+/// A mistyped path is an error, or else `--check` would pass.
+fn list(peer: &Peer, workspace: &Workspace, paths: &[PathBuf]) -> Result<Vec<ChangedFile>> {
+    let files = peer.unread().list(workspace, paths)?;
+    let is_unknown = |path: &&PathBuf| {
+        path.symlink_metadata().is_err() && !files.iter().any(|file| file.is_under(path))
+    };
+    match paths.iter().find(is_unknown) {
+        Some(path) => fail!("there is no file or folder {}", workspace.name(path)),
+        None => Ok(files),
+    }
+}
+
+impl Chosen {
+    fn hunks(&self, Session { peer, workspace, .. }: &Session) -> Result<Vec<HunkRef>> {
+        let files = list(peer, workspace, &real(&self.paths)?)?;
+        let files = files.iter().filter(|file| !self.folded || file.folded.is_some());
+        let mut hunks = Vec::from_iter(files.flat_map(HunkRef::all_of));
+        if !self.hunk.is_empty() && !hunks.is_empty() {
+            let pick = |number: &usize| {
+                let hunk = number.checked_sub(1).and_then(|at| hunks.get(at)).cloned();
+                hunk.ok_or_else(|| {
+                    Error::new(format!("there is no hunk {number}, only 1 to {}", hunks.len()))
+                })
+            };
+            hunks = self.hunk.iter().map(pick).collect::<Result<_>>()?;
+        }
+        peer.unread().require_printed(workspace, &hunks).map(|()| hunks)
+    }
+}
+
+pub fn keep(peer: &Peer, workspace: &Workspace, hunks: &[HunkRef]) -> Result<()> {
+    match hunks {
+        [] => note!("Nothing is unread there."),
+        _ => note!("Kept {}.", peer.unread().keep(workspace, hunks)?.what),
+    }
+    Ok(())
+}
+
+pub fn revert(
+    peer: &Peer,
+    workspace: &Workspace,
+    hunks: &[HunkRef],
+    reason: Option<&str>,
+) -> Result<()> {
+    note!("Reverted {}.", peer.unread().revert(workspace, hunks, reason)?.what);
+    for path in peer
+        .editors()
+        .unsaved_paths()?
+        .iter()
+        .filter(|path| hunks.iter().any(|it| it.path == **path))
+    {
+        note!("{} has unsaved typing in an editor. Save it there.", workspace.name(path));
+    }
+    Ok(())
+}
+
+/// A file as the developer last knew it, to comment on.
+pub fn old_side(peer: &Peer, workspace: &Workspace, path: &Path) -> Result<Target> {
+    let (name, unread) = (workspace.name(path), peer.unread());
+    let [old, new] = unread.sides(&unread.source(workspace, path)?)?;
+    let file = old.file.as_ref().filter(|_| old != new);
+    let file =
+        file.ok_or_else(|| Error::new(format!("{name} has no old side in the unread diff")))?;
+    files::require_text(name, file)?;
+    Ok(Target { path: path.to_owned(), text: without_bom(&file.content).to_vec(), span: None })
+}
+
+fn blame(Session { peer, workspace, .. }: &Session, path: &Path, json: bool) -> Result<()> {
+    let text = Target::file(path)?.text;
+    let lines = peer.unread().blame(&peer.unread().source(workspace, path)?)?;
+    if json {
+        return draw::json(&lines);
+    }
+    let text = countersign_text::lines::Lines::new(&text);
+    for group in lines.chunk_by(|a, b| (a.run, a.read, a.line + 1) == (b.run, b.read, b.line)) {
+        let first = &group[0];
+        let (agent, when) = (one_line(&first.agent, 40), ago(first.time, peer.home.now()));
+        let state =
+            if first.read { "read".to_owned() } else { format!("{YELLOW}unread{YELLOW:#}") };
+        say!("{BOLD}{}{BOLD:#} {agent}, {when}, {state}: {}", first.run, one_line(&first.goal, 80));
+        for line in group.iter().map(|authored| authored.line).filter(|line| *line <= text.count())
+        {
+            let content = String::from_utf8_lossy(text.content(line - 1));
+            say!("{DIM}{line:>6}{DIM:#} {}", countersign_text::visible::visible(&content));
+        }
+    }
+    if lines.is_empty() {
+        note!("No agent wrote a line of {}.", workspace.name(path));
+    }
+    Ok(())
+}
+
+/// A link at the end of a path stands for itself, since that is what an agent changed.
+fn real(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let real = |path: &PathBuf| match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if path.is_symlink() => {
+            Ok(real_path(&Path::new(".").join(folder))?.join(name))
+        }
+        _ => real_path(path),
+    };
+    paths.iter().map(real).collect()
+}

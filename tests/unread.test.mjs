@@ -1,0 +1,242 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { test } from "node:test";
+import { editor, range } from "./support/lsp.mjs";
+import { change, propose } from "./support/patches.mjs";
+import { startTerminal } from "./support/tmux.mjs";
+import { world } from "./support/world.mjs";
+
+const agent = (w, line) => w.ok("exec", "--", "sh", "-c", line);
+const changedLines = ({ diff }) => diff.split("\n").filter((line) => /^[-+]/.test(line)).join(" ");
+/** Such as ["f: -a +A", "g: +new"], one for each hunk. */
+const unread = (w, ...paths) => w.json("unread", paths).flatMap(({ path, hunks }) => hunks.map((hunk) => `${path}: ${changedLines(hunk)}`));
+const LETTERS = "a\nx\nb\ny\nc\n";
+
+function repository(t, files) {
+  const w = world(t, files);
+  w.git("init", "-qb", "main");
+  commit(w);
+  return w;
+}
+
+function commit(w) {
+  w.git("add", "-A");
+  w.git("commit", "-qm", "work");
+}
+
+test("turns add up to one net diff, without the developer's lines", (t) => {
+  const w = world(t, { f: LETTERS, gone: "old\n" });
+  agent(w, "sed -i 's/[ab]/&1/' f; rm gone");
+  w.write("f", `top\n${w.read("f").replace("y", "mine")}`);
+  agent(w, "sed -i 's/a1/a2/; s/b1/b/' f; echo new > n");
+  const [file, ...others] = w.json("unread");
+  assert.deepEqual([file.path, file.old_path, file.status, file.read], ["f", null, "changed", false]);
+  assert.deepEqual(file.hunks, [{ line: 2, diff: "@@ -1,5 +1,5 @@\n top\n-a\n+a2\n x\n b\n mine\n", runs: ["r1", "r2"] }]);
+  assert.deepEqual(others.map(({ path, status }) => [path, status]), [["gone", "deleted"], ["n", "added"]]);
+  assert.equal(w.run("unread", "--check").status, 1);
+
+  w.ok("revert", "--all");
+  assert.deepEqual([w.read("f"), w.read("gone"), w.exists("n")], ["top\na\nx\nb\nmine\nc\n", "old\n", false]);
+  assert.equal(w.run("unread", "--check").status, 0);
+  w.ok("take-back");
+  assert.deepEqual(unread(w), ["f: -a +a2", "gone: -old", "n: +new"]);
+});
+
+test("it follows content through a commit, a stash, another branch and a rebase", (t) => {
+  const w = repository(t, { f: LETTERS, old: "on both\n" });
+  w.git("switch", "-qc", "feature");
+  agent(w, "sed -i s/a/A/ f; sed -i /b/d f; echo new > n");
+  const written = ["f: -a +A", "f: -b", "n: +new"];
+  w.git("stash", "-qu");
+  assert.deepEqual(unread(w), []);
+  w.git("stash", "pop", "-q");
+  commit(w);
+  assert.deepEqual(unread(w), written);
+  w.git("switch", "-q", "main");
+  assert.deepEqual(unread(w), []);
+  w.write("f", `${LETTERS}colleague\n`);
+  agent(w, "echo main >> old");
+  commit(w);
+  assert.deepEqual(unread(w), ["old: +main"]);
+  w.ok("keep", "old");
+  w.git("switch", "-q", "feature");
+  w.git("rebase", "-q", "main");
+  assert.deepEqual(unread(w), written);
+});
+
+test("hunks are kept by number, and a keep does not cover what came after the diff was printed", (t) => {
+  const w = world(t, { f: LETTERS, g: "g\n" });
+  agent(w, "sed -i 's/[abc]/&1/' f; echo more >> g");
+  w.ok("keep", "f", "--hunk", "1,3");
+  assert.match(w.ok("unread"), /^f changed, \+1 -1\nHunk 1 \(r1\)\n@@[^]*-b\n\+b1[^]*g changed/);
+  agent(w, "sed -i s/b1/b2/ f");
+  for (const words of [["--all"], ["f"], ["--hunk", 1]]) {
+    const { status, stderr } = w.run("keep", words);
+    assert.deepEqual([status, /f has changed since you saw/.test(stderr)], [1, true], stderr);
+  }
+  w.ok("keep", "g");
+  w.ok("unread", "f");
+  w.ok("keep", "--all");
+  assert.deepEqual(unread(w), []);
+  assert.equal(w.run("unread", "--check", "mistyped").status, 2);
+});
+
+test("an agent can neither keep nor revert, and what was approved is read", (t) => {
+  const w = world(t, { f: "a\n", g: "a\n" });
+  w.ok("approve", propose(w, change("g", 1, "a", "approved")));
+  agent(w, "echo b > f");
+  for (const words of ["keep --all", "revert --all", "take-back"]) {
+    assert.match(w.run("exec", "--", "sh", "-c", `countersign ${words}`).stderr, /developer's decision/);
+  }
+  assert.deepEqual(unread(w), ["f: -a +b"]);
+  assert.deepEqual(w.json("blame", "g").map(({ line, run, agent, read }) => [line, run, agent, read]), [[1, "r1", "patch", true]]);
+  assert.match(w.ok("blame", "f"), /r2 exec, just now, unread: sh -c 'echo b > f'\n +1 b/);
+});
+
+test("what cannot be shown is named, what needs care comes first, and what needs none is folded", (t) => {
+  const moved = "one()\ntwo()\nthree()\n";
+  const w = world(t, {
+    ".env": "A=1\n", "a_test.py": "def test():\n    assert x\n    go()\n", "b_test.py": "b\n", "code.py": "if x:\n    y\n", "Cargo.lock": "1\n",
+    "from.js": `stays()\n${moved}`, "to.js": "here()\n", "space.c": "int x;\n", "gen.go": "// Code generated. DO NOT EDIT.\n1\n", script: "s\n", big: "",
+  });
+  fs.truncateSync(w.path("big"), 20e6);
+  agent(w, `echo A=2 > .env; sed -i /assert/d a_test.py; echo c >> b_test.py; sed -i 's/^ *y/y/' code.py; echo 2 | tee -a Cargo.lock gen.go big;
+    tail -n 3 from.js >> to.js; sed -i 2,4d from.js; sed -i 's/^/  /' space.c; chmod 755 script; printf '\\0' > image; ln -s code.py link; echo > .envrc`);
+  assert.deepEqual(
+    w.json("unread").map(({ path, hunks, note, care, folded }) => [path, hunks.length, care ?? folded ?? note]),
+    [
+      [".env", 0, "it holds secrets"],
+      [".envrc", 1, "other tools run it without asking"],
+      ["a_test.py", 1, "it may weaken a test or a check: it removes or changes an assertion"],
+      ["big", 0, "cannot be shown: no copy of it could be taken"],
+      ["code.py", 1, null],
+      ["image", 0, "binary, 1 bytes"],
+      ["link", 0, "a link to code.py"],
+      ["script", 0, "mode 644 to 755"],
+      ["b_test.py", 1, null],
+      ["from.js", 1, "code that was only moved"],
+      ["to.js", 1, "code that was only moved"],
+      ["gen.go", 1, "generated files"],
+      ["Cargo.lock", 1, "lock files"],
+      ["space.c", 1, "white space only"],
+    ],
+  );
+  w.ok("keep", "--folded");
+  assert.match(w.run("revert", "--all").stderr, /cannot revert \.env: it holds secrets/);
+  w.ok("keep", ".env", "big");
+  w.ok("revert", "--all");
+  assert.deepEqual([w.json("unread"), w.exists("image"), fs.statSync(w.path("script")).mode & 0o777], [[], false, 0o644]);
+});
+
+test("a revert leaves the BOM, the line ends and the missing final newline as they were", (t) => {
+  const original = "\uFEFFa\r\nx\r\nb\r\ny\r\nend";
+  const w = world(t, { f: original });
+  w.write("../new", "\uFEFFtop\r\na\r\nx\r\ny\r\nend\r\nmore");
+  agent(w, "cp ../new f");
+  assert.deepEqual(unread(w), ["f: +top", "f: -b", "f: -end +end␍ +more"]);
+  for (const hunk of [3, 1, 1]) w.ok("revert", "f", "--hunk", hunk);
+  assert.equal(w.read("f"), original);
+});
+
+test("a work tree inside the workspace has its own diff", (t) => {
+  const w = repository(t, { f: "a\n", ".gitignore": ".worktrees\n" });
+  w.git("worktree", "add", "-q", ".worktrees/x");
+  w.ok("exec", "--", "sh", "-c", "echo b > f", { cwd: ".worktrees/x" });
+  assert.deepEqual([unread(w), w.json("unread", { cwd: ".worktrees/x" }).map(({ path }) => path)], [[], ["f"]]);
+});
+
+test("a comment on a removed line or in a deleted file is sent with its file, old line and quote", (t) => {
+  const w = world(t, { f: "top\ncheck()\nrest\n", gone: "first\nsecond\n" });
+  agent(w, "sed -i /check/d f; rm gone");
+  w.ok("comment", "add", "f", "--at", 2, "--old", "unread", "-m", "Why?");
+  w.ok("comment", "add", "gone", "--at", 2, "--old", "unread", "-m", "Still used");
+  w.ok("keep", "--all");
+  assert.match(w.ok("send"), /## f\n\n### Comment c1, old line 2[^]*check\(\)[^]*Why\?[^]*## gone\n\n### Comment c2, old line 2[^]*second[^]*Still used/);
+});
+
+test("the reason for a revert reaches the agent once", (t) => {
+  const w = world(t, { f: "a\n" });
+  agent(w, "echo b > f");
+  w.ok("revert", "f", "-m", "We keep a.");
+  const input = JSON.stringify({ session_id: "s", cwd: w.root, hook_event_name: "UserPromptSubmit", prompt: "Go on" });
+  assert.match(w.ok("hook", "claude-code", { input }), /reverted 1 hunk of f\. Their reason: We keep a\./);
+  assert.doesNotMatch(w.ok("hook", "claude-code", { input }), /reverted/);
+});
+
+test("a run is shown as its net diff, and listed with its time and line counts", (t) => {
+  const w = world(t, { f: "one\ntwo\nthree\n" });
+  agent(w, "mv f g; echo four >> g");
+  w.ok("keep", "--all");
+  assert.match(w.ok("runs"), /\+1 -0, just now/);
+  assert.match(w.ok("show", "r1"), /g renamed, \+1 -0[^]*\+four[^]*renamed from f/);
+});
+
+test("on a terminal it goes through proposals and hunks with one answer each", async (t) => {
+  const w = world(t, { f: LETTERS, p: "p\n", "Cargo.lock": "1\n", "yarn.lock": "1\n" });
+  agent(w, "sed -i 's/[abc]/&1/' f; echo 2 | tee Cargo.lock yarn.lock");
+  propose(w, change("p", 1, "p", "P"));
+  const terminal = startTerminal(w, ["countersign", "unread"], { rows: 150 });
+  for (const [shown, answer] of [
+    [/\+P[^]*approve.*:\s*$/, "y"],
+    [/3 of 3 files left[^]*\+a1[^]*quit:\s*$/, "k"],
+    [/quit: k\n[^]*\+b1[^]*quit:\s*$/, "c Why?"],
+    [/Added draft c1[^]*quit:\s*$/, "r No."],
+    [/r No\.[^]*\+c1[^]*quit:\s*$/, "s"],
+    [/Cargo\.lock.*\nyarn\.lock.*folded: lock files\nk keep them all.*\s*$/, "k"],
+  ]) {
+    await terminal.see(shown);
+    terminal.type(`${answer}\n`);
+  }
+  assert.equal(await terminal.ended(), 0);
+  assert.deepEqual([w.read("p"), w.read("f"), unread(w)], ["P\n", "a1\nx\nb\ny\nc1\n", ["f: -c +c1"]]);
+  assert.equal(w.json("comment", "list")[0].quote, "b1");
+});
+
+test("a plain editor reads it through diagnostics, hover and code actions, in an unsaved buffer too", async (t) => {
+  const w = world(t, { f: LETTERS, g: "g\n" });
+  const client = await editor(w);
+  const lines = (file) => client.diagnostics(file).map((one) => one.range.start.line).join();
+  client.open("f");
+  agent(w, "sed -i 's/[ac]/&1/' f; echo more >> g");
+  await client.until(() => lines("f") === "0,4" && lines("g") === "1");
+  client.reload("f");
+  assert.match(await client.hover("f", 0), /Unread[^]*-a\n\+a1[^]*\*\*exec\*\* wrote this line just now, in run r1 · unread/);
+  client.type("f", range(2, 0), "typed\n");
+  await client.until(() => lines("f") === "0,5");
+
+  const keep = await client.action("f", 0, "Keep this hunk, and show the next");
+  await client.run(keep);
+  await assert.rejects(client.run(keep), /has changed since it was shown/);
+  await client.until(() => lines("f") === "5" && client.received("window/showDocument").length === 1);
+  assert.match(await client.hover("f", 0), /· read/);
+  await client.run(await client.action("f", 5, "Revert this hunk"));
+  await client.until(() => lines("f") === "");
+  assert.deepEqual([client.text("f"), w.read("f")], ["a1\nx\ntyped\nb\ny\nc\n", "a1\nx\nb\ny\nc1\n"]);
+
+  w.write("g", "g\n");
+  await client.until(() => lines("g") === "");
+  w.write("g", "mine\ng\nmore\n");
+  await client.until(() => lines("g") === "2");
+});
+
+test("a client with a screen is sent what changed in the list, and both sides of a file", async (t) => {
+  const w = world(t, { f: "a\nb\n", "Cargo.lock": "1\n" });
+  agent(w, "sed -i /a/d f; echo 2 > Cargo.lock");
+  const client = await editor(w, { capabilities: { experimental: { countersign: true } } });
+  const latest = () => client.received("countersign/unread").at(-1);
+  const act = ({ command, argument }) => client.command(command, argument);
+  await client.until(() => latest().left === 2);
+  const file = client.received("countersign/unread").flatMap(({ files }) => files).find(({ name }) => name === "f");
+  assert.deepEqual(file.hunks.map(({ line, count, other }) => [line, count, other]), [[0, 0, ["a"]]]);
+
+  const { before, after, base } = await act(file.sides);
+  assert.deepEqual([before, after], ["a\nb\n", "b\n"]);
+  const { id } = await client.command("countersign.comment", { uri: file.uri, range: range(0, 0), base, old: true, text: "Why?" });
+  assert.deepEqual((await act(file.sides)).comments, [{ id, range: range(0, 0, 0, 1) }]);
+
+  await act(latest().groups[0].actions[0]);
+  await client.until(() => latest().left === 1);
+  assert.deepEqual(latest(), { files: [], gone: [client.uri("Cargo.lock")], groups: [], left: 1, total: 2 });
+  await client.command("countersign.takeBack", {});
+  await client.until(() => latest().left === 2);
+});
