@@ -7,13 +7,12 @@ export const NOTIFICATIONS = ["countersign/runProgress", "countersign/comments",
 /**
  * One thing that can be done, as a code action or in a client's own menus and buttons.
  */
-export type Action = { kind: ActionKind, title: string, } & ({ "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard });
-export type Action = { kind: ActionKind, title: string, } & ({ "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard });
+export type Action = { kind: ActionKind, title: string, } & ({ "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.pin", "argument": Pin } | { "command": "countersign.editSuggestion", "argument": EditSuggestion } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.reopen", "argument": ReopenComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard });
 
 /**
  * What an action does, so that a client can give it a button or a key without reading its title.
  */
-export type ActionKind = "approve" | "deny" | "approveWithNote" | "denyWithReason" | "approveFile" | "denyFile" | "approveAndAllow" | "amend" | "answer" | "requestChanges" | "requestChangesWithNote" | "close" | "keep" | "revert" | "revertWithReason" | "reply" | "edit" | "apply" | "resolve" | "delete" | "plan" | "start" | "stop" | "resume" | "resumeAndRaise" | "undo" | "undoStep" | "redo" | "saveRecipe";
+export type ActionKind = "approve" | "deny" | "approveWithNote" | "denyWithReason" | "approveFile" | "denyFile" | "approveAndAllow" | "amend" | "answer" | "requestChanges" | "requestChangesWithNote" | "close" | "keep" | "revert" | "revertWithReason" | "reply" | "edit" | "editSuggestion" | "apply" | "resolve" | "dismiss" | "reopen" | "delete" | "plan" | "start" | "stop" | "resume" | "resumeAndRaise" | "undo" | "undoStep" | "redo" | "saveRecipe";
 
 export type AddComment = {
 /**
@@ -31,7 +30,11 @@ base?: Hash,
 /**
  * `base` is the old side of a diff, on which the comment stays.
  */
-old?: boolean, kind?: CommentKind,
+old?: boolean,
+/**
+ * When `base` was taken, by which a file that was renamed since is found.
+ */
+since?: number, kind?: CommentKind,
 /**
  * The comment, or a suggestion's replacement.
  */
@@ -158,22 +161,6 @@ uri?: string, range?: Range, };
 
 export type CancelAsk = Record<symbol, never>;
 
-export type CheckModel = { uri?: string, };
-
-export type Choice = { text: string, label: string, detail: string,
-/**
- * The server must first be started with an API key in this variable.
- */
-missingKey?: string, };
-
-export type ChoiceResult = Done | { title: string, choices: Array<Choice>, then: Command, } | PromptOpened;
-
-export type ChooseModel = {
-/**
- * Any `PROVIDER:NAME`. Without it, the choices are the result.
- */
-text?: string, uri?: string, };
-
 /**
  * One row of the screen of changed files, whether it is unread or proposed.
  */
@@ -225,17 +212,31 @@ other: Array<string>,
  */
 note: string | null, runs: Array<RunId>, actions: Array<Action>, };
 
+export type CheckModel = { uri?: string, };
+
+export type Choice = { text: string, label: string, detail: string,
+/**
+ * The server must first be started with an API key in this variable.
+ */
+missingKey?: string, };
+
+export type ChoiceResult = Done | { title: string, choices: Array<Choice>, then: Command, } | PromptOpened;
+
+export type ChooseModel = {
+/**
+ * Any `PROVIDER:NAME`. Without it, the choices are the result.
+ */
+text?: string, uri?: string, };
+
 /**
  * A `workspace/executeCommand` request, whose `arguments` hold this one `argument`.
  */
-export type Command = { "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard };
-export type Command = { "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard };
+export type Command = { "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.pin", "argument": Pin } | { "command": "countersign.editSuggestion", "argument": EditSuggestion } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.reopen", "argument": ReopenComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard };
 
 /**
  * Each command's argument and result, by its name.
  */
-export type Commands = { "countersign.comment": Signature<AddComment, CommentAdded>, "countersign.editComment": Signature<EditComment, Done>, "countersign.reply": Signature<ReplyToComment, Done>, "countersign.resolve": Signature<ResolveComment, Done>, "countersign.deleteComment": Signature<DeleteComment, Done>, "countersign.applyComment": Signature<ApplyComment, Done>, "countersign.placeComment": Signature<PlaceComment, Done>, "countersign.send": Signature<SendComments, CommentsSent>, "countersign.approve": Signature<Approve, Done>, "countersign.deny": Signature<Deny, Done>, "countersign.preview": Signature<PreviewFile, Previewed>, "countersign.amend": Signature<Amend, PromptOpened>, "countersign.decideReview": Signature<DecideReview, Done>, "countersign.build": Signature<Build, RunStarted>, "countersign.repair": Signature<Repair, RepairResult>, "countersign.ask": Signature<Ask, Asked>, "countersign.cancelAsk": Signature<CancelAsk, Quiet>, "countersign.tour": Signature<Tour, Quiet>, "countersign.request": Signature<PromptBox, Routed>, "countersign.resume": Signature<Resume, RunStarted>, "countersign.recipes": Signature<ListRecipes, Recipes>, "countersign.agents": Signature<ListAgents, Agents>, "countersign.saveRecipe": Signature<SaveRecipe, RecipeSaved>, "countersign.stop": Signature<StopRun, Done>, "countersign.undo": Signature<Undo, UndoResult>, "countersign.redo": Signature<Redo, Done>, "countersign.connect": Signature<Connect, ChoiceResult>, "countersign.disconnect": Signature<Disconnect, ChoiceResult>, "countersign.model": Signature<CheckModel, ModelState>, "countersign.chooseModel": Signature<ChooseModel, ChoiceResult>, "countersign.show": Signature<Show, Quiet>, "countersign.prompt": Signature<Prompt, PromptOpened>, "countersign.submit": Signature<Submit, Submitted>, "countersign.discard": Signature<Discard, Done>, };
-export type Commands = { "countersign.comment": Signature<AddComment, CommentAdded>, "countersign.editComment": Signature<EditComment, Done>, "countersign.reply": Signature<ReplyToComment, Done>, "countersign.resolve": Signature<ResolveComment, Done>, "countersign.deleteComment": Signature<DeleteComment, Done>, "countersign.applyComment": Signature<ApplyComment, Done>, "countersign.placeComment": Signature<PlaceComment, Done>, "countersign.send": Signature<SendComments, CommentsSent>, "countersign.approve": Signature<Approve, Done>, "countersign.deny": Signature<Deny, Done>, "countersign.preview": Signature<PreviewFile, Previewed>, "countersign.amend": Signature<Amend, PromptOpened>, "countersign.decideReview": Signature<DecideReview, Done>, "countersign.keep": Signature<Keep, KeptOrReverted>, "countersign.keepFolded": Signature<KeepFolded, KeptOrReverted>, "countersign.revert": Signature<Revert, KeptOrReverted>, "countersign.takeBack": Signature<TakeBack, Done>, "countersign.unreadSides": Signature<UnreadSides, Sides>, "countersign.build": Signature<Build, RunStarted>, "countersign.repair": Signature<Repair, RepairResult>, "countersign.ask": Signature<Ask, Asked>, "countersign.cancelAsk": Signature<CancelAsk, Quiet>, "countersign.tour": Signature<Tour, Quiet>, "countersign.request": Signature<PromptBox, Routed>, "countersign.resume": Signature<Resume, RunStarted>, "countersign.recipes": Signature<ListRecipes, Recipes>, "countersign.agents": Signature<ListAgents, Agents>, "countersign.saveRecipe": Signature<SaveRecipe, RecipeSaved>, "countersign.stop": Signature<StopRun, Done>, "countersign.undo": Signature<Undo, UndoResult>, "countersign.redo": Signature<Redo, Done>, "countersign.show": Signature<Show, Quiet>, "countersign.prompt": Signature<Prompt, PromptOpened>, "countersign.submit": Signature<Submit, Submitted>, "countersign.discard": Signature<Discard, Done>, };
+export type Commands = { "countersign.comment": Signature<AddComment, CommentAdded>, "countersign.pin": Signature<Pin, Pinned>, "countersign.editSuggestion": Signature<EditSuggestion, Done>, "countersign.editComment": Signature<EditComment, Done>, "countersign.reply": Signature<ReplyToComment, Done>, "countersign.resolve": Signature<ResolveComment, Done>, "countersign.reopen": Signature<ReopenComment, Done>, "countersign.deleteComment": Signature<DeleteComment, Done>, "countersign.applyComment": Signature<ApplyComment, Done>, "countersign.placeComment": Signature<PlaceComment, Done>, "countersign.send": Signature<SendComments, CommentsSent>, "countersign.approve": Signature<Approve, Decided>, "countersign.deny": Signature<Deny, Decided>, "countersign.preview": Signature<PreviewFile, Previewed>, "countersign.amend": Signature<Amend, PromptOpened>, "countersign.decideReview": Signature<DecideReview, Done>, "countersign.keep": Signature<Keep, KeptOrReverted>, "countersign.keepFolded": Signature<KeepFolded, KeptOrReverted>, "countersign.revert": Signature<Revert, KeptOrReverted>, "countersign.takeBack": Signature<TakeBack, Done>, "countersign.unreadSides": Signature<UnreadSides, Sides>, "countersign.build": Signature<Build, RunStarted>, "countersign.repair": Signature<Repair, RepairResult>, "countersign.ask": Signature<Ask, Asked>, "countersign.cancelAsk": Signature<CancelAsk, Quiet>, "countersign.tour": Signature<Tour, Quiet>, "countersign.request": Signature<PromptBox, Routed>, "countersign.resume": Signature<Resume, RunStarted>, "countersign.recipes": Signature<ListRecipes, Recipes>, "countersign.agents": Signature<ListAgents, Agents>, "countersign.saveRecipe": Signature<SaveRecipe, RecipeSaved>, "countersign.stop": Signature<StopRun, Done>, "countersign.undo": Signature<Undo, UndoResult>, "countersign.redo": Signature<Redo, Done>, "countersign.connect": Signature<Connect, ChoiceResult>, "countersign.disconnect": Signature<Disconnect, ChoiceResult>, "countersign.model": Signature<CheckModel, ModelState>, "countersign.chooseModel": Signature<ChooseModel, ChoiceResult>, "countersign.show": Signature<Show, Quiet>, "countersign.prompt": Signature<Prompt, PromptOpened>, "countersign.submit": Signature<Submit, Submitted>, "countersign.discard": Signature<Discard, Done>, };
 
 export type CommentAdded = { id: CommentId, message: string, };
 
@@ -257,7 +258,16 @@ range: Range | null,
 /**
  * It is on the old side of the unread diff, where `countersign.unreadSides` places it.
  */
-old: boolean, anchor: Anchor, state: CommentState, kind: CommentKind, author: Author, generation: number,
+old: boolean,
+/**
+ * Its line in the document of comments, if no file shows it: it is on the whole review, its
+ * file is gone, or it is resolved.
+ */
+listed: Location | null,
+/**
+ * An agent resolved it with an answer, which stays in view until it is dismissed.
+ */
+unseen: boolean, anchor: Anchor, state: CommentState, kind: CommentKind, author: Author, generation: number,
 /**
  * Whether the next send carries it.
  */
@@ -295,15 +305,19 @@ text?: string,
 /**
  * The preview of `uri` that `text` was made from.
  */
-preview?: Hash, allow?: Allowance, };
+preview?: Hash,
+/**
+ * That preview's `conflict`, which `text` settles.
+ */
+conflict?: Hash, allow?: Allowance, };
 
 export type DecideReview = { review: ReviewId, decision: ReviewDecision, text?: string, };
 
-export type KeptOrReverted = { message: string,
+export type Decided = { message: string,
 /**
- * Give this to `countersign.takeBack`.
+ * The files that have to be saved before the agent sees what was approved.
  */
-decision: DecisionId, };
+unsaved: Array<string>, };
 
 export type DecisionId = string;
 
@@ -334,6 +348,16 @@ export type EditComment = { id: CommentId,
  * Refuse if the comment has changed since this generation.
  */
 generation?: number, text?: string, };
+
+export type EditSuggestion = { id: CommentId,
+/**
+ * Refuse if the comment has changed since this generation.
+ */
+generation?: number,
+/**
+ * The replacement.
+ */
+text?: string, };
 
 export type FileStatus = "added" | "changed" | "renamed" | "deleted";
 
@@ -404,6 +428,12 @@ export type KeepFolded = { reason: string,
  */
 shown: Hash, };
 
+export type KeptOrReverted = { message: string,
+/**
+ * Give this to `countersign.takeBack`.
+ */
+decision: DecisionId, };
+
 export type Limits = { steps?: number, tokens?: number, seconds?: number, cost?: number, };
 
 export type LineKind = "question" | "text" | "status" | "notice" | "place" | "excerpt" | "gap";
@@ -428,9 +458,24 @@ export type ModelState = { model: string, } | { problem: string, };
 /**
  * Goes only to clients that set `capabilities.experimental.countersign`.
  */
-export type Notification = { "method": "countersign/runProgress", "params": RunProgress } | { "method": "countersign/comments", "params": { comments: Array<CommentView>, } } | { "method": "countersign/proposals", "params": { proposals: Array<ProposalView>, } } | { "method": "countersign/unread", "params": UnreadUpdate } | { "method": "countersign/reviews", "params": { reviews: Array<ReviewView>, } } | { "method": "countersign/didWrite", "params": { uris: Array<string>, } } | { "method": "countersign/answer", "params": AnswerView } | { "method": "countersign/tourStop", "params": TourStop };
+export type Notification = { "method": "countersign/runProgress", "params": RunProgress } | { "method": "countersign/comments", "params": { comments: Array<CommentView>, resolved: Array<CommentView>, } } | { "method": "countersign/proposals", "params": { proposals: Array<ProposalView>, } } | { "method": "countersign/unread", "params": UnreadUpdate } | { "method": "countersign/reviews", "params": { reviews: Array<ReviewView>, } } | { "method": "countersign/didWrite", "params": { uris: Array<string>, } } | { "method": "countersign/answer", "params": AnswerView } | { "method": "countersign/tourStop", "params": TourStop };
 
 export type OldComment = { id: CommentId, range: Range, };
+
+/**
+ * Fixes the place of a comment that is yet to be typed or, with `base`, finds it again.
+ */
+export type Pin = { uri: string, range?: Range, base?: Hash, since?: number, };
+
+export type Pinned = {
+/**
+ * Give these two with the comment, beside the `uri` and `range` that were pinned.
+ */
+base: Hash, since: number,
+/**
+ * Where that is now. Its range is empty, at the top, if the text is gone.
+ */
+location: Location, };
 
 export type PlaceComment = { id: CommentId, uri: string, range: Range, };
 
@@ -441,7 +486,13 @@ export type Preview = { before: string, after: string,
 /**
  * Give this as `preview` to approve an edited `after`.
  */
-hash: Hash, };
+hash: Hash,
+/**
+ * Set if the hunks do not merge with the file. `before` is then the file as it is, and
+ * `after` has the proposed lines in place of those in the way. To settle the conflict,
+ * approve with this, the `preview` and the `text`, edited or not.
+ */
+conflict: Hash | null, };
 
 export type PreviewFile = { proposal: ProposalId, uri: string, };
 
@@ -510,6 +561,11 @@ files: Array<ChangedFileView>,
  */
 location: Location,
 /**
+ * False while the editor's text of that document does not show it, as when it has unsaved
+ * typing. Offer no decision there.
+ */
+shown: boolean,
+/**
  * The hunks that still wait.
  */
 hunks: Array<HunkView>, actions: Array<Action>, };
@@ -534,7 +590,13 @@ export type Recipes = { recipes: Array<RecipeView>,
  */
 message?: string, };
 
-export type Redo = { run: RunId, };
+export type Redo = { run: RunId,
+/**
+ * Files to leave as they are.
+ */
+skip?: Array<string>, };
+
+export type ReopenComment = { id: CommentId, };
 
 export type Repair = {
 /**

@@ -55,6 +55,9 @@ pub enum CommentAction {
     List {
         /// Only in these files and folders
         paths: Vec<PathBuf>,
+        /// List the resolved ones instead
+        #[arg(long)]
+        resolved: bool,
         #[arg(long)]
         json: bool,
     },
@@ -73,6 +76,8 @@ pub enum CommentAction {
     },
     /// Mark a comment as dealt with
     Resolve(CommentVersion),
+    /// Take a resolved comment up again
+    Reopen { id: String },
     /// Delete a comment and its thread
     Delete(CommentVersion),
     /// Put a comment on other text
@@ -149,7 +154,7 @@ impl CommentAction {
                 };
                 say!("{}", added.id);
             }
-            Self::List { paths, json } => list(session, &paths, json)?,
+            Self::List { paths, resolved, json } => list(session, &paths, resolved, json)?,
             Self::Reply { id, message } => {
                 drop(peer.comments().reply(id.parse()?, author, &message)?)
             }
@@ -168,6 +173,7 @@ impl CommentAction {
             Self::Resolve(CommentVersion { id, generation }) => {
                 peer.comments().resolve(id.parse()?, generation, author)?;
             }
+            Self::Reopen { id } => drop(peer.comments().reopen(id.parse()?)?),
             Self::Delete(CommentVersion { id, generation }) => {
                 peer.comments().delete(id.parse()?, generation)?
             }
@@ -191,13 +197,16 @@ impl Range {
     }
 }
 
-fn list(session: &Session, paths: &[PathBuf], json: bool) -> Result<()> {
+fn list(session: &Session, paths: &[PathBuf], resolved: bool, json: bool) -> Result<()> {
     let Session { peer, workspace, .. } = session;
-    let mut comments =
-        if paths.is_empty() { peer.comments().update_places(workspace)? } else { Vec::new() };
+    let find = |workspace: &Workspace| match resolved {
+        true => peer.comments().placed_resolved(workspace),
+        false => peer.comments().update_places(workspace),
+    };
+    let mut comments = if paths.is_empty() { find(workspace)? } else { Vec::new() };
     for named in paths {
         let path = real_path(named)?;
-        let mut found = peer.comments().update_places(&session.workspace_of(&path)?)?;
+        let mut found = find(&session.workspace_of(&path)?)?;
         found.retain(|placed| {
             placed.comment.path.as_ref().is_some_and(|own| own.starts_with(&path))
         });
@@ -215,7 +224,13 @@ fn list(session: &Session, paths: &[PathBuf], json: bool) -> Result<()> {
         );
     }
     if comments.is_empty() {
-        note!("No unresolved comments.");
+        note!("No {} comments.", if resolved { "resolved" } else { "unresolved" });
+    }
+    let in_view = peer.comments().by_file(workspace)?.into_values().flatten();
+    for id in in_view.filter(|comment| comment.unseen && !resolved).map(|comment| comment.id) {
+        note!(
+            "An agent resolved {id} with an answer: read it with `countersign show {id}`, and dismiss it with `countersign comment resolve {id}`."
+        );
     }
     comments
         .iter()

@@ -98,7 +98,10 @@ fn propose(Session { peer, workspace, folder }: &Session, no_wait: bool) -> Resu
         ),
     }
     let proposal = peer.wait_for(|| peer.proposals().decided(id))?;
-    say!("{}", countersign_text::visible::visible(peer.proposals().outcome(&proposal)?.trim_end()));
+    say!(
+        "{}",
+        countersign_text::visible::visible(peer.gate().outcome_on_disk(&proposal)?.trim_end())
+    );
     Ok(Exit::done_if(proposal.is_approved()))
 }
 
@@ -173,6 +176,7 @@ fn decide(
             "{review}: {}.",
             peer.reviews().decide(review, decision, text.as_deref())?.decision.words()
         );
+        peer.reviews().left_behind(review)?.iter().for_each(|drafts| note!("{drafts}."));
         return Ok(());
     }
     if let Some(offer) = peer.unread().find_offer(id.parse()?)? {

@@ -13,7 +13,7 @@ use super::editor::Editor;
 use super::output::Output;
 use super::queue::Queue;
 use super::server::Server;
-use super::{code_actions, commands, ext, hover};
+use super::{code_actions, commands, ext, hover, uris};
 
 const REQUEST_FAILED: i64 = -32803;
 
@@ -63,10 +63,14 @@ impl Backend {
 }
 
 fn to_protocol(error: Error) -> jsonrpc::Error {
+    let mut data = json!({ "conflict": error.kind == ErrorKind::Conflict });
+    if !error.in_the_way.is_empty() {
+        data["skip"] = error.in_the_way.iter().map(|path| uris::of(path)).collect();
+    }
     jsonrpc::Error {
         code: ErrorCode::ServerError(REQUEST_FAILED),
         message: countersign_text::visible::visible(&error.to_string()).into_owned().into(),
-        data: Some(json!({ "conflict": error.kind == ErrorKind::Conflict })),
+        data: Some(data),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Code actions. With diagnostics and hover they are the whole product in a plain editor.
 
+use countersign_review::comments::Anchor;
 use countersign_review::proposals::Subject;
 use countersign_text::visible::one_line;
 use tower_lsp_server::ls_types::{
@@ -11,6 +12,7 @@ use super::ext::ActionKind::AtCursor;
 use super::ext::{
     Action, Build, ChooseModel, Connect, Discard, Location, PromptKind, Range, Repair, Show, Submit,
 };
+use super::prompt_files::RECORD;
 use super::server::Server;
 use super::view::{About, Mark};
 use super::{diagnostics, uris};
@@ -58,9 +60,8 @@ pub fn offer(server: &mut Server, params: &CodeActionParams) -> Vec<CodeActionOr
     }
     offered.extend(fixes::on_lines(&server.forwarded, params));
     // The rest is on every line, so it would keep an editor's light bulb lit.
-    let is_prompt = file.is_some_and(|file| {
-        file.marks.iter().any(|mark| matches!(mark.about, About::Prompt { .. }))
-    });
+    // A new prompt is open before the refresh that marks it.
+    let is_prompt = uris::key(uri).is_ok_and(|path| path.with_file_name(RECORD).exists());
     if only.is_none() && !automatic && !is_prompt {
         offered.extend(anywhere(server, uri, range).into_iter().map(|action| (action, None)));
     }
@@ -111,7 +112,11 @@ fn on_mark(server: &Server, uri: &str, mark: &Mark) -> Vec<Action> {
             actions.push(AtCursor.action("Discard this text", Discard { uri: own(), text, route }));
             actions
         }
-        About::Fault(_) => Vec::new(),
+        About::Listed(id) => view
+            .listed
+            .get(id)
+            .map_or_else(Vec::new, |comment| comments::on_comment(comment, Anchor::Unanchored)),
+        About::Fault(_) | About::Unshown(_) => Vec::new(),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 use std::sync::Arc;
 
-use countersign_review::comments::{Anchor, Comment};
+use countersign_review::comments::{Anchor, Comment, CommentState};
 use countersign_review::proposals::Subject;
 use countersign_review::settings::Severity;
 use countersign_text::visible::{one_line, visible};
@@ -128,6 +128,21 @@ pub fn diagnostic(view: &View, mark: &Mark) -> Option<Diagnostic> {
         About::Comment { comment, anchor } => {
             (severities.comment, Some(comment.id.to_string()), of_comment(comment, *anchor))
         }
+        About::Listed(id) => {
+            let is_due = |it: &&Comment| {
+                it.path.is_none() && (it.unseen || it.state != CommentState::Resolved)
+            };
+            let comment = view.listed.get(id).filter(is_due)?;
+            (severities.comment, Some(id.to_string()), of_comment(comment, Anchor::Exact))
+        }
+        About::Unshown(id) => {
+            let proposal = &view.proposals.get(id)?.proposal;
+            let message = format!(
+                "This page is out of date until you save or reload it. It does not show {id}, which waits: {}",
+                proposal.summary
+            );
+            (Severity::Information, None, message)
+        }
         About::Hunk { repeated: true, .. } => return None,
         About::Hunk { proposal, number, stale, .. } => {
             let (waiting, hunk, _) = view.hunk(*proposal, *number)?;
@@ -139,7 +154,7 @@ pub fn diagnostic(view: &View, mark: &Mark) -> Option<Diagnostic> {
                 let _ = write!(message, " (hunk {number} of {})", waiting.proposal.verdicts.len());
             }
             if *stale {
-                message.push_str("\nThese lines have changed since, so this would conflict.");
+                message.push_str("\nThese lines have changed since, so this would conflict. Edit it to settle that.");
             }
             (
                 severities.proposal,
@@ -248,7 +263,9 @@ fn of_comment(comment: &Comment, anchor: Anchor) -> String {
     if let Some(replacement) = &comment.replacement {
         let _ = write!(message, " → {}", one_line(replacement, 80));
     }
-    if !comment.replies.is_empty() {
+    if let Some(answer) = comment.replies.last().filter(|_| comment.unseen) {
+        let _ = write!(message, "\nAgent: {}", one_line(&answer.body, SHOWN));
+    } else if !comment.replies.is_empty() {
         let noun = if comment.replies.len() == 1 { "reply" } else { "replies" };
         let _ = write!(message, " ({} {noun})", comment.replies.len());
     }

@@ -1,12 +1,12 @@
 //! Hover: a comment's thread, what a proposal would do, an unread hunk, and which agent wrote a line.
 
 use countersign_review::comments::{Anchor, Comment};
-use countersign_text::visible::{fenced, markdown, one_line};
+use countersign_text::visible::{fenced, markdown, one_line, visible};
 use tower_lsp_server::ls_types::*;
 
 use super::server::Server;
 use super::uris;
-use super::view::{About, Mark, View};
+use super::view::{About, Mark, View, listed_anchor};
 use countersign_review::Peer;
 use countersign_review::unread::Source;
 use countersign_workspace::{Home, ago};
@@ -62,6 +62,7 @@ impl Hovered {
 fn describe(view: &View, mark: &Mark) -> Option<String> {
     let (proposal, title, detail) = match &mark.about {
         About::Comment { comment, anchor } => return Some(thread(comment, *anchor)),
+        About::Listed(id) => return view.listed.get(id).map(|it| thread(it, listed_anchor(it))),
         About::Hunk { proposal, number, .. } => {
             let (waiting, hunk, _) = view.hunk(*proposal, *number)?;
             let title =
@@ -92,13 +93,51 @@ fn thread(comment: &Comment, anchor: Anchor) -> String {
         let now = if anchor == Anchor::Changed { "has changed" } else { "is gone" };
         blocks.push(format!("It was made on this text, which {now}:\n{}", fenced("", quote)));
     }
-    blocks.extend((!comment.body.is_empty()).then(|| markdown(&comment.body)));
+    blocks.extend((!comment.body.is_empty()).then(|| prose(&comment.body)));
     blocks.extend(
         comment.replacement.iter().map(|text| format!("Replace with:\n{}", fenced("", text))),
     );
     for reply in &comment.replies {
         let unsent = if reply.sent { "" } else { " (unsent)" };
-        blocks.push(format!("**{}**{unsent}: {}", reply.author.word(), markdown(&reply.body)));
+        blocks.push(format!("**{}**{unsent}: {}", reply.author.word(), prose(&reply.body)));
     }
     blocks.join("\n\n")
+}
+
+/// A writer's words as Markdown in which their code is code, and nothing else acts.
+fn prose(text: &str) -> String {
+    let (mut out, mut lines) = (String::new(), text.lines());
+    while let Some(line) = lines.next() {
+        let language = line.trim_start().trim_start_matches('`');
+        let fence = line.trim_start().strip_suffix(language).unwrap_or_default();
+        if fence.len() >= 3 && !language.contains('`') {
+            let code = Vec::from_iter(lines.by_ref().take_while(|line| line.trim() != fence));
+            out += &format!("\n\n{}\n", fenced(language.trim(), &code.join("\n")));
+            continue;
+        }
+        // Between single backticks is code. Any other use of them stays text.
+        let parts = Vec::from_iter(line.split('`'));
+        if parts.len() % 2 == 1 && !line.contains("``") {
+            for (at, part) in parts.into_iter().enumerate() {
+                out += &if at % 2 == 1 { format!("`{}`", visible(part)) } else { markdown(part) };
+            }
+        } else {
+            out += &markdown(line);
+        }
+        out += "  \n";
+    }
+    out.trim_end().to_owned()
+}
+
+#[test]
+fn code_in_a_reply_is_code_and_links_are_not() {
+    let drawn = prose("Use `a<b>` or [x](y):\n```rust\nlet a = *b;\n```\nan open ` [z](y)");
+    for part in [
+        "Use `a<b>`",
+        "\n```rust\nlet a = *b;\n```\n",
+        &markdown("[x](y)"),
+        &markdown("an open ` [z](y)"),
+    ] {
+        assert!(drawn.contains(part), "{part} in {drawn}");
+    }
 }

@@ -5,20 +5,22 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::mem::{Discriminant, discriminant};
 
 use countersign_review::RunId;
-use countersign_review::comments::{Anchor, Comment};
-use countersign_text::visible::visible;
+use countersign_review::comments::{Author, Comment, CommentState};
+use countersign_text::visible::{one_line, visible};
 use tower_lsp_server::ls_types::MessageType;
 
 use super::actions::{self, decisions};
 use super::changed_files;
 use super::editor::Editor;
-use super::ext::{CommentView, HunkView, Notification, ProposalView, ReviewView, RunProgress};
+use super::ext::{
+    CommentView, HunkView, Location, Notification, ProposalView, ReviewView, RunProgress,
+};
 use super::ext::{FoldedGroup, UnreadUpdate};
 use super::progress::Progress;
 use super::queue::Queue;
 use super::snapshot::Snapshot;
 use super::unread_list::UnreadList;
-use super::view::{About, Place, RecentRun, View, Waiting};
+use super::view::{About, Place, RecentRun, View, Waiting, listed_anchor};
 
 /// Remembers what the editor has been told, so that it is told only of changes.
 pub struct Notifier {
@@ -26,7 +28,7 @@ pub struct Notifier {
     /// The last notification of each method, and for runs of each run.
     latest: HashMap<(Discriminant<Notification>, Option<RunId>), Notification>,
     progress: Progress,
-    /// The proposals and reviews that a message has announced.
+    /// The proposals, reviews and answers that a message has announced.
     announced: HashSet<String>,
     has_unread: bool,
 }
@@ -49,7 +51,8 @@ impl Notifier {
             return view.runs.iter().for_each(|recent| self.progress.update(&recent.report));
         }
         let runs = view.runs.iter().rev().map(|recent| (Some(recent.run.id), run(view, recent)));
-        let lists = [proposals(view), reviews(view, snapshot)].into_iter().chain(comments(view));
+        let lists =
+            [proposals(view), reviews(view, snapshot)].into_iter().chain(comments(view, snapshot));
         for (run, notification) in runs.chain(lists.map(|list| (None, list))) {
             let key = (discriminant(&notification), run);
             if self.latest.get(&key) != Some(&notification) {
@@ -87,6 +90,13 @@ impl Notifier {
         }));
     }
 
+    /// An editor moves what it has drawn when it replaces text, so it is told all places again.
+    pub fn forget_places(&mut self) {
+        self.latest.retain(|_, sent| {
+            !matches!(sent, Notification::Comments { .. } | Notification::Proposals { .. })
+        });
+    }
+
     /// One message for what has begun to wait, since it may be in a file that is not in view.
     fn announce(&mut self, view: &View) {
         let proposals = view
@@ -97,7 +107,18 @@ impl Notifier {
             .reviews
             .iter()
             .map(|(id, review)| (id.to_string(), format!("review {}", review.title)));
-        let waiting: BTreeMap<_, _> = proposals.chain(reviews).collect();
+        let marks = view.files.values().flat_map(|file| &file.marks);
+        let on_files = marks.filter_map(|mark| match &mark.about {
+            About::Comment { comment, .. } => Some(&**comment),
+            _ => None,
+        });
+        let answers = on_files.chain(view.listed.values()).filter_map(|comment| {
+            let is_in_view = comment.unseen || comment.state != CommentState::Resolved;
+            let answer =
+                comment.replies.last().filter(|it| is_in_view && it.author == Author::Agent)?;
+            Some((format!("The answer to {}", comment.id), one_line(&answer.body, 200)))
+        });
+        let waiting: BTreeMap<_, _> = proposals.chain(reviews).chain(answers).collect();
         if let Some((id, summary)) = waiting.iter().rfind(|(id, _)| !self.announced.contains(*id)) {
             self.editor.tell(MessageType::INFO, format_args!("{id} waits for you: {summary}"));
         }
@@ -115,12 +136,24 @@ fn run(view: &View, recent: &RecentRun) -> Notification {
 }
 
 /// `None` while typing has left a comment without a place; the next refresh follows at once.
-fn comments(view: &View) -> Option<Notification> {
+fn comments(view: &View, snapshot: &Snapshot) -> Option<Notification> {
+    let lines = view.files.get(&view.list_uri).into_iter().flat_map(|file| &file.marks);
+    let lines: HashMap<_, _> = lines
+        .filter_map(|mark| match mark.about {
+            About::Listed(id) => Some((id, mark.ranges?.drawn)),
+            _ => None,
+        })
+        .collect();
     let describe = |comment: &Comment, uri, range, anchor| CommentView {
         id: comment.id,
         uri,
         range,
         old: comment.old_side,
+        listed: view.listed.contains_key(&comment.id).then(|| Location {
+            uri: view.list_uri.clone(),
+            range: lines.get(&comment.id).copied().unwrap_or_default(),
+        }),
+        unseen: comment.unseen,
         anchor,
         state: comment.state,
         kind: comment.kind,
@@ -134,11 +167,19 @@ fn comments(view: &View) -> Option<Notification> {
         replies: comment.replies.clone(),
         actions: actions::comments::on_comment(comment, anchor),
     };
-    let mut comments: Vec<_> =
-        view.general.iter().map(|comment| describe(comment, None, None, Anchor::Exact)).collect();
+    let (mut comments, mut resolved) = (Vec::new(), Vec::new());
+    for comment in view.listed.values() {
+        let uri = comment.path.as_ref().map(|path| snapshot.uri(path));
+        let is_resolved = comment.state == CommentState::Resolved && !comment.unseen;
+        let list = if is_resolved { &mut resolved } else { &mut comments };
+        list.push(describe(comment, uri, None, listed_anchor(comment)));
+    }
     for (uri, file) in &view.files {
         for mark in &file.marks {
             let About::Comment { comment, anchor } = &mark.about else { continue };
+            if view.listed.contains_key(&comment.id) {
+                continue;
+            }
             let range = Some(mark.ranges?.whole).filter(|_| mark.place != Place::Top);
             comments.push(describe(comment, Some(uri.clone()), range, *anchor));
         }
@@ -149,14 +190,14 @@ fn comments(view: &View) -> Option<Notification> {
     // A file that is open under two names has each comment twice.
     let mut seen = HashSet::new();
     comments.retain(|comment| seen.insert(comment.id));
-    Some(Notification::Comments { comments })
+    Some(Notification::Comments { comments, resolved })
 }
 
 fn proposals(view: &View) -> Notification {
     let places = view.places();
     let describe = |waiting: &Waiting| {
         let proposal = &waiting.proposal;
-        let (location, _) = places.get(&(proposal.id, None))?;
+        let (location, is_unshown) = places.get(&(proposal.id, None))?;
         let hunks = waiting.hunks.iter().map(|(hunk, uri)| {
             let (location, stale) = places
                 .get(&(proposal.id, Some(hunk.number)))
@@ -185,6 +226,7 @@ fn proposals(view: &View) -> Notification {
             detail: proposal.subject.detail().map(|(_, text)| visible(&text).into_owned()),
             files: changed_files::of_proposal(waiting, &hunks),
             location: location.clone(),
+            shown: !is_unshown,
             hunks,
             actions: decisions::on_proposal(view, waiting),
         })

@@ -113,6 +113,9 @@ impl Server {
 
     /// Refreshes once typing pauses. That is sooner unless every mark has `followed` the edit.
     pub fn refresh_after_typing(&mut self, followed: bool) {
+        if !followed {
+            self.notifier.forget_places();
+        }
         self.schedule.keystrokes += 1;
         let keystrokes = self.schedule.keystrokes;
         self.queue.push_after(

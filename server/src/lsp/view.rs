@@ -9,7 +9,7 @@ use countersign_review::proposals::{Hunk, Proposal};
 use countersign_review::reviews::Review;
 use countersign_review::runs::Run;
 use countersign_review::settings::Diagnostics;
-use countersign_review::{ProposalId, ReviewId};
+use countersign_review::{CommentId, ProposalId, ReviewId};
 use countersign_text::Span;
 use countersign_workspace::Hash;
 use ropey::Rope;
@@ -22,8 +22,9 @@ use super::positions::{Encoding, line_content, without_line_end};
 pub struct View {
     /// By URI.
     pub files: BTreeMap<String, Arc<FileView>>,
-    /// The comments on no file.
-    pub general: Vec<Comment>,
+    /// The comments that no file shows, and the document that lists them.
+    pub listed: BTreeMap<CommentId, Comment>,
+    pub list_uri: String,
     pub proposals: BTreeMap<ProposalId, Waiting>,
     pub reviews: BTreeMap<ReviewId, Review>,
     /// The recent runs, newest first.
@@ -98,6 +99,10 @@ pub enum About {
         repeated: bool,
     },
     Proposal(ProposalId),
+    /// It belongs in this plan document, but the editor's text of that does not show it.
+    Unshown(ProposalId),
+    /// A comment's line in the document of comments.
+    Listed(CommentId),
     Review(ReviewId),
     /// Lines that have changed since a review's last round, or its revision.
     Reviewed(ReviewId),
@@ -118,6 +123,7 @@ impl View {
                         ((proposal, Some(number)), stale)
                     }
                     About::Proposal(proposal) => ((proposal, None), false),
+                    About::Unshown(proposal) => ((proposal, None), true),
                     _ => continue,
                 };
                 let range = mark.ranges.map(|ranges| ranges.whole).unwrap_or_default();
@@ -132,6 +138,12 @@ impl View {
         let at = waiting.hunks.binary_search_by_key(&number, |(hunk, _)| hunk.number).ok()?;
         Some((waiting, &waiting.hunks[at].0, &waiting.hunks[at].1))
     }
+}
+
+/// How a comment that no file shows stands to its text.
+pub fn listed_anchor(comment: &Comment) -> Anchor {
+    let is_gone = comment.path.as_ref().is_some_and(|path| path.is_absolute() && !path.exists());
+    if is_gone { Anchor::Unanchored } else { Anchor::Exact }
 }
 
 impl FileView {

@@ -195,7 +195,7 @@ impl Call<'_> {
             }),
             Err(_) => self
                 .wait(|| peer.proposals().decided(id.parse()?))?
-                .map(|it| peer.proposals().outcome(&it)),
+                .map(|it| peer.gate().outcome_on_disk(&it)),
         };
         let Some(told) = told else {
             return Ok(format!("{id} still waits for the developer. Call wait with the id {id}."));

@@ -1,12 +1,12 @@
 //! Markdown documents that Countersign writes for the developer to read in an editor.
 
-use countersign_workspace::{Context, Home, Result};
+use countersign_workspace::{Context, Hash, Home, Result};
 use std::fmt::Display;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use crate::{ProposalId, ReviewId, RunId};
+use crate::{CommentId, ProposalId, ReviewId, RunId};
 
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -22,6 +22,7 @@ pub enum Topic {
     /// A whole proposal or, with a 1-based number, one of its hunks.
     Proposal(ProposalId, Option<usize>),
     Review(ReviewId),
+    Comment(CommentId),
     /// A fault in a plan, or a gap.
     Fault(String),
 }
@@ -69,6 +70,16 @@ pub fn plan_path(home: &Home, run: RunId) -> PathBuf {
 
 pub fn review_path(home: &Home, review: ReviewId) -> PathBuf {
     home.data.join("reviews").join(format!("{review}.md"))
+}
+
+/// The list of the comments that no file of this workspace shows.
+pub fn comments_path(home: &Home, root: &Path) -> PathBuf {
+    home.data.join("comments").join(Hash::of_path(root).to_string()).join("comments.md")
+}
+
+/// Whether this document is about many files, so that a comment made in it is on the whole review.
+pub fn is_overview(home: &Home, path: &Path) -> bool {
+    documented_review(home, path).is_some() || path.starts_with(home.data.join("comments"))
 }
 
 /// The run whose plan document this is.

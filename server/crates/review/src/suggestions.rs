@@ -8,7 +8,7 @@ use countersign_workspace::files::{File, Side};
 use countersign_workspace::{Error, Result, fail};
 
 use crate::CommentId;
-use crate::comments::{Anchor, Author, CommentKind, CommentState, Comments};
+use crate::comments::{Anchor, CommentKind, CommentState, Comments};
 use crate::editors::Editors;
 use crate::journal::{Failure, Origin, Stage};
 use crate::runs::{NewRun, RunKind, Runs};
@@ -59,7 +59,7 @@ impl Suggestions<'_> {
             &goal,
         ))?;
         stage.commit(run.id, None, Origin::Decision, |_| {
-            comments.resolve(id, Some(comment.generation), Author::Developer).map(drop)
+            comments.mark_applied(&comment, run.id).map(drop)
         })
     }
 }

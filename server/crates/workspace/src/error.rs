@@ -1,6 +1,7 @@
 //! The one error type: a cause, and a hint that names the next step.
 
 use std::fmt::{self, Display};
+use std::path::PathBuf;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -13,6 +14,8 @@ pub struct Error {
     pub hint: Option<String>,
     /// Takes the place of `hint` on the command line.
     pub terminal_hint: Option<String>,
+    /// The files without which the rest could be done.
+    pub in_the_way: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +29,13 @@ pub enum ErrorKind {
 
 impl Error {
     pub fn new(cause: impl Display) -> Self {
-        Self { kind: ErrorKind::Failure, cause: cause.to_string(), hint: None, terminal_hint: None }
+        Self {
+            kind: ErrorKind::Failure,
+            cause: cause.to_string(),
+            hint: None,
+            terminal_hint: None,
+            in_the_way: Vec::new(),
+        }
     }
 
     pub fn conflict(cause: impl Display) -> Self {

@@ -7,21 +7,42 @@ use countersign_workspace::count;
 use crate::lsp::buffers::Buffers;
 use crate::lsp::ext::ActionKind::{self, AtCursor};
 use crate::lsp::ext::{
-    Action, AddComment, ApplyComment, DeleteComment, EditComment, PlaceComment, Range,
-    ReplyToComment, ResolveComment, SendComments,
+    Action, AddComment, ApplyComment, DeleteComment, EditComment, EditSuggestion, Location,
+    PlaceComment, Range, ReopenComment, ReplyToComment, ResolveComment, SendComments, Show,
 };
 use crate::lsp::view::{About, View};
 
 pub fn on_comment(comment: &Comment, anchor: Anchor) -> Vec<Action> {
     let (id, generation) = (comment.id, Some(comment.generation));
+    let delete =
+        ActionKind::Delete.action(format!("Delete {id}"), DeleteComment { id, generation });
     let mut actions = vec![ActionKind::Reply.prompt(
         format!("Reply to {id}"),
         None,
         ReplyToComment { id, generation, text: None },
     )];
+    if comment.state == CommentState::Resolved {
+        let dismiss = ResolveComment { id, generation };
+        actions.extend(
+            comment.unseen.then(|| {
+                ActionKind::Dismiss.action(format!("Dismiss the answer to {id}"), dismiss)
+            }),
+        );
+        actions.push(ActionKind::Reopen.action(format!("Reopen {id}"), ReopenComment { id }));
+        actions.push(delete);
+        return actions;
+    }
     if comment.state == CommentState::Draft {
+        let is_suggestion = comment.replacement.is_some();
+        actions.extend(is_suggestion.then(|| {
+            ActionKind::EditSuggestion.prompt(
+                format!("Edit suggestion {id}"),
+                comment.replacement.clone(),
+                EditSuggestion { id, generation, text: None },
+            )
+        }));
         actions.push(ActionKind::Edit.prompt(
-            format!("Edit {id}"),
+            format!("Edit {}{id}", if is_suggestion { "the note of " } else { "" }),
             Some(comment.body.clone()),
             EditComment { id, generation, text: None },
         ));
@@ -37,8 +58,7 @@ pub fn on_comment(comment: &Comment, anchor: Anchor) -> Vec<Action> {
     actions.push(
         ActionKind::Resolve.action(format!("Resolve {id}"), ResolveComment { id, generation }),
     );
-    actions
-        .push(ActionKind::Delete.action(format!("Delete {id}"), DeleteComment { id, generation }));
+    actions.push(delete);
     actions
 }
 
@@ -72,7 +92,7 @@ pub fn anywhere(buffers: &Buffers, view: &View, uri: &str, range: Range) -> Vec<
         ));
     }
     let mut comments: std::collections::BTreeMap<_, _> =
-        view.general.iter().map(|comment| (comment.id, comment)).collect();
+        view.listed.values().map(|comment| (comment.id, comment)).collect();
     for (own, file) in &view.files {
         for mark in &file.marks {
             let About::Comment { comment, anchor } = &mark.about else { continue };
@@ -86,6 +106,10 @@ pub fn anywhere(buffers: &Buffers, view: &View, uri: &str, range: Range) -> Vec<
                 );
             }
         }
+    }
+    if !view.listed.is_empty() && view.list_uri != uri {
+        let list = Show(Location::top_of(view.list_uri.clone()));
+        actions.push(AtCursor.action("Show the resolved comments, and those on no file", list));
     }
     let drafts = comments.values().filter(|comment| comment.is_unsent()).count();
     if drafts > 0 {

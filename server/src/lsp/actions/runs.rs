@@ -59,7 +59,7 @@ fn stop_undo_or_resume(report: &Report) -> Vec<Action> {
         }
     }
     if report.undone {
-        actions.push(ActionKind::Redo.action(format!("Redo run {run}"), Redo { run }));
+        actions.push(ActionKind::Redo.action(format!("Redo run {run}"), Redo { run, skip: None }));
     }
     // Only the runs that Countersign drives itself have budgets, and only those can be resumed.
     if report.budgets.is_some() && !is_finished(report) {

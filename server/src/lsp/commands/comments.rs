@@ -2,8 +2,13 @@
 
 use std::collections::HashSet;
 
-use countersign_review::comments::{Author, CommentKind, Feedback, NewComment};
+use bstr::ByteSlice;
+use countersign_review::comments::{Author, Comment, CommentKind, Feedback, NewComment, Target};
+use countersign_review::documents::is_overview;
+use countersign_text::anchor::{Mapper, Placement};
+use countersign_workspace::renames::Renames;
 use countersign_workspace::{Result, count};
+use ropey::Rope;
 
 use super::context::Context;
 use super::runs::send_to_builder;
@@ -13,14 +18,11 @@ use crate::lsp::uris;
 
 impl Execute<Context> for AddComment {
     fn execute(self, context: &Context) -> Result<CommentAdded> {
-        let Self { uri, range, base, old, kind, text, note } = self;
+        let Self { uri, range, base, old, since, kind, text, note } = self;
         let Context { peer, snapshot, .. } = context;
         let target =
-            uri.as_ref().map(|uri| snapshot.target(peer, uri, range, base.as_ref())).transpose()?;
-        // A comment made in a review's document is on the whole review.
-        let target = target.filter(|target| {
-            countersign_review::documents::documented_review(&peer.home, &target.path).is_none()
-        });
+            uri.clone().map(|uri| target(context, &Pin { uri, range, base, since })).transpose()?;
+        let target = target.filter(|target| !is_overview(&peer.home, &target.path));
         let kind = kind.unwrap_or_default();
         let (body, replacement) =
             if kind == CommentKind::Suggestion { (note, text) } else { (text, None) };
@@ -37,6 +39,49 @@ impl Execute<Context> for AddComment {
             _ => peer.comments().add(&workspace, new)?.id,
         };
         Ok(CommentAdded { id, message: format!("Added draft {id}") })
+    }
+}
+
+impl Execute<Context> for Pin {
+    fn execute(self, context: &Context) -> Result<Pinned> {
+        let Context { peer, snapshot, .. } = context;
+        let Target { path, text, span } = target(context, &self)?;
+        let uri = if path == uris::key(&self.uri)? { self.uri } else { snapshot.uri(&path) };
+        let now = snapshot.file(&uri).map(|file| file.text).unwrap_or_default();
+        let now = now.to_str_lossy();
+        let range = match span.map(|span| Mapper::new(&text, now.as_bytes()).map(span)) {
+            Some(Placement::Exact(span) | Placement::Changed(span)) => {
+                snapshot.encoding.range(&Rope::from_str(&now), &span)
+            }
+            _ => Range::default(),
+        };
+        let since = self.since.unwrap_or_else(|| peer.home.now());
+        Ok(Pinned { base: peer.keep(&text)?, since, location: Location { uri, range } })
+    }
+}
+
+/// The text that was pinned, in the file that holds it now.
+fn target(context: &Context, Pin { uri, range, base, since }: &Pin) -> Result<Target> {
+    let mut target = context.snapshot.target(&context.peer, uri, *range, base.as_ref())?;
+    if let Some(since) = since.filter(|_| target.path.is_absolute() && !target.path.exists()) {
+        let renamed = Renames::new(&context.workspace(Some(uri))?).find(&target.text, None, since);
+        target.path = renamed.unwrap_or(target.path);
+    }
+    Ok(target)
+}
+
+impl Execute<Context> for EditSuggestion {
+    fn execute(self, context: &Context) -> Result<Done> {
+        let text = self.text.unwrap_or_default();
+        context.peer.comments().edit_replacement(self.id, self.generation, &text)?;
+        Ok(done(format!("Changed draft {}", self.id)))
+    }
+}
+
+impl Execute<Context> for ReopenComment {
+    fn execute(self, context: &Context) -> Result<Done> {
+        context.peer.comments().reopen(self.id)?;
+        Ok(done(format!("Reopened {}", self.id)))
     }
 }
 
@@ -75,7 +120,11 @@ impl Execute<Context> for DeleteComment {
 impl Execute<Context> for ApplyComment {
     fn execute(self, context: &Context) -> Result<Done> {
         context.peer.suggestions().apply(self.id, self.generation)?;
-        Ok(done(format!("Applied and resolved {}", self.id)))
+        let Comment { workspace, path, .. } = context.peer.comments().get(self.id)?;
+        let unsaved = context.peer.editors().unsaved_paths()?;
+        let name = path.filter(|path| unsaved.contains(path)).map(|path| workspace.name(&path));
+        let remark = name.map(|name| format!("; {name} is not saved")).unwrap_or_default();
+        Ok(done(format!("Applied and resolved {}{remark}", self.id)))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
+use countersign_review::comments::CommentKind;
 use countersign_text::lines::without_line_end;
 use countersign_workspace::{Context as _, Error, Hash, Result, fail, locks};
 use tower_lsp_server::ls_types::MessageType;
@@ -36,7 +37,26 @@ impl Execute<Context> for Prompt {
         {
             return Err(Error::new(problem).hint("choose a model, or set an API key"));
         }
-        open(context, self, "text.md")
+        let suggested_for = match &*self.then {
+            Command::AddComment(AddComment {
+                uri: Some(uri),
+                kind: Some(CommentKind::Suggestion),
+                ..
+            }) => Some(uris::key(uri)?),
+            Command::EditSuggestion(edit) => context.peer.comments().get(edit.id)?.path,
+            _ => None,
+        };
+        let name = suggested_for.map_or("text.md".to_owned(), |path| suggestion_name(&path));
+        open(context, self, &name)
+    }
+}
+
+/// A name from which an editor knows the language of the file at `path`.
+fn suggestion_name(path: &Path) -> String {
+    match (path.extension(), path.file_name().filter(|_| path.is_absolute())) {
+        (Some(extension), _) => format!("suggestion.{}", extension.display()),
+        (None, Some(name)) => name.display().to_string(),
+        (None, None) => "suggestion".to_owned(),
     }
 }
 
@@ -48,9 +68,10 @@ pub fn open(context: &Context, prompt: Prompt, name: &str) -> Result<PromptOpene
     }
     let mut about = None;
     // The file may change while the comment is typed; the range must keep its meaning.
-    if let Command::AddComment(AddComment { uri: Some(uri), base, old, .. }) = &mut *then {
-        if *old != Some(true) {
+    if let Command::AddComment(AddComment { uri: Some(uri), base, since, .. }) = &mut *then {
+        if base.is_none() {
             *base = Some(context.peer.keep(&context.snapshot.file(uri)?.text)?);
+            *since = Some(context.peer.home.now());
         }
         about = Some(uri.clone());
     }
@@ -90,9 +111,12 @@ impl Execute<Context> for Submit {
             }
             record.then.clone().dispatch(context).map(Submitted).map_err(|error| {
                 // The developer has now been told of the other change, and may submit over it.
-                if let Command::EditComment(edit) = &mut record.then {
-                    edit.generation =
-                        context.peer.comments().get(edit.id).ok().map(|comment| comment.generation);
+                if let Command::EditComment(EditComment { id, generation, .. })
+                | Command::EditSuggestion(EditSuggestion { id, generation, .. }) =
+                    &mut record.then
+                {
+                    *generation =
+                        context.peer.comments().get(*id).ok().map(|comment| comment.generation);
                 }
                 let hint = error.hint.as_ref().map(|hint| format!("{hint}; ")).unwrap_or_default();
                 write(folder, &record)

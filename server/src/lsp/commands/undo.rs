@@ -1,7 +1,10 @@
 //! The commands that undo and redo a run.
 
+use std::path::PathBuf;
+
 use countersign_review::undo::{UndoOptions, Undone};
-use countersign_workspace::{Result, count};
+use countersign_text::visible::visible;
+use countersign_workspace::{Error, Result, count};
 
 use super::context::Context;
 use super::prompts;
@@ -11,7 +14,7 @@ use crate::lsp::uris;
 impl Execute<Context> for Undo {
     fn execute(self, context: &Context) -> Result<UndoResult> {
         let run = context.peer.runs().get(self.run)?;
-        let skip = self.skip.iter().flatten().map(|uri| uris::key(uri)).collect::<Result<_>>()?;
+        let skip = paths(&self.skip)?;
         let mut options = UndoOptions { step: self.step == Some(true), skip };
         let unsure = context.peer.undo().changed_by_commands(run.id, &options)?;
         let names: Vec<_> = unsure.iter().map(|path| run.workspace.name(path)).collect();
@@ -33,19 +36,46 @@ impl Execute<Context> for Undo {
                 return prompts::open(context, prompt, "undo.md").map(UndoResult::Prompted);
             }
         }
-        let undone = context.peer.undo().run(run.id, &options)?;
+        let undone = match context.peer.undo().run(run.id, &options) {
+            // A plain editor has no button to put on an error.
+            Err(error) if context.editor.is_plain && !error.in_the_way.is_empty() => {
+                offer_the_rest(context, self, &options, &error)?;
+                return Err(error.hint("to undo the rest, submit the text that has opened"));
+            }
+            undone => undone?,
+        };
         Ok(UndoResult::Undone(report(format!("Undid run {}", run.id), &undone)))
     }
 }
 
 impl Execute<Context> for Redo {
     fn execute(self, context: &Context) -> Result<Done> {
-        let Self { run } = self;
-        Ok(report(
-            format!("Redid run {run}"),
-            &context.peer.undo().redo(run, &UndoOptions::default())?,
-        ))
+        let options = UndoOptions { skip: paths(&self.skip)?, ..UndoOptions::default() };
+        let redone = context.peer.undo().redo(self.run, &options)?;
+        Ok(report(format!("Redid run {}", self.run), &redone))
     }
+}
+
+/// Opens a prompt that, once submitted, undoes all but the files that are in the way.
+fn offer_the_rest(context: &Context, undo: Undo, tried: &UndoOptions, error: &Error) -> Result<()> {
+    let options =
+        UndoOptions { skip: [&tried.skip[..], &error.in_the_way].concat(), ..tried.clone() };
+    let workspace = context.peer.runs().get(undo.run)?.workspace;
+    let mut text = format!(
+        "Nothing was changed: {}.\n\nSubmit this to leave those files as they are, and undo the rest.\n\n",
+        visible(&error.cause)
+    );
+    for path in context.peer.undo().changed_by_commands(undo.run, &options)? {
+        text += &format!("{}\n", workspace.name(&path));
+    }
+    let skip = Some(options.skip.iter().map(|path| uris::of(path)).collect());
+    let title = format!("Undo the rest of run {}", undo.run);
+    prompts::open(context, Prompt::new(title, Some(text), Undo { skip, ..undo }), "undo.md")
+        .map(drop)
+}
+
+fn paths(uris: &Option<Vec<String>>) -> Result<Vec<PathBuf>> {
+    uris.iter().flatten().map(|uri| uris::key(uri)).collect()
 }
 
 fn report(what: String, Undone { writes }: &Undone) -> Done {

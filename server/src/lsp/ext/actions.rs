@@ -38,8 +38,11 @@ pub enum ActionKind {
     // On a comment.
     Reply,
     Edit,
+    EditSuggestion,
     Apply,
     Resolve,
+    Dismiss,
+    Reopen,
     Delete,
     // On a run.
     Plan,

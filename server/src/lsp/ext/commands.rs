@@ -72,15 +72,18 @@ macro_rules! commands {
 
 commands! {
     "countersign.comment": AddComment -> CommentAdded,
+    "countersign.pin": Pin -> Pinned,
+    "countersign.editSuggestion": EditSuggestion -> Done,
     "countersign.editComment": EditComment -> Done,
     "countersign.reply": ReplyToComment -> Done,
     "countersign.resolve": ResolveComment -> Done,
+    "countersign.reopen": ReopenComment -> Done,
     "countersign.deleteComment": DeleteComment -> Done,
     "countersign.applyComment": ApplyComment -> Done,
     "countersign.placeComment": PlaceComment -> Done,
     "countersign.send": SendComments -> CommentsSent,
-    "countersign.approve": Approve -> Done,
-    "countersign.deny": Deny -> Done,
+    "countersign.approve": Approve -> Decided,
+    "countersign.deny": Deny -> Decided,
     "countersign.preview": PreviewFile -> Previewed,
     "countersign.amend": Amend -> PromptOpened,
     "countersign.decideReview": DecideReview -> Done,
@@ -172,6 +175,7 @@ impl Command {
         match self {
             Self::AddComment(AddComment { text, .. })
             | Self::EditComment(EditComment { text, .. })
+            | Self::EditSuggestion(EditSuggestion { text, .. })
             | Self::ReplyToComment(ReplyToComment { text, .. })
             | Self::Approve(Approve(Decide { text, .. }))
             | Self::Deny(Deny(Decide { text, .. }))
@@ -191,9 +195,8 @@ impl Command {
 
     pub fn prompt_kind(&self) -> PromptKind {
         match self {
-            Self::AddComment(AddComment { kind: Some(CommentKind::Suggestion), .. }) => {
-                PromptKind::Suggestion
-            }
+            Self::AddComment(AddComment { kind: Some(CommentKind::Suggestion), .. })
+            | Self::EditSuggestion(_) => PromptKind::Suggestion,
             Self::AddComment(AddComment { uri: Some(_), .. }) => PromptKind::Comment,
             Self::Approve(Approve(Decide { preview: Some(_), .. })) => PromptKind::File,
             Self::PromptBox(_) => PromptKind::PromptBox,

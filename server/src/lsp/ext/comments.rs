@@ -4,7 +4,7 @@ use countersign_review::CommentId;
 use countersign_review::comments::CommentKind;
 use countersign_workspace::Hash;
 
-use super::common::{Done, Range, arguments, results};
+use super::common::{Done, Location, Range, arguments, results};
 use super::runs::RunStarted;
 
 arguments! {
@@ -18,11 +18,33 @@ arguments! {
         pub base: Option<Hash>,
         /// `base` is the old side of a diff, on which the comment stays.
         pub old: Option<bool>,
+        /// When `base` was taken, by which a file that was renamed since is found.
+        pub since: Option<u64>,
         pub kind: Option<CommentKind>,
         /// The comment, or a suggestion's replacement.
         pub text: Option<String>,
         /// What is said with a suggestion.
         pub note: Option<String>,
+    }
+
+    /// Fixes the place of a comment that is yet to be typed or, with `base`, finds it again.
+    pub struct Pin {
+        pub uri: String,
+        pub range: Option<Range>,
+        pub base: Option<Hash>,
+        pub since: Option<u64>,
+    }
+
+    pub struct EditSuggestion {
+        pub id: CommentId,
+        /// Refuse if the comment has changed since this generation.
+        pub generation: Option<u32>,
+        /// The replacement.
+        pub text: Option<String>,
+    }
+
+    pub struct ReopenComment {
+        pub id: CommentId,
     }
 
     pub struct EditComment {
@@ -72,6 +94,14 @@ arguments! {
 }
 
 results! {
+    pub struct Pinned {
+        /// Give these two with the comment, beside the `uri` and `range` that were pinned.
+        pub base: Hash,
+        pub since: u64,
+        /// Where that is now. Its range is empty, at the top, if the text is gone.
+        pub location: Location,
+    }
+
     pub struct CommentAdded {
         pub id: CommentId,
         pub message: String,

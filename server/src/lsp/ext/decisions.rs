@@ -26,6 +26,8 @@ arguments! {
         pub text: Option<String>,
         /// The preview of `uri` that `text` was made from.
         pub preview: Option<Hash>,
+        /// That preview's `conflict`, which `text` settles.
+        pub conflict: Option<Hash>,
         pub allow: Option<Allowance>,
     }
 
@@ -51,11 +53,25 @@ arguments! {
 
 impl Decide {
     pub fn all_of(proposal: ProposalId) -> Self {
-        Self { proposal, hunk: None, uri: None, text: None, preview: None, allow: None }
+        Self {
+            proposal,
+            hunk: None,
+            uri: None,
+            text: None,
+            preview: None,
+            conflict: None,
+            allow: None,
+        }
     }
 }
 
 results! {
+    pub struct Decided {
+        pub message: String,
+        /// The files that have to be saved before the agent sees what was approved.
+        pub unsaved: Vec<String>,
+    }
+
     pub struct Previewed {
         pub preview: Preview,
     }
@@ -66,5 +82,9 @@ results! {
         pub after: String,
         /// Give this as `preview` to approve an edited `after`.
         pub hash: Hash,
+        /// Set if the hunks do not merge with the file. `before` is then the file as it is, and
+        /// `after` has the proposed lines in place of those in the way. To settle the conflict,
+        /// approve with this, the `preview` and the `text`, edited or not.
+        pub conflict: Option<Hash>,
     }
 }

@@ -29,8 +29,9 @@ macro_rules! notifications {
 notifications! {
     /// One run's whole state: at the start for each recent run, and whenever it changes.
     "countersign/runProgress": RunProgress(Box<RunProgress>),
-    /// All unresolved comments, whenever one changes or has moved.
-    "countersign/comments": Comments { comments: Vec<CommentView> },
+    /// All comments that are unresolved or `unseen`, and the newest of the others, whenever one
+    /// changes or has moved.
+    "countersign/comments": Comments { comments: Vec<CommentView>, resolved: Vec<CommentView> },
     /// All waiting proposals, whenever one changes or has moved.
     "countersign/proposals": Proposals { proposals: Vec<ProposalView> },
     /// The unread diff, as what has changed since the last of these.
@@ -111,6 +112,11 @@ pub struct CommentView {
     pub range: Option<Range>,
     /// It is on the old side of the unread diff, where `countersign.unreadSides` places it.
     pub old: bool,
+    /// Its line in the document of comments, if no file shows it: it is on the whole review, its
+    /// file is gone, or it is resolved.
+    pub listed: Option<Location>,
+    /// An agent resolved it with an answer, which stays in view until it is dismissed.
+    pub unseen: bool,
     pub anchor: Anchor,
     pub state: CommentState,
     pub kind: CommentKind,
@@ -141,6 +147,9 @@ pub struct ProposalView {
     pub files: Vec<ChangedFileView>,
     /// Where it stands in the plan document.
     pub location: Location,
+    /// False while the editor's text of that document does not show it, as when it has unsaved
+    /// typing. Offer no decision there.
+    pub shown: bool,
     /// The hunks that still wait.
     pub hunks: Vec<HunkView>,
     pub actions: Vec<Action>,

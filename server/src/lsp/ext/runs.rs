@@ -87,6 +87,8 @@ arguments! {
 
     pub struct Redo {
         pub run: RunId,
+        /// Files to leave as they are.
+        pub skip: Option<Vec<String>>,
     }
 }
 

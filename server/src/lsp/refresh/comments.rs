@@ -1,4 +1,4 @@
-//! The unresolved comments that an editor shows, and the marks of the closed files among them.
+//! The comments that an editor shows, and the marks of the closed files among them.
 //! There can be hundreds, and most refreshes find them as they were.
 
 use std::collections::{BTreeMap, HashMap};
@@ -14,10 +14,15 @@ use countersign_workspace::{Hash, Result, Workspace};
 use crate::lsp::snapshot::Snapshot;
 use crate::lsp::view::FileView;
 
+/// How many of a folder's resolved comments an editor lists.
+const RESOLVED: u32 = 50;
+
 #[derive(Default)]
 pub struct Comments {
     /// Those on no file.
     pub general: Vec<Comment>,
+    /// The newest that are resolved and out of view.
+    pub resolved: Vec<Comment>,
     pub files: Vec<Commented>,
     inputs: Inputs,
 }
@@ -29,6 +34,7 @@ pub struct Commented {
     /// Oldest first.
     pub comments: Vec<Comment>,
     pub marks: Marks,
+    is_gone: bool,
 }
 
 /// A file's marks while it is closed and has only comments.
@@ -56,6 +62,12 @@ impl Comments {
         scopes: &[Workspace],
         severities: Diagnostics,
     ) -> Result<()> {
+        self.resolved.clear();
+        for scope in scopes {
+            self.resolved.extend(
+                peer.comments().resolved(scope, RESOLVED)?.into_iter().filter(|it| !it.unseen),
+            );
+        }
         let digests = scopes.iter().map(|scope| peer.comments().digest(scope));
         let digests = digests.collect::<Result<_>>()?;
         let inputs = Inputs { digests, folders: snapshot.folders.clone(), severities };
@@ -84,14 +96,27 @@ impl Comments {
             if !looks_same || !old.iter().map(version).eq(comments.iter().map(version)) {
                 marks.outdate();
             }
-            Some(Commented { uri: snapshot.closed_uri(&path), path, comments, marks })
+            Some(Commented {
+                uri: snapshot.closed_uri(&path),
+                is_gone: is_gone(&path),
+                path,
+                comments,
+                marks,
+            })
         });
-        *self = Self { general, files: files.collect(), inputs };
+        (self.general, self.files, self.inputs) = (general, files.collect(), inputs);
         Ok(())
     }
 
+    /// Those that no file shows.
+    pub fn listed(&self) -> impl Iterator<Item = &Comment> {
+        let gone = self.files.iter().filter(|file| file.is_gone).flat_map(|file| &file.comments);
+        self.general.iter().chain(gone).chain(&self.resolved)
+    }
+
     pub fn notice_changed_files(&mut self) {
-        for Commented { path, marks, .. } in &mut self.files {
+        for Commented { path, marks, is_gone: gone, .. } in &mut self.files {
+            *gone = is_gone(path);
             if matches!(marks, Marks::Current(_, then) if *then != stamp(path)) {
                 marks.outdate();
             }
@@ -109,4 +134,8 @@ impl Marks {
 
 pub fn stamp(path: &Path) -> Option<Stamp> {
     path.symlink_metadata().ok().map(|file| Stamp::of(&file))
+}
+
+fn is_gone(path: &Path) -> bool {
+    path.is_absolute() && !path.exists()
 }

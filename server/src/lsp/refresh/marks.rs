@@ -7,8 +7,8 @@ use std::time::SystemTime;
 
 use bstr::ByteSlice;
 use countersign_builder::plans::Report;
-use countersign_review::comments::{Comment, Placed};
-use countersign_review::documents::{Document, Topic};
+use countersign_review::comments::{Comment, Placed, comments_document};
+use countersign_review::documents::{Document, Topic, comments_path};
 use countersign_review::proposals::{HunkKind, Proposal, Verdict};
 use countersign_review::reviews::Review;
 use countersign_review::runs::{Run, Status};
@@ -94,7 +94,7 @@ impl<'a> ViewBuilder<'a> {
     }
 
     pub fn comments(&mut self, file: &mut Commented) -> Result<()> {
-        let Commented { path, uri, comments, marks } = file;
+        let Commented { path, uri, comments, marks, .. } = file;
         let is_open = self.snapshot.documents.values().any(|(own, _)| own == path);
         if is_open || self.view.files.contains_key(uri) {
             return self.place_comments(path, comments);
@@ -141,6 +141,17 @@ impl<'a> ViewBuilder<'a> {
             };
             Ok(placed.into_iter().map(mark).collect())
         })
+    }
+
+    /// Lists the comments that no file shows. Their document is made once there is one.
+    pub fn list<'c>(&mut self, comments: impl Iterator<Item = &'c Comment>) -> Result<()> {
+        self.view.listed = comments.map(|comment| (comment.id, comment.clone())).collect();
+        let path = comments_path(&self.peer.home, &self.snapshot.workspace_of(None)?.root);
+        self.view.list_uri = self.snapshot.uri(&path);
+        if self.view.listed.is_empty() && !path.exists() {
+            return Ok(());
+        }
+        self.document(comments_document(path, &Vec::from_iter(self.view.listed.values().cloned())))
     }
 
     pub fn proposal(&mut self, proposal: Proposal) -> Result<()> {
@@ -244,7 +255,14 @@ impl<'a> ViewBuilder<'a> {
         self.mark(&path, |shown| {
             let place = line_finder(text.as_bytes(), shown);
             let mark = |(topic, lines): &(Topic, Span)| {
+                let (place, is_missing) = place(lines.clone());
                 let about = match *topic {
+                    // Nothing is offered on text that does not show what it would act on.
+                    Topic::Proposal(proposal, None) if is_missing => {
+                        return Some((Place::Top, About::Unshown(proposal)));
+                    }
+                    Topic::Proposal(..) | Topic::Comment(_) if is_missing => return None,
+                    Topic::Comment(comment) => About::Listed(comment),
                     Topic::Proposal(proposal, None) => About::Proposal(proposal),
                     Topic::Proposal(proposal, Some(number)) => About::Hunk {
                         proposal,
@@ -255,9 +273,9 @@ impl<'a> ViewBuilder<'a> {
                     Topic::Review(review) => About::Review(review),
                     Topic::Fault(ref fault) => About::Fault(fault.clone()),
                 };
-                (place(lines.clone()).0, about)
+                Some((place, about))
             };
-            Ok(places.iter().map(mark).collect())
+            Ok(places.iter().filter_map(mark).collect())
         })
     }
 }

@@ -103,7 +103,6 @@ impl Reader {
             .filter_map(|path| countersign_review::documents::documented_review(&peer.home, path));
         reviews.extend(documented.filter_map(|id| Some((id, peer.reviews().get(id).ok()?))));
         comments.refresh(peer, snapshot, &scopes, builder.view.severities)?;
-        builder.view.general.clone_from(&comments.general);
 
         // Watched before they are read, so that no change falls in between.
         let edited = proposals.values().flat_map(Proposal::files).flat_map(|file| file.paths());
@@ -119,6 +118,7 @@ impl Reader {
         runs.into_values().rev().try_for_each(|run| builder.run(run))?;
         builder.allowance = self.allowance;
         comments.files.iter_mut().try_for_each(|file| builder.comments(file))?;
+        builder.list(comments.listed())?;
         for (path, title, kind) in prompt_files::unfinished(&peer.home, &scopes) {
             let prompt = || (Place::Top, About::Prompt { title: title.clone(), kind });
             builder.mark(&path, |_| Ok(vec![prompt()]))?;

@@ -9,7 +9,7 @@ use countersign_workspace::{Error, Hash, Result, Workspace};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{CommentId, record};
+use crate::{CommentId, RunId, record};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Comment {
@@ -32,6 +32,14 @@ pub struct Comment {
     /// Its range is in the old side of a diff, and does not follow the file.
     #[serde(default)]
     pub old_side: bool,
+    /// It is resolved with an agent's answer, which the developer has yet to dismiss.
+    #[serde(default)]
+    pub unseen: bool,
+    /// It was resolved before it was ever sent, so it is still the developer's alone.
+    #[serde(default)]
+    pub(super) resolved_as_draft: bool,
+    /// The run that made the change which it suggests.
+    pub(super) applied_by: Option<RunId>,
     pub(super) range: Option<Range>,
     pub(super) seen: Option<Seen>,
     pub(super) former: Option<Box<Former>>,
@@ -114,6 +122,12 @@ impl Comment {
         self.range.as_ref().map(|range| &*range.quote)
     }
 
+    /// The text that it is known by in a list.
+    pub fn gist(&self) -> &str {
+        let texts = [Some(&*self.body), self.replacement.as_deref(), self.quote()];
+        texts.into_iter().flatten().find(|text| !text.is_empty()).unwrap_or_default()
+    }
+
     /// Its state and kind. Some agents pass an editor's diagnostics to their model, so a draft
     /// says that it is unsent.
     pub fn label(&self) -> String {
@@ -133,6 +147,23 @@ impl Comment {
         let cause =
             format!("comment {id} has changed: it is at generation {generation}, not {stale}");
         Err(Error::conflict(cause).hint("read it again before you change it"))
+    }
+
+    /// Whether no agent may know of it.
+    pub fn is_private(&self) -> bool {
+        self.state == CommentState::Draft || self.resolved_as_draft
+    }
+
+    pub(super) fn resolve(&mut self, by: Author) {
+        let is_answered = self.replies.last().is_some_and(|reply| reply.author == Author::Agent);
+        self.resolved_as_draft = self.is_private();
+        (self.state, self.unseen) = (CommentState::Resolved, by == Author::Agent && is_answered);
+    }
+
+    /// Takes it back to the state that it was resolved from.
+    pub(super) fn reopen(&mut self) {
+        self.state = if self.is_private() { CommentState::Draft } else { CommentState::Sent };
+        (self.resolved_as_draft, self.unseen) = (false, false);
     }
 
     /// Whether the next send carries it.

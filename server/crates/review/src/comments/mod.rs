@@ -1,6 +1,7 @@
 //! Comments: their threads, where each is today, and how they reach an agent.
 
 mod comment;
+mod document;
 mod feedback;
 mod follow;
 mod place;
@@ -8,6 +9,7 @@ mod target;
 mod threads;
 
 pub use self::comment::{Author, Comment, CommentKind, CommentState, Reply};
+pub use self::document::comments_document;
 pub use self::feedback::{Feedback, Listed};
 pub use self::place::{Anchor, Placed};
 pub use self::target::Target;

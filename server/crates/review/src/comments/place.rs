@@ -36,9 +36,16 @@ pub enum Anchor {
 pub type ByFile = BTreeMap<Option<PathBuf>, Vec<Comment>>;
 
 impl Comments<'_> {
-    /// The workspace's unresolved comments as they are stored, by file.
+    /// The comments that an editor draws, as they are stored, by file.
     pub fn by_file(&self, workspace: &Workspace) -> Result<ByFile> {
-        Ok(by_file(self.open(&workspace.root)?))
+        Ok(by_file(self.in_view(&workspace.root)?))
+    }
+
+    /// The workspace's resolved comments where they are on disk, in the order of files and lines.
+    pub fn placed_resolved(&self, workspace: &Workspace) -> Result<Vec<Placed>> {
+        let mut comments = self.resolved(workspace, u32::MAX)?;
+        comments.reverse();
+        place_all(comments, |comments, text| self.place_in(comments, text))
     }
 
     /// The workspace's unresolved comments where they are on disk, in the order of files and lines.

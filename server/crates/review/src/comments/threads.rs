@@ -7,8 +7,8 @@ use countersign_workspace::{Error, Hash, Result, Workspace, fail, files};
 
 use super::comment::{Author, Comment, CommentKind, CommentState, Place, Range, Reply, Seen};
 use super::target::Target;
-use crate::CommentId;
 use crate::store::{Store, within};
+use crate::{CommentId, RunId};
 
 /// The longest comment, reply or note.
 pub const LIMIT: usize = 64 << 10;
@@ -58,6 +58,9 @@ impl Comments<'_> {
                 generation: 1,
                 delivered: author == Author::Agent,
                 old_side: false,
+                unseen: false,
+                resolved_as_draft: false,
+                applied_by: None,
                 range: None,
                 seen: None,
                 former: None,
@@ -99,11 +102,26 @@ impl Comments<'_> {
                 body,
                 matches!(comment.kind, CommentKind::Suggestion | CommentKind::Deletion),
             )?;
-            if comment.state != CommentState::Draft {
-                return Err(Error::conflict(format!("comment {id} was already sent"))
-                    .hint("reply to it instead"));
-            }
+            require_draft(comment)?;
             body.clone_into(&mut comment.body);
+            Ok(())
+        })
+    }
+
+    /// Rewrites what a draft suggestion puts in place of its range.
+    pub fn edit_replacement(
+        &self,
+        id: CommentId,
+        generation: Option<u32>,
+        text: &str,
+    ) -> Result<Comment> {
+        check_text(text, true)?;
+        self.change(id, generation, |comment| {
+            require_draft(comment)?;
+            let Some(replacement) = &mut comment.replacement else {
+                fail!("comment {id} is not a suggestion");
+            };
+            text.clone_into(replacement);
             Ok(())
         })
     }
@@ -113,8 +131,10 @@ impl Comments<'_> {
         check_text(body, false)?;
         self.change(id, None, |comment| {
             require_visible(comment, author)?;
-            if author == Author::Developer && comment.state == CommentState::Resolved {
-                comment.state = CommentState::Sent;
+            match (comment.state, author) {
+                (CommentState::Resolved, Author::Developer) => comment.reopen(),
+                (CommentState::Resolved, Author::Agent) => comment.unseen = true,
+                _ => {}
             }
             comment.replies.push(Reply {
                 author,
@@ -125,15 +145,54 @@ impl Comments<'_> {
         })
     }
 
+    /// The developer also dismisses an answer by resolving its comment again.
     pub fn resolve(&self, id: CommentId, generation: Option<u32>, by: Author) -> Result<Comment> {
         self.change(id, generation, |comment| {
             require_visible(comment, by)?;
             if by == Author::Agent && comment.is_unsent() {
                 fail!("the developer is still writing on comment {id}");
             }
-            comment.state = CommentState::Resolved;
+            comment.resolve(by);
             Ok(())
         })
+    }
+
+    /// A draft becomes a draft again. Any other comment of the developer's goes to the next agent.
+    pub fn reopen(&self, id: CommentId) -> Result<Comment> {
+        self.store.home.require_developer("reopen a comment")?;
+        self.change(id, None, |comment| {
+            if comment.state != CommentState::Resolved {
+                return Err(Error::conflict(format!("comment {id} is not resolved")));
+            }
+            comment.reopen();
+            comment.delivered = comment.author == Author::Agent;
+            Ok(())
+        })
+    }
+
+    /// Resolves a comment whose change this run has made.
+    pub(crate) fn mark_applied(&self, comment: &Comment, run: RunId) -> Result<Comment> {
+        self.change(comment.id, Some(comment.generation), |comment| {
+            comment.resolve(Author::Developer);
+            comment.applied_by = Some(run);
+            Ok(())
+        })
+    }
+
+    /// Reopens the comment that a run applied when that run is undone, and resolves it on a redo.
+    pub(crate) fn follow_undo(&self, run: RunId, is_undone: bool) -> Result<()> {
+        let applied = self.store.select("record ->> 'applied_by' = ?", [run.to_string()])?;
+        for Comment { id, .. } in applied {
+            self.change(id, None, |comment| {
+                if is_undone {
+                    comment.reopen()
+                } else {
+                    comment.resolve(Author::Developer)
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
     }
 
     pub fn delete(&self, id: CommentId, generation: Option<u32>) -> Result<()> {
@@ -152,7 +211,7 @@ impl Comments<'_> {
     /// Keys the comments of a renamed file, or of all in a renamed folder, by the new path.
     pub fn rename_file(&self, from: &Path, to: &Path) -> Result<()> {
         self.store.write(|| {
-            for mut comment in self.open(from)? {
+            for mut comment in self.in_view(from)? {
                 let Some(Ok(rest)) = comment.path.as_ref().map(|path| path.strip_prefix(from))
                 else {
                     continue;
@@ -175,9 +234,23 @@ impl Comments<'_> {
         self.store.select(&condition, [root.to_string_lossy()])
     }
 
-    /// Changes whenever one of the workspace's unresolved comments does, and is quick to compute.
+    /// The unresolved ones, and then those with an answer that the developer has yet to dismiss.
+    pub(super) fn in_view(&self, root: &Path) -> Result<Vec<Comment>> {
+        Ok([self.open(root)?, self.store.select(&is_unseen_in_root(), [root.to_string_lossy()])?]
+            .concat())
+    }
+
+    /// The workspace's resolved comments, newest first.
+    pub fn resolved(&self, workspace: &Workspace, limit: u32) -> Result<Vec<Comment>> {
+        let condition = format!("open = 0 AND {} ORDER BY id DESC LIMIT {limit}", is_in_root());
+        self.store.select(&condition, [workspace.root.to_string_lossy()])
+    }
+
+    /// Changes whenever one of the comments of [`Self::by_file`] does, and is quick to compute.
     pub fn digest(&self, workspace: &Workspace) -> Result<Hash> {
-        let sql = format!("SELECT record FROM comments WHERE {}", is_open_in_root());
+        let [open, unseen] = [is_open_in_root(), is_unseen_in_root()]
+            .map(|condition| format!("SELECT record FROM comments WHERE {condition}"));
+        let sql = format!("{open} UNION ALL {unseen}");
         let records = self.store.values::<String>(&sql, [workspace.root.to_string_lossy()])?;
         Ok(Hash::of(records.concat().as_bytes()))
     }
@@ -211,9 +284,29 @@ impl Comments<'_> {
     }
 }
 
-/// SQL for "the comment is unresolved, and lies under `?1` or was made there".
+/// SQL for "the comment lies under `?1` or was made there".
+fn is_in_root() -> String {
+    format!("(workspace = ?1 OR {})", within("path", "?1"))
+}
+
 fn is_open_in_root() -> String {
-    format!("open = 1 AND (workspace = ?1 OR {})", within("path", "?1"))
+    format!("open = 1 AND {}", is_in_root())
+}
+
+fn is_unseen_in_root() -> String {
+    format!("open = 0 AND {} AND record ->> 'unseen'", is_in_root())
+}
+
+fn require_draft(comment: &Comment) -> Result<()> {
+    match comment.state {
+        CommentState::Draft => Ok(()),
+        _ if comment.is_private() => {
+            Err(Error::conflict(format!("comment {} is resolved", comment.id))
+                .hint("reopen it first"))
+        }
+        _ => Err(Error::conflict(format!("comment {} was already sent", comment.id))
+            .hint("reply to it instead")),
+    }
 }
 
 fn check_text(text: &str, may_be_empty: bool) -> Result<()> {
@@ -225,7 +318,7 @@ fn check_text(text: &str, may_be_empty: bool) -> Result<()> {
 
 /// An agent does not know of drafts.
 fn require_visible(comment: &Comment, to: Author) -> Result<()> {
-    if to == Author::Agent && comment.state == CommentState::Draft {
+    if to == Author::Agent && comment.is_private() {
         fail!("there is no comment {}", comment.id);
     }
     Ok(())

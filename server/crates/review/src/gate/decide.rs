@@ -1,11 +1,12 @@
 //! Decisions: each is checked, applied and recorded as one step, and counts once.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use countersign_text::merge::retyped;
 use countersign_workspace::files::{self, File, Side};
-use countersign_workspace::{Error, Result, fail};
+use countersign_workspace::{Error, Hash, Result, fail};
 
+use super::conflict::is_marked;
 use super::decision::{Allowance, Amendment, Decision, Selection};
 use crate::ProposalId;
 use crate::journal::{Failure, Origin, Stage};
@@ -142,10 +143,9 @@ impl Gate<'_> {
             }
             let (from, to) =
                 (edit.with(self.store, &held[at.clone()])?, edit.with(self.store, &wanted[at])?);
-            let path = to.path.clone();
-            edits.push((from, to));
-            if let Some(amendment) = amendment {
-                amended = Some((index, path, amendment));
+            match amendment {
+                Some(amendment) => amended = Some((index, from, to, amendment)),
+                None => edits.push((from, to)),
             }
         }
         // What leaves a path goes before what takes it.
@@ -155,10 +155,12 @@ impl Gate<'_> {
         for (from, to) in edits {
             stage.edit(from, to, &proposal.workspace.root)?;
         }
-        if let (Some((index, path, amendment)), Subject::Edit { files, .. }) =
+        if let (Some((index, from, to, amendment)), Subject::Edit { files, .. }) =
             (amended, &mut proposal.subject)
         {
-            files[index].amended = Some(self.stage_amendment(stage, path, amendment)?);
+            let kept = self.keep_amendment(&to.path, amendment)?;
+            self.stage_amended(stage, from, to, &kept, &proposal.workspace.root)?;
+            files[index].amended = Some(kept);
         }
         if writer == Writer::Agent {
             stage.clear();
@@ -166,13 +168,7 @@ impl Gate<'_> {
         Ok(())
     }
 
-    /// Stages the developer's changes to the preview on top of the approved hunks.
-    fn stage_amendment(
-        &self,
-        stage: &mut Stage,
-        path: PathBuf,
-        amendment: &Amendment,
-    ) -> Result<Amended, Failure> {
+    fn keep_amendment(&self, path: &Path, amendment: &Amendment) -> Result<Amended> {
         let shown = self.store.content(&amendment.preview)?;
         let typed = retyped(&shown, &amendment.text).map_err(|overlap| {
             Error::new(format!(
@@ -181,10 +177,37 @@ impl Gate<'_> {
             ))
         })?;
         files::check_size(path.display(), typed.len(), files::FILE_LIMIT)?;
-        let amended = Amended { shown: amendment.preview.clone(), typed: self.store.keep(&typed)? };
-        let side = |content| Side { path: path.clone(), file: Some(File::new(content)) };
-        stage.edit(side(shown), side(typed), &path)?;
-        Ok(amended)
+        let Amendment { preview, conflict, .. } = amendment.clone();
+        if conflict.is_some() && is_marked(&typed) {
+            return Err(Error::new("the text still has a conflict's markers")
+                .hint("keep the lines that you want, and take out the markers"));
+        }
+        Ok(Amended { shown: preview, typed: self.store.keep(&typed)?, conflict })
+    }
+
+    /// Stages the edit that turns `from` into `to`, as the developer changed it. A version that
+    /// settles a conflict stands for the whole edit, and starts from the text that they were shown.
+    pub(super) fn stage_amended(
+        &self,
+        stage: &mut Stage,
+        from: Side,
+        to: Side,
+        amended: &Amended,
+        floor: &Path,
+    ) -> Result<(), Failure> {
+        let holding = |side: &Side, hash| {
+            let mut file = side.file.clone().unwrap_or_else(|| File::new(Vec::new()));
+            file.content = self.store.content(hash)?;
+            Ok::<_, Error>(Side { path: side.path.clone(), file: Some(file) })
+        };
+        let typed = holding(&to, &amended.typed)?;
+        let Some(conflict) = &amended.conflict else {
+            let shown = holding(&to, &amended.shown)?;
+            stage.edit(from, to, floor)?;
+            return stage.edit(shown, typed, floor);
+        };
+        let deletes = to.file.is_none() && amended.typed == Hash::of(b"");
+        stage.edit(holding(&from, conflict)?, if deletes { to } else { typed }, floor)
     }
 }
 

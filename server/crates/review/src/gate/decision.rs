@@ -30,6 +30,8 @@ pub enum Selection {
 pub struct Amendment {
     /// The hash of the preview that they started from.
     pub preview: Hash,
+    /// The text that this version takes the place of, if the preview showed a conflict.
+    pub conflict: Option<Hash>,
     pub text: String,
 }
 

@@ -1,5 +1,6 @@
 //! The one gate: every agent's proposals come through here, under one policy, and are decided here.
 
+mod conflict;
 mod decide;
 mod decision;
 mod patch;
@@ -7,6 +8,7 @@ mod policy;
 mod preview;
 mod propose;
 
+pub use self::conflict::Overlaps;
 pub use self::decide::Gate;
 pub use self::decision::{Allowance, Amendment, Decision, Selection};
 pub use self::preview::Preview;

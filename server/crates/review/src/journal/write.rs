@@ -51,6 +51,10 @@ impl Stage<'_> {
                     for write in intent.writes.iter().filter(|write| write.renamed_from.is_some()) {
                         Comments { store }.rename_file(write.old_path(), &write.path)?;
                     }
+                    let is_undo = matches!(intent.origin, Origin::Undo { .. });
+                    if (is_undo || intent.origin == Origin::Redo) && !intent.writes.is_empty() {
+                        Comments { store }.follow_undo(run, is_undo)?;
+                    }
                     authorship::record(store, &intent)?;
                     finish(Some(&intent))
                 })

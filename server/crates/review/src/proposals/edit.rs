@@ -45,6 +45,8 @@ pub struct FileEdit {
 pub struct Amended {
     pub shown: Hash,
     pub typed: Hash,
+    /// The text that `typed` took the place of, if it settled a conflict.
+    pub conflict: Option<Hash>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use countersign_text::visible::visible;
 use countersign_workspace::locks::{self, Lock};
-use countersign_workspace::{Error, Result, Workspace, files};
+use countersign_workspace::{Error, Result, Workspace, count, files};
 
 use super::review::{Outcome, Review, ReviewDecision, ReviewFile};
 use super::subject::{ReviewSubject, Reviewed};
@@ -141,6 +141,19 @@ impl Reviews<'_> {
             self.store.put(&Review { outcome: Some(outcome.clone()), ..review })?;
             Ok(outcome)
         })
+    }
+
+    /// Names the drafts that are still unsent once a review has ended, if there are any.
+    pub fn left_behind(&self, id: ReviewId) -> Result<Option<String>> {
+        let workspace = self.get(id)?.workspace;
+        let drafts = Comments { store: self.store }.drafts(&workspace)?.comments;
+        let name = |Placed { comment, .. }: &Placed| match &comment.path {
+            Some(path) => format!("{} on {}", comment.id, workspace.name(path)),
+            None => comment.id.to_string(),
+        };
+        let names = Vec::from_iter(drafts.iter().map(name)).join(", ");
+        Ok((!drafts.is_empty())
+            .then(|| format!("It leaves {} unsent: {names}", count(drafts.len(), "draft"))))
     }
 
     /// Call this once whoever asked has the feedback. Until then the next agent is handed it.

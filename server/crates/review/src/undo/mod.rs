@@ -230,7 +230,7 @@ fn refuse(run: &Run, mut faults: Vec<(PathBuf, String)>) -> Result<()> {
     let Some((first, _)) = faults.first() else { return Ok(()) };
     let first = run.workspace.name(first);
     let causes: Vec<_> = faults.into_iter().map(|(_, cause)| cause).collect();
-    Err(Error::conflict(causes.join("; "))
+    Err(Error { in_the_way: Vec::from_iter(seen), ..Error::conflict(causes.join("; ")) }
         .hint("undo the rest, and leave these files as they are")
         .terminal_hint(format!(
             "see the run's changes with `countersign show {}`, or leave a file with `--skip {}`",
