@@ -146,6 +146,23 @@ for (const [name, tools] of Object.entries(TOOLS)) {
   });
 }
 
+const SEARCHES = {
+  "claude-code": call("Grep", { pattern: "TOKEN", output_mode: "content" }),
+  gemini: call("grep_search", { pattern: "TOKEN" }),
+};
+
+for (const [name, search] of Object.entries(SEARCHES)) {
+  test(`${name}: a search shows a secret file only after approval`, async (t) => {
+    const replies = () => [{ calls: [search] }, { calls: [search] }, "Done."];
+    const { w, model, prompt, waiting } = await ready(t, name, { ".dev.vars": "TOKEN=hunter2\n" }, replies);
+    const running = prompt("Find the token");
+    w.ok("deny", (await waiting(/read .dev.vars/)).id);
+    w.ok("approve", (await waiting(/read .dev.vars/)).id);
+    assert.equal((await running.done).status, 0, running.describe());
+    assert.equal(model.requests.findIndex((request) => request.raw.includes("hunter2")), 2);
+  });
+}
+
 /** Comments on the plan that waits, and asks for changes. */
 async function sendBack(w, waiting) {
   const { id, files } = await waiting(/review plan/);

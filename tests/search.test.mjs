@@ -71,7 +71,8 @@ test("the next search sees each edit, new file, rename, deletion and ignore rule
 });
 
 test("secrets are never indexed, through links and `index add` either", (t) => {
-  const secret = "TOKEN=hunter2swordfish\n";
+  // It does not look like a secret, so only names and links tell.
+  const secret = "WORD=hunter2swordfish\n";
   const w = world(t, {
     ".gitignore": ".env\n",
     ".env": secret,

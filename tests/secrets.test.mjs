@@ -82,6 +82,15 @@ test("the Builder's model gets the real goal, and its command runs as it was wri
   nothingLeaks(w);
 });
 
+test("a question is masked in the document of its answer", async (t) => {
+  const { w, model } = await site(t, { "a.txt": "a\n" }, [`No, ${TOKEN} has expired.`]);
+  const client = await editor(w);
+  await client.command("countersign.ask", { text: `Why is ${TOKEN} refused?` });
+  await w.until(() => kept(w, /has expired/).length > 0);
+  assert.ok(mentions(model.requests[0], TOKEN) > 0);
+  nothingLeaks(w);
+});
+
 test("a repair is not resumed with a masked check", async (t) => {
   const w = world(t);
   const repair = await w.start("repair", "--check", `test ${TOKEN} = other`).done;

@@ -48,7 +48,7 @@ test("a paused build is resumed with its recipe, its budgets and its ledger", as
 
 test("secrets are scrubbed from all that was kept, and comments and undo are as they were", async (t) => {
   const { w, said } = await upgraded(t);
-  const others = ["index/a.db", "plans/r4.md", "sessions/a.json", "added/a/b.md", "countersign.log"];
+  const others = ["index/a.db", "plans/r4.md", "sessions/a.json", "answers/a/answer.md", "added/a/b.md", "countersign.log"];
   for (const file of others) w.write(path.join(w.countersignHome, file), "API_TOKEN=LEAK1beside\n");
   const inStore = kept(w, /LEAK(-denied|-proposed|-copied|4f9|1argument|-prompt|-hooked|1goal|-freed)/);
   assert.equal(inStore.filter((found) => found.startsWith("store.db")).length, 9);
@@ -75,4 +75,15 @@ test("a command that was cut off before the upgrade can still be undone", async 
   w.ok("undo", "r8", "--yes", [".dev.vars", ".env.local", ".env.staging", "gcp.json"].flatMap((file) => ["--skip", file]));
   assert.equal(w.read("first.txt"), "first\n");
   assert.deepEqual(kept(w, /LEAK[\w-]*/), []);
+});
+
+test("a plan that has a comment on it stays", async (t) => {
+  const { w } = await upgraded(t);
+  const plan = path.join(w.countersignHome, "plans/r7.md");
+  w.write(plan, "First, with TOKEN=LEAK1plan\n");
+  const database = new DatabaseSync(path.join(w.countersignHome, "store.db"));
+  database.prepare("UPDATE comments SET record = json_set(record, '$.path', ?, '$.range', NULL) WHERE open").run(plan);
+  database.close();
+  assert.deepEqual(w.json("comment", "list").map(({ anchor }) => anchor), ["exact"]);
+  assert.equal(w.read(plan), "First, with TOKEN=[masked]\n");
 });

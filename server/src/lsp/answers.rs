@@ -3,6 +3,7 @@
 use countersign_builder::ask::{CitedAnswer, Stop, Tier};
 use countersign_builder::search::Passage;
 use countersign_text::visible::{fenced, markdown, one_line, visible};
+use countersign_workspace::secrets::mask;
 use countersign_workspace::{Error, Result, count, fail};
 use ropey::Rope;
 
@@ -122,10 +123,11 @@ impl Answers {
     }
 
     /// The answers as a document. Text from a model or a file is fenced, so that it cannot make links.
+    /// The document stays on the disk for a day, so its tokens are masked.
     pub fn markdown(&self) -> String {
         let mut blocks = Vec::new();
         for block in self.lines().chunk_by(|a, b| a.0 == b.0) {
-            let text = Vec::from_iter(block.iter().map(|line| &*line.1)).join("\n");
+            let text = mask(&Vec::from_iter(block.iter().map(|line| &*line.1)).join("\n"));
             blocks.push(match block[0].0 {
                 LineKind::Gap => continue,
                 LineKind::Question => format!("# {}\n", markdown(&one_line(&text, 300))),

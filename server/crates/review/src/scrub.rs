@@ -32,7 +32,7 @@ pub fn scrub_if_due(store: &Store) -> Result<()> {
             tracing::warn!("cannot scrub {}: {error}", backup.display());
         }
     }
-    scrub_files(home)?;
+    scrub_files(store)?;
     fs::remove_file(&marker).context(marker.display())
 }
 
@@ -73,16 +73,22 @@ fn named_by_prompts(home: &Home) -> String {
     prompts.filter_map(|folder| fs::read_to_string(folder.join(".prompt.json")).ok()).collect()
 }
 
-fn scrub_files(home: &Home) -> Result<()> {
-    let under = |folder| entries(&home.data.join(folder));
+fn scrub_files(store: &Store) -> Result<()> {
+    let under = |folder| entries(&store.home.data.join(folder));
+    let commented = store.values::<String>("SELECT path FROM comments WHERE path NOT NULL", [])?;
+    let (commented_plans, plans): (Vec<_>, Vec<_>) =
+        under("plans").partition(|plan| commented.iter().any(|path| Path::new(path) == plan));
     // These are made again when they are next needed, or are no longer used.
     let indexes = under("index").filter(|path| path.extension().is_some_and(|it| it != "lock"));
-    for path in indexes.chain(under("plans")).chain(under("sessions")) {
-        fs::remove_file(&path).context(path.display())?;
+    for path in indexes.chain(plans).chain(under("answers")).chain(under("sessions")) {
+        let removed =
+            if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+        removed.context(path.display())?;
     }
-    let logs = ["countersign.log", "countersign.log.old"].map(|name| home.data.join(name));
+    let logs = ["countersign.log", "countersign.log.old"].map(|name| store.home.data.join(name));
     let added = under("added").flat_map(|folder| entries(&folder));
-    for path in added.filter(|path| path.extension().is_some_and(|it| it == "md")).chain(logs) {
+    let added = added.filter(|path| path.extension().is_some_and(|it| it == "md"));
+    for path in added.chain(logs).chain(commented_plans) {
         if let Ok(text) = fs::read_to_string(&path) {
             files::write(&path, &File { content: mask(&text).into(), mode: 0o600 })?;
         }

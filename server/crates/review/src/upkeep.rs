@@ -65,7 +65,6 @@ impl Upkeep<'_> {
     /// logged, and the next call tries again.
     pub fn erase_secrets(&self) {
         let erase = || {
-            scrub_if_due(self.store)?;
             for (proposal, run) in self.store.erase_lent_secrets()? {
                 // An editor that was closed before the decision has left the hunks in the plan.
                 let Some(plan) = run.map(|run| plan_path(&self.store.home, run)) else { continue };
@@ -75,7 +74,7 @@ impl Upkeep<'_> {
                     fs::remove_file(&plan).context(plan.display())?;
                 }
             }
-            Ok::<_, Error>(())
+            scrub_if_due(self.store)
         };
         if let Err(error) = erase() {
             tracing::warn!("cannot erase secrets from the store: {error}");
