@@ -147,15 +147,16 @@ for (const [name, tools] of Object.entries(TOOLS)) {
 }
 
 const SEARCHES = {
-  "claude-code": call("Grep", { pattern: "TOKEN", output_mode: "content" }),
-  gemini: call("grep_search", { pattern: "TOKEN" }),
+  // It has this tool only if asked, and otherwise searches with commands.
+  "claude-code": [call("Grep", { pattern: "TOKEN", output_mode: "content" }), "--tools", "Grep"],
+  gemini: [call("grep_search", { pattern: "TOKEN" })],
 };
 
-for (const [name, search] of Object.entries(SEARCHES)) {
+for (const [name, [search, ...flags]] of Object.entries(SEARCHES)) {
   test(`${name}: a search shows a secret file only after approval`, async (t) => {
     const replies = () => [{ calls: [search] }, { calls: [search] }, "Done."];
     const { w, model, prompt, waiting } = await ready(t, name, { ".dev.vars": "TOKEN=hunter2\n" }, replies);
-    const running = prompt("Find the token");
+    const running = prompt("Find the token", ...flags);
     w.ok("deny", (await waiting(/read .dev.vars/)).id);
     w.ok("approve", (await waiting(/read .dev.vars/)).id);
     assert.equal((await running.done).status, 0, running.describe());

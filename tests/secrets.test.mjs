@@ -40,7 +40,8 @@ test("a program under exec gets its real arguments, which are kept masked", asyn
 });
 
 test("a hooked prompt, to-do list and command are kept masked, and the command is still undone", async (t) => {
-  const { w, start, call, waiting } = await session(t, "claude-code", { "a.txt": "a\n" });
+  const { w, start, call } = await session(t, "claude-code", { "a.txt": "a\n" });
+  const waiting = () => w.until(() => w.json("pending").find(({ kind }) => kind === "command"));
   await call("UserPromptSubmit", { prompt: `Use ${TOKEN}. ${"x".repeat(1940)} ${TOKEN}` });
   const todos = [{ content: `Log in with ${TOKEN}`, status: "in_progress" }];
   await call("PreToolUse", { tool_name: "TodoWrite", tool_input: { todos } });

@@ -33,6 +33,14 @@ test("every kind of run reads as it did, but for its tokens", async (t) => {
   for (const { id } of said) w.ok("show", id);
 });
 
+test("what waited or was withdrawn is unread, what was kept is not, and a secret is only named", async (t) => {
+  const { w } = await upgraded(t);
+  const unread = new Map(w.json("unread").map((file) => [file.path, file.hunks.map((hunk) => hunk.diff).join("")]));
+  assert.deepEqual([...unread.keys()].sort(), [".dev.vars.test", "check.txt", "exec.txt", "first.txt", "hooked.txt", "twice.txt"]);
+  assert.match(unread.get("twice.txt"), /\n-0\n\+2\n$/);
+  assert.equal(unread.get(".dev.vars.test"), "");
+});
+
 test("a paused build is resumed with its recipe, its budgets and its ledger", async (t) => {
   const { w, model, said } = await upgraded(t, [together(write("totals.txt", "1\n"), complete())]);
   const paused = said.find((run) => run.agent === "builder");
@@ -61,6 +69,7 @@ test("secrets are scrubbed from all that was kept, and comments and undo are as 
   );
   for (const run of said.filter(({ changed }) => changed.length > 0)) w.ok("undo", run.id, "--yes");
   assert.deepEqual(["a.txt", "check.txt", ".env.staging"].map((file) => w.read(file)), ["one\ntwo\n", "bad\n", "A=1\nB=KEPT-for-undo\n"]);
+  assert.equal(w.read(".dev.vars.test"), "A=KEPT-for-undo\n");
   assert.deepEqual(["exec.txt", "hooked.txt", "first.txt"].filter((file) => w.exists(file)), []);
 });
 
@@ -72,7 +81,7 @@ test("a command that was cut off before the upgrade can still be undone", async 
   database.close();
   w.write("first.txt", "changed by the command\n");
   // A file that has no copy counts as changed, since the test has made it anew.
-  w.ok("undo", "r8", "--yes", [".dev.vars", ".env.local", ".env.staging", "gcp.json"].flatMap((file) => ["--skip", file]));
+  w.ok("undo", "r8", "--yes", [".dev.vars", ".dev.vars.test", ".env.local", ".env.staging", "gcp.json"].flatMap((file) => ["--skip", file]));
   assert.equal(w.read("first.txt"), "first\n");
   assert.deepEqual(kept(w, /LEAK[\w-]*/), []);
 });

@@ -9,6 +9,7 @@ use countersign_workspace::secrets::{holds_secrets, mask};
 use countersign_workspace::{Context, Hash, Home, Result, locks};
 
 use crate::checkpoints::Snapshots;
+use crate::edits::{AgentEdit, SECRET, Size};
 use crate::proposals::Proposal;
 use crate::reviews::Review;
 use crate::store::{Store, UPKEEP_LOCK, backup_path, unscrubbed_marker};
@@ -50,6 +51,15 @@ fn scrub_store(store: &Store) -> Result<()> {
             if proposal.secret {
                 store.put(&proposal)?;
                 proposal.lend_contents(store)?;
+            }
+        }
+        for mut edit in store.all::<AgentEdit>()? {
+            let (path, mut sides) =
+                (edit.workspace.relative(&edit.path), edit.before.iter().chain(&edit.after));
+            if sides.any(|side| holds(path, &side.content)) {
+                (edit.before, edit.after, edit.omitted) = (None, None, Some(SECRET.to_owned()));
+                edit.size = Some(Size { file: true, ..Size::default() });
+                store.put(&edit)?;
             }
         }
         for mut review in store.select::<Review>("NOT open", [])? {

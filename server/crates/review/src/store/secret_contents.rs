@@ -8,7 +8,7 @@ use super::Store;
 use crate::{ProposalId, RunId};
 
 /// The tables whose records keep a secret content for good, by naming it.
-const NEEDED_BY: &[&str] = &["journal", "comments", "reviews"];
+const NEEDED_BY: &[&str] = &["journal", "edits", "comments", "reviews"];
 
 impl Store {
     pub fn lend_secret(&self, proposal: ProposalId, content: &Hash) -> Result<()> {
