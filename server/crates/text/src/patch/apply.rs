@@ -28,7 +28,8 @@ pub fn apply(patch: &FilePatch, content: &[u8]) -> Result<Vec<u8>, PatchError> {
     let mut edits = Vec::new();
     let mut ends_with_newline = text.is_empty() || text.ends_with(b"\n");
     for hunk in &patch.hunks {
-        let start = file.place(hunk).map_err(|problem| problem.at(hunk.line))?;
+        let start = file.place(hunk)?;
+        file.check_edges(hunk, start)?;
         if file.may_be_cut(hunk, start) {
             return Err(Problem::CutShort.at(hunk.line));
         }
@@ -137,24 +138,26 @@ impl<'a> File<'a> {
     }
 
     /// The 0-based line where the hunk's old side starts.
-    fn place(&mut self, hunk: &Hunk) -> Result<usize, Problem> {
+    fn place(&mut self, hunk: &Hunk) -> Result<usize, PatchError> {
         let old = Lines::new(&hunk.old.text);
         if hunk.old.is_empty() {
             let stated = hunk.stated.filter(|stated| stated.old_count == 0);
             let start = stated.and_then(|stated| stated.old_start.checked_add_signed(self.shift));
             let start = start.or((self.lines.count() == 0).then_some(0));
-            return start.filter(|&start| self.fits(hunk, &old, start)).ok_or(Problem::Unplaced);
+            return start
+                .filter(|&start| self.fits(hunk, &old, start))
+                .ok_or(Problem::Unplaced.at(hunk.line));
         }
         let Some(stated) = hunk.stated.map(|stated| stated.old_start.saturating_sub(1)) else {
             return self.search(hunk, &old, None);
         };
         let shifted = stated.saturating_add_signed(self.shift);
         if self.has_longer_last_line(hunk, &old, shifted) {
-            return Err(Problem::UnendedLine);
+            return Err(Problem::UnendedLine.at(hunk.line));
         }
         let start = match [stated, shifted].map(|start| self.fits(hunk, &old, start)) {
             [true, true] if stated != shifted => {
-                return Err(Problem::Ambiguous { lines: [stated + 1, shifted + 1] });
+                return Err(Problem::Ambiguous { lines: [stated + 1, shifted + 1] }.at(hunk.line));
             }
             [true, _] => stated,
             [_, true] => shifted,
@@ -169,7 +172,7 @@ impl<'a> File<'a> {
         hunk: &Hunk,
         old: &Lines,
         stated: Option<usize>,
-    ) -> Result<usize, Problem> {
+    ) -> Result<usize, PatchError> {
         let index = self.index.take().unwrap_or_else(|| {
             let mut index = HashMap::<_, Vec<_>>::new();
             (0..self.lines.count())
@@ -185,26 +188,54 @@ impl<'a> File<'a> {
         for start in places(rarest).iter().filter_map(|line| line.checked_sub(rarest)) {
             let matching = self.matching(hunk, old, start);
             let compared = old.span(0..matching + 1).end + 1;
-            self.allowance = self.allowance.checked_sub(compared).ok_or(Problem::TooRepetitive)?;
+            self.allowance =
+                self.allowance.checked_sub(compared).ok_or(Problem::TooRepetitive.at(hunk.line))?;
             closest = closest.max(matching);
             if self.fits(hunk, old, start)
                 && let Some(first) = found.replace(start)
             {
-                return Err(Problem::Ambiguous { lines: [first + 1, start + 1] });
+                return Err(Problem::Ambiguous { lines: [first + 1, start + 1] }.at(hunk.line));
             }
         }
         let lacking = if places(rarest).is_empty() { rarest } else { closest };
         self.index = Some(index);
-        found.ok_or_else(|| {
-            let line = if lacking < hunk.old.count {
-                old.content(lacking)
-            } else {
-                b"\\ No newline at end of file"
-            };
-            Problem::Mismatch {
-                expected: visible(&line.chars().take(80).collect::<String>()).into_owned(),
-            }
-        })
+        found.ok_or_else(|| self.mismatch(hunk, old, lacking))
+    }
+
+    /// Why the file is `lacking` this line of the hunk's old side.
+    fn mismatch(&self, hunk: &Hunk, old: &Lines, lacking: usize) -> PatchError {
+        let line = if lacking < hunk.old.count {
+            old.content(lacking)
+        } else {
+            b"\\ No newline at end of file"
+        };
+        let problem = if self.lines.count() == 1 && self.lines.content(0).contains(&b'\r') {
+            Problem::CarriageReturns
+        } else if hunk.seems_to_lack_a_sign() {
+            Problem::LostSign
+        } else {
+            let start: String = line.chars().take(80).collect();
+            Problem::Mismatch { expected: visible(&start).replace('\u{a0}', "<no-break space>") }
+        };
+        problem.at(hunk.line_of_old(lacking))
+    }
+
+    /// Refuses a hunk whose last lines the file lets one read in two ways.
+    fn check_edges(&self, hunk: &Hunk, start: usize) -> Result<(), PatchError> {
+        let end = start + hunk.old.count;
+        let mut after = (end..self.lines.count()).map(|line| self.lines.content(line));
+        if let Some((line, item)) = &hunk.list_item
+            && after.find(|line| !line.is_empty()).is_some_and(|next| next.trim() == item.trim())
+        {
+            return Err(Problem::ListOrChange.at(*line));
+        }
+        // Among equal lines, an added one that was written as context still fits.
+        let context = hunk.kinds.iter().rev().take_while(|&&kind| kind == Kind::Context).count();
+        let is_like_last = |line| self.lines.content(line) == self.lines.content(end - 1);
+        if hunk.seems_to_lack_a_sign() && context > 0 && (end - context..end).all(is_like_last) {
+            return Err(Problem::LostSign.at(hunk.line_of_old(hunk.old.count - context)));
+        }
+        Ok(())
     }
 
     /// How many of the hunk's old lines, from its first, the file has at `start`.

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::input::Cursor;
-use super::{PatchError, Problem};
+use super::{PatchError, Problem, prose};
 use crate::lines::is_binary;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -17,6 +17,8 @@ pub struct Hunk {
     pub new: Side,
     /// Nothing after the hunk shows that its author ended it here.
     pub open_ended: bool,
+    /// The first item of a `-` list that follows the hunk: its line, and its text as a removed line.
+    pub list_item: Option<(usize, Vec<u8>)>,
 }
 
 /// The numbers between `@@` and `@@`.
@@ -52,7 +54,15 @@ pub fn read(cursor: &mut Cursor) -> Result<Hunk, PatchError> {
     let mut hunk = Hunk { line: cursor.line, stated: stated(cursor.advance()), ..Hunk::default() };
     // Empty lines are context that lost its space, unless they only follow the hunk.
     let mut empty_lines = 0;
+    // The line and the bullet with which a list starts that lasts to here.
+    let mut list = None;
     while let Some(line) = cursor.peek(0) {
+        let (is_complete, bullet) = (hunk.is_complete(empty_lines), prose::bullet(line));
+        let may_be_prose = bullet.is_some() || (empty_lines > 0 && line.starts_with(b" "));
+        if is_complete && may_be_prose && prose::is_next(cursor) {
+            hunk.list_item = bullet.map(|_| (cursor.line, line[1..].to_vec()));
+            break;
+        }
         let kind = match line.first() {
             _ if hunk.ends_at(cursor, empty_lines) => break,
             None => {
@@ -67,6 +77,9 @@ pub fn read(cursor: &mut Cursor) -> Result<Hunk, PatchError> {
             Some(_) => break,
         };
         let number = cursor.line;
+        let starts_list = bullet.filter(|_| is_complete || empty_lines > 0);
+        list =
+            list.filter(|&(_, first)| bullet == Some(first)).or(starts_list.map(|it| (number, it)));
         let text = &cursor.advance()[1..];
         (0..std::mem::take(&mut empty_lines))
             .try_for_each(|_| hunk.push(Kind::Context, b"\n"))
@@ -79,29 +92,46 @@ pub fn read(cursor: &mut Cursor) -> Result<Hunk, PatchError> {
             .try_for_each(|_| hunk.push(Kind::Context, b"\n"))
             .map_err(|problem| cursor.error(problem))?;
     }
-    if hunk.kinds.is_empty() {
+    if hunk.kinds.is_empty() && !cursor.sees(0, "\u{a0}") {
         return Err(Problem::NoChange.at(hunk.line));
     }
-    if hunk.missing() != Some((0, 0)) {
-        let at_fence = cursor.sees(0, "```") || cursor.sees(0, "~~~");
-        let next_parts = [
-            "@@",
-            "diff ",
-            "--- ",
-            "-- ",
-            "Index: ",
-            "Only in ",
-            "Binary files ",
-            "From ",
-            "commit ",
-        ];
-        if cursor.peek(0).is_none() || at_fence {
-            hunk.open_ended = !at_fence || hunk.kinds.last() != Some(&Kind::Context);
-        } else if !next_parts.iter().any(|start| cursor.sees(0, start)) {
-            return Err(cursor.error(Problem::BadLine));
-        }
-    }
+    check_end(&mut hunk, cursor, empty_lines, list.map(|(line, _)| line))?;
     Ok(hunk)
+}
+
+/// Refuses a hunk that may end too early or too late. `list` is the line from which it is like a list.
+fn check_end(
+    hunk: &mut Hunk,
+    cursor: &Cursor,
+    empty_lines: usize,
+    list: Option<usize>,
+) -> Result<(), PatchError> {
+    let next = cursor.peek(0);
+    let bad_line = || match next.is_some_and(|line| line.starts_with_str("\u{a0}")) {
+        true => cursor.error(Problem::NoBreakSpace),
+        false => cursor.error(Problem::BadLine),
+    };
+    let at_fence = cursor.sees(0, "```") || cursor.sees(0, "~~~");
+    let is_counted = hunk.missing() == Some((0, 0));
+    let is_apart = is_counted && (at_fence || empty_lines > 0 || hunk.list_item.is_some());
+    if !is_apart && prose::interrupts_hunk(cursor) {
+        return Err(bad_line());
+    }
+    if is_counted {
+        return Ok(());
+    }
+    if let Some(line) = list.filter(|_| !at_fence && !cursor.sees(0, "@@")) {
+        return Err(Problem::ListOrChange.at(line));
+    }
+    if hunk.missing().is_some_and(|(old, new)| old == 0 && new <= empty_lines) {
+        return Err(Problem::LostSign.at(cursor.line - empty_lines));
+    }
+    if next.is_none() || at_fence {
+        hunk.open_ended = !at_fence || hunk.kinds.last() != Some(&Kind::Context);
+    } else if !next.is_some_and(prose::starts_part) {
+        return Err(bad_line());
+    }
+    Ok(())
 }
 
 impl Hunk {
@@ -114,9 +144,27 @@ impl Hunk {
             .zip(stated.new_count.checked_sub(self.new.count))
     }
 
+    /// Whether its counts are those of a hunk in which an added line is written as context.
+    pub fn seems_to_lack_a_sign(&self) -> bool {
+        self.stated
+            .is_some_and(|it| self.old.count > it.old_count && self.new.count == it.new_count)
+    }
+
+    /// The line of the patch that holds this 0-based line of the old side.
+    pub fn line_of_old(&self, old: usize) -> usize {
+        let mut lines =
+            (self.line + 1..).zip(&self.kinds).filter(|(_, kind)| **kind != Kind::Added);
+        lines.nth(old).map_or(self.line, |(line, _)| line)
+    }
+
+    /// Whether it has the lines that it states, if some of the empty ones after it are its context.
+    fn is_complete(&self, empty_lines: usize) -> bool {
+        self.missing().is_some_and(|(old, new)| old == new && old <= empty_lines)
+    }
+
     /// Whether the next line only looks like part of the hunk: a mail's signature, a rule, a header.
     fn ends_at(&self, cursor: &Cursor, empty_lines: usize) -> bool {
-        let complete = self.missing().is_some_and(|(old, new)| old == new && old <= empty_lines);
+        let complete = self.is_complete(empty_lines);
         let next_starts =
             |test: fn(&u8) -> bool| cursor.peek(1).and_then(<[u8]>::first).is_some_and(test);
         match cursor.peek(0) {

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::{PatchError, Problem};
 use crate::lines::{with_line_ends, without_bom, without_line_end};
 
-/// The patch without a BOM, colours, or CRLF line ends of its own.
+/// The patch without a BOM, colours, or CR or CRLF line ends of its own.
 pub fn clean(input: &[u8]) -> Result<Cow<'_, [u8]>, PatchError> {
     if matches!(
         input,
@@ -21,6 +21,14 @@ pub fn clean(input: &[u8]) -> Result<Cow<'_, [u8]>, PatchError> {
     // Only header lines tell: in a hunk, an escape or a CR may be the file's own.
     let is_header = |line: &[u8]| line.starts_with(b"diff --git ") || line.starts_with(b"@@");
     let mut text = Cow::Borrowed(without_bom(input));
+    let starts_lines = |end: &str| {
+        ["@@", "+++ ", "\x1b[", "index ", "old mode ", "rename to "]
+            .iter()
+            .any(|start| text.contains_str([end, start].concat()))
+    };
+    if starts_lines("\r") && !starts_lines("\n") {
+        text = Cow::Owned(text.replace("\r\n", "\n").replace("\r", "\n"));
+    }
     if text.lines().any(|line| line.starts_with(b"\x1b[") && is_header(&without_colours(line))) {
         text = Cow::Owned(without_colours(&text));
     }
@@ -60,6 +68,11 @@ impl<'a> Cursor<'a> {
     /// A coming line, without its line end.
     pub fn peek(&self, ahead: usize) -> Option<&'a [u8]> {
         self.rest.lines_with_terminator().nth(ahead).map(without_line_end)
+    }
+
+    /// The coming lines, without their line ends.
+    pub fn coming(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        self.rest.lines()
     }
 
     pub fn sees(&self, ahead: usize, start: &str) -> bool {

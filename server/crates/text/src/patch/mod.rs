@@ -6,6 +6,7 @@ mod header;
 mod hunk;
 mod input;
 mod paths;
+mod prose;
 #[cfg(test)]
 mod tests;
 
@@ -21,13 +22,17 @@ pub fn parse(input: &[u8]) -> Result<Vec<FilePatch>, PatchError> {
     let mut commit = Vec::new();
     let mut from_git = false;
     let mut left_out = None;
+    let mut has_messages = false;
     while let Some(line) = cursor.peek(0) {
         if let Some(file) = header::file(&mut cursor)? {
             from_git |= line.starts_with(b"diff --git ");
             commit.push(file);
             continue;
         }
-        if let Some(problem) = header::problem_in_prose(line) {
+        // A commit's message may quote a diff.
+        has_messages |= line.starts_with(b"commit ") || line.starts_with(b"Subject: ");
+        let hidden = prose::hides_hunk(line).filter(|_| !has_messages);
+        if let Some(problem) = header::problem_in_prose(line).or(hidden) {
             return Err(cursor.error(problem));
         }
         if line.starts_with(b"Only in ") {

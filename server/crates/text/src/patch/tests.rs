@@ -58,6 +58,13 @@ fn every_wrapping_gives_the_same_result() {
         format!("commit 1234\nAuthor: A\n\n    --- a\n    +++ b\n\n{clean}"),
         format!("Here it is:\n\n```diff\n{clean}```\n\n- a note\n"),
         format!("{clean}\n---\n\nThat is all."),
+        format!("Here:\n\n{clean}\n- one\n  and more\n- two\n\nDone."),
+        format!("{clean}- one\n- two"),
+        format!("{clean}Changes:\n- one\n+ two\n"),
+        format!("{clean}\n    cargo test\n"),
+        format!("```\n{clean}```\n+ one\n-1 from me\n"),
+        clean.replace('\n', "\r"),
+        clean.replace('\n', "\r") + "\n",
         format!("\u{FEFF}{clean}"),
         mail(&clean),
         mail(&clean.replace("-1,4 +1,4", "-1,9 +1,9")),
@@ -200,10 +207,46 @@ fn what_cannot_be_carried_out_is_refused_by_name() {
         ("Content-Transfer-Encoding: quoted-printable\n", "decoded"),
         (&format!("Only in new: g\n--- old/f\n+++ new/f\n{HUNK}"), "diff -ruN"),
         (&format!("--- \"\\377\"\n+++ \"\\377\"\n{HUNK}"), "not UTF-8"),
-        (&format!("{GIT}@@ -1,9 +1,9 @@\n-one\n+1\ntwo\n-four\n"), "not part of a diff (line 8"),
+        (&format!("{GIT}@@ -1,9 +1,9 @@\n-one\n+1\ntwo\n-four\n"), "or space (line 8"),
     ] {
         refused(patch, FILE, cause);
     }
+}
+
+#[test]
+fn what_may_be_prose_or_a_change_is_refused_at_its_line() {
+    for (hunks, cause) in [
+        (format!("{HUNK}\n+ one\n+ two\n"), "line counts (line 12"),
+        (format!("{HUNK}+ one\n"), "line counts (line 11"),
+        ("@@\n one\n-two\n+TWO\n\n+ one\n".to_owned(), "line counts (line 10"),
+        ("@@\n one\n-two\n+TWO\n\n- one\n".to_owned(), "line counts (line 10"),
+        ("@@ -2 +2 @@\n-two\n+TWO\n\n- four\n".to_owned(), "line counts (line 9"),
+        (format!("{HUNK}\n1. And:\n   {}", HUNK.replace('\n', "\n   ")), "margin (line 13"),
+    ] {
+        refused(format!("{GIT}{hunks}"), FILE, cause);
+    }
+}
+
+#[test]
+fn a_line_that_lost_its_sign_is_named() {
+    for (hunks, line) in [
+        ("@@ -1 +1,2 @@\n one\n+a\nb\n+c\n", 8),
+        ("@@ -1,2 +1,4 @@\n one\n+a\n    b\n two\n", 8),
+        ("@@ -1,2 +1,5 @@\n one\n+a\n```\n+b\n two\n", 8),
+        ("@@ -1 +1,3 @@\n one\n+a\ncommit the change\n", 8),
+        ("@@ -1 +1,3 @@\n one\n+a\n\n@@ -4 +6 @@\n-four\n+4\n", 8),
+        ("@@ -1 +1,3 @@\n one\n+a\n two\n", 8),
+    ] {
+        refused(format!("{GIT}{hunks}"), FILE, "lost its `+`");
+        refused(format!("{GIT}{hunks}"), FILE, &format!("(line {line} of the patch)"));
+    }
+}
+
+#[test]
+fn what_cannot_be_seen_is_named() {
+    refused(format!("{GIT}{}", HUNK.replace(" one", "\u{a0}one")), FILE, "no-break space");
+    refused(format!("{GIT}{}", HUNK.replace("-two", "-two\u{a0}")), FILE, "two<no-break space>");
+    refused(format!("{GIT}{HUNK}"), &FILE.replace('\n', "\r"), "lone CR");
 }
 
 #[test]
@@ -250,6 +293,19 @@ proptest! {
         if old.contains('\n') {
             let [old, new] = [&old, &new].map(|text| text.replace('\n', "\r\n"));
             prop_assert_eq!(applied(&patch, &old)?, new);
+        }
+    }
+
+    #[test]
+    fn a_lost_plus_never_gives_a_wrong_result(
+        old in "(( {2})?[a-e]{0,2}\n){0,14}", new in "(( {2})?[a-e]{0,2}\n){0,14}", context in 1..4usize,
+    ) {
+        let hunks = diff(&old, &new, context);
+        for (at, _) in hunks.match_indices("\n+") {
+            let damaged = format!("{GIT}{}{}", &hunks[..=at], &hunks[at + 2..]);
+            if let Ok(result) = applied(&damaged, &old) {
+                prop_assert_eq!(&result, &new, "{}", damaged);
+            }
         }
     }
 
