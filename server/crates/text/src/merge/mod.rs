@@ -1,9 +1,13 @@
 //! Carries an edit over to a text that has changed since the edit was made.
 
 mod drift;
-mod landmarks;
+mod identity;
+mod layout;
+mod outline;
+mod slide;
 #[cfg(test)]
 mod tests;
+mod version;
 
 use bstr::ByteSlice;
 
@@ -22,48 +26,63 @@ pub fn merge(base: &[u8], edited: &[u8], current: &[u8]) -> Result<Vec<u8>, Over
     if current == base || current == edited {
         return Ok(edited.to_vec());
     }
-    let [had, wants, has] = [base, edited, current].map(|text| text.starts_with(BOM));
-    let bom = if had == wants { has } else { wants };
-    let [base, edited, current] = [base, edited, current].map(without_bom);
+    let texts = [base, edited, current];
+    let has_bom = merged_flag(texts.map(|text| text.starts_with(BOM)));
+    let texts @ [base, edited, current] = texts.map(without_bom);
+    let is_unended = merged_flag(texts.map(lacks_line_end));
     let end = line_end(current).or(line_end(edited)).unwrap_or(b"\n");
-    let converted = line_end(base).or(line_end(edited)) != Some(end);
-    let drift = Drift::new(base, current);
+    let base_end = line_end(base).or(line_end(edited)).unwrap_or(b"\n");
+    let edited_end = line_end(edited).unwrap_or(base_end);
+    let [base, edited, current] = [(base, base_end), (edited, edited_end), (current, end)]
+        .map(|(text, end)| if lacks_line_end(text) { [text, end].concat() } else { text.to_vec() });
+
+    let mut out = merge_lines(&base, &edited, &current, (base_end != end).then_some(end))?;
+    if is_unended && lacks_line_end(without_line_end(&out)) {
+        out.truncate(out.strip_suffix(end).unwrap_or(without_line_end(&out)).len());
+    }
+    Ok(if has_bom { [BOM, &out].concat() } else { out })
+}
+
+/// Merges texts whose lines all have a line end. The edit's lines get `new_end`, if there is one.
+fn merge_lines(
+    base: &[u8],
+    edited: &[u8],
+    current: &[u8],
+    new_end: Option<&[u8]>,
+) -> Result<Vec<u8>, Overlap> {
+    let drift = Drift::between(base, current);
     let edits = changes(base, edited, |line| line);
     let [base, edited, current] = [base, edited, current].map(Lines::new);
 
     let (mut out, mut done) = (Vec::new(), 0);
-    let mut push = |lines: &[u8]| {
-        if !lines.is_empty() && out.last().is_some_and(|&last| last != b'\n') {
-            out.extend_from_slice(end);
-        }
-        out.extend_from_slice(lines);
-    };
-    for edit in edits {
+    for (edit, leeway) in slide::settled(edits, &base, &edited) {
         let new = edited.slice(edit.new);
-        let place = match drift.place(edit.old.clone()) {
+        let place = match drift.place_within(edit.old.clone(), leeway) {
             Ok(place) => place,
-            Err(drifted)
-                if drifted.old == edit.old && same(current.slice(drifted.new.clone()), new) =>
+            Err(made)
+                if made.old == edit.old
+                    && same(current.slice(made.new.clone()), new)
+                    && drift.is_in_place(made) =>
             {
                 continue;
             }
-            Err(drifted) => return Err(Overlap(drifted.new.clone())),
+            Err(change) => return Err(Overlap(change.new.clone())),
         };
-        let mut new = if converted { with_line_ends(new, end) } else { new.to_vec() };
-        // An edit that left the final newline alone leaves it as the current text has it.
-        let [had, wants, has] = [base.slice(edit.old), &new, current.slice(place.clone())]
-            .map(|lines| lines.ends_with(b"\n"));
-        match (had, wants, has) {
-            (false, false, true) if !new.is_empty() => new.extend_from_slice(end),
-            (true, true, false) => new.truncate(without_line_end(&new).len()),
-            _ => {}
-        }
-        push(current.slice(done..place.start));
-        push(&new);
+        out.extend_from_slice(current.slice(done..place.start));
+        out.extend(new_end.map_or_else(|| new.to_vec(), |end| with_line_ends(new, end)));
         done = place.end;
     }
-    push(current.slice(done..current.count()));
-    Ok(if bom { [BOM, &out].concat() } else { out })
+    out.extend_from_slice(current.slice(done..current.count()));
+    Ok(out)
+}
+
+/// What an edit left alone stays as the current text has it.
+fn merged_flag([base, edited, current]: [bool; 3]) -> bool {
+    if base == edited { current } else { edited }
+}
+
+fn lacks_line_end(text: &[u8]) -> bool {
+    text.last().is_some_and(|&last| last != b'\n')
 }
 
 fn same(a: &[u8], b: &[u8]) -> bool {
@@ -85,7 +104,7 @@ pub fn shows(buffer: &[u8], file: &[u8]) -> bool {
 pub fn retyped(original: &[u8], typed: &str) -> Result<Vec<u8>, Overlap> {
     let shown = with_line_ends(without_bom(original).to_str_lossy().as_bytes(), b"\n");
     let mut typed = with_line_ends(without_bom(typed.as_bytes()), b"\n");
-    if shown.last().is_some_and(|&last| last != b'\n') {
+    if lacks_line_end(&shown) {
         typed.truncate(without_line_end(&typed).len());
     }
     merge(&shown, &typed, original)

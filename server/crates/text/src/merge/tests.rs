@@ -49,7 +49,7 @@ fn a_copy_is_not_taken_for_its_altered_original() {
 
 #[test]
 fn a_line_above_a_name_belongs_to_that_name() {
-    lands("top\n\n@log\ndef a\n", "top\n\n@log\ndef b\n\n@log\ndef a\n", None);
+    lands("top\n\n@log\ndef a\n", "top\n\n@log\ndef b\n\n@log\ndef a\n", Some(5));
     lands("top\n\n@log\ndef a\n\n@log\ndef b\n", "top\n\n@log\ndef b\n", None);
 }
 
@@ -58,12 +58,81 @@ fn twins_that_change_places_are_not_taken_for_each_other() {
     lands("a {\n  log\n}\n\nb {\n  log\n}\n", "b {\n  log\n}\n\na {\n  log\n}\n", Some(5));
 }
 
+/// As `check`, with `/` for a line break, and `None` for a conflict.
+#[track_caller]
+fn gives(base: &str, edited: &str, current: &str, expected: Option<&str>) {
+    for (end, last) in [("\n", "\n"), ("\r\n", "\r\n"), ("\n", "")] {
+        let text = |text: &str| (text.replace('/', end) + last).into_bytes();
+        let merged = merge(&text(base), &text(edited), &text(current)).ok();
+        assert_eq!(merged.map(bstr::BString::from), expected.map(|it| text(it).into()));
+    }
+}
+
+#[test]
+fn an_insertion_needs_its_own_block() {
+    for [a, b, c] in
+        [["[a]", "[b]", "[c]"], ["## a", "## b", "## c"], ["Host a", "Host b", "Host c"]]
+    {
+        let base = format!("{a}/x = 1/{b}/x = 2/{c}/x = 3");
+        let edited = base.replace("2", "2/on = 1");
+        gives(&base, &edited, &format!("{a}/x = 1/{c}/x = 3"), None);
+        gives(&base, &edited, &format!("{a}/x = 1/x = 2/{c}/x = 3"), None);
+        gives(&base, &edited, &base.replace("2", "9"), Some(&edited.replace("2", "9")));
+    }
+}
+
+#[test]
+fn a_line_under_a_new_heading_is_another_line() {
+    for [a, b] in
+        [["[a]", "[b]"], ["# a", "# b"], ["# a/", "/# b/"], ["a", "b"], ["a/===", "b/==="]]
+    {
+        let base = format!("{a}/x = 1/on = 0");
+        gives(&base, &base.replace("= 0", "= 1"), &format!("{a}/y = 2/{b}/x = 1/on = 0"), None);
+    }
+    gives("a:/- x", "a:/- y", "a:/- z/b:/- x", None);
+    gives("on = 0", "on = 1", "[b]/on = 0", None);
+    gives("a()/{/  x;/}", "a()/{/  y;/}", "a()/{/  z;/}/b()/{/  x;/}", None);
+}
+
+#[test]
+fn a_block_is_not_removed_from_around_new_lines() {
+    gives("[a]/x/[b]/y", "[a]/x", "[a]/x/[b]/y/mine", None);
+    gives("a {/  x/}//b {/  y/}", "a {/  x/}", "a {/  x/}//@mine/b {/  y/}", None);
+}
+
+#[test]
+fn a_new_block_does_not_take_the_developers_lines() {
+    gives("[a]/x", "[a]/x/[b]/x", "[a]/x/mine", None);
+    let edited = "a {/  x/}//b {/  y/}";
+    gives("a {/  x/}", edited, "a {/  x/  mine/}", Some(&edited.replace('x', "x/  mine")));
+}
+
+#[test]
+fn a_moved_block_does_not_count_as_removed() {
+    gives("[a]/x/[b]/y/z/w", "[b]/y/z/w", "[b]/y/z/w/[a]/x", None);
+}
+
+#[test]
+fn a_comment_is_no_heading() {
+    let base = "# Tools//def a():/  x//def b():/  y";
+    let edited = base.replace('y', "z");
+    let noted = |text: &str| text.replace("def a", "# Helpers//# Why/def a");
+    gives(base, &edited, &noted(base), Some(&noted(&edited)));
+    gives(
+        "[a]/x = 1/y = 1",
+        "[a]/x = 1/y = 2",
+        "[a]/# why/x = 1/y = 1",
+        Some("[a]/# why/x = 1/y = 2"),
+    );
+}
+
 #[test]
 fn ordinary_changes_nearby_raise_no_doubt() {
     let base = "a {\n  x\n  y\n  log\n}\n";
     lands(base, "a {\n  x\n  y\n  log\n}\n\nb {\n  x\n  y\n  log\n}\n", Some(3));
     lands(base, "b {\n  x\n  y\n  log\n}\n\na {\n  x\n  y\n  log\n}\n", Some(9));
-    lands(base, "renamed {\n  x\n  y\n\n  if z {\n    new\n  }\n  log\n}\n", Some(7));
+    lands(base, "a {\n  x\n  y\n\n  if z {\n    new\n  }\n  log\n}\n", Some(7));
+    lands(base, "renamed {\n  x\n  y\n  new\n  log\n}\n", Some(4));
     lands(base, "a {\n// x\n  y\n  log\n}\n", Some(3));
     lands("one\ntwo\nlog\n", "one\n\nnew\ntwo\nlog\n", Some(4));
 }
@@ -87,7 +156,7 @@ fn the_current_text_keeps_its_conventions() {
     check("a\nb\n", "a\nX\nb\n", "\u{feff}a\r\nb\r\nc", Ok("\u{feff}a\r\nX\r\nb\r\nc"));
     check("a\nb", "a\nB", "a\nb\n", Ok("a\nB\n"));
     check("a\nb\n", "a\nB\n", "a\nb", Ok("a\nB"));
-    check("a\n", "a\nb\n", "top\na", Ok("top\na\nb\n"));
+    check("a\n", "a\nb\n", "top\na", Ok("top\na\nb"));
 }
 
 #[test]
