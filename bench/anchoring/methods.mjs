@@ -1,9 +1,8 @@
 // The mapper and its baselines. Each takes two texts and ranges of the first, and gives ranges of the second or null.
+// A range in one of the `others`, the files that changed with it, has that file's name as its third item.
 import { execFileSync } from "node:child_process";
-import fs from "node:fs";
 import { createRequire } from "node:module";
-import path from "node:path";
-import { cache, folder } from "./packages.mjs";
+import { folder } from "./packages.mjs";
 
 const build = ["build", "--release", "-p", "countersign-text", "--example", "anchor", "--message-format=json"];
 const built = execFileSync("cargo", build, {
@@ -19,19 +18,13 @@ const mapper = built
 
 const DiffMatchPatch = createRequire(import.meta.url)(folder("npm:diff-match-patch", "1.0.5"));
 
-/** Writes both texts to files, and returns their names. */
-function save(before, after) {
-  return Object.entries({ before, after }).map(([name, text]) => {
-    fs.writeFileSync(path.join(cache, name), text);
-    return path.join(cache, name);
-  });
-}
-
 export const methods = {
-  "first exact match"(before, after, ranges) {
+  "first exact match"(before, after, ranges, others = []) {
     return ranges.map(([start, end]) => {
-      const at = after.indexOf(before.slice(start, end));
-      return at < 0 ? null : [at, at + end - start];
+      const quote = before.slice(start, end);
+      const file = [{ after }, ...others].find((it) => it.after.includes(quote));
+      const at = file?.after.indexOf(quote);
+      return file ? [at, at + quote.length, ...(file.name ? [file.name] : [])] : null;
     });
   },
 
@@ -55,10 +48,15 @@ export const methods = {
     return ranges.map(([start, end]) => [place(start, 0), place(end, 1)]).map((it) => (it[0] < it[1] ? it : null));
   },
 
-  Countersign(before, after, ranges) {
+  Countersign(before, after, ranges, others = []) {
+    const files = [{ before, after }, ...others];
     const spans = ranges.map((range) => range.map((offset) => Buffer.byteLength(before.slice(0, offset))));
-    const output = execFileSync(mapper, { input: JSON.stringify([...save(before, after), spans]) });
-    const bytes = Buffer.from(after);
-    return JSON.parse(output).map((span) => span && span.map((offset) => bytes.toString("utf8", 0, offset).length));
+    const output = execFileSync(mapper, { input: JSON.stringify([files.map((it) => [it.before, it.after]), spans]) });
+    return JSON.parse(output).map((found) => {
+      if (!found) return null;
+      const [file, ...span] = found;
+      const range = span.map((offset) => Buffer.from(files[file].after).toString("utf8", 0, offset).length);
+      return file === 0 ? range : [...range, files[file].name];
+    });
   },
 };

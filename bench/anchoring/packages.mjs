@@ -26,6 +26,20 @@ export function read(source, version, file) {
   return fs.readFileSync(path.join(folder(source, version), file), "utf8");
 }
 
+const listed = new Map();
+const namesIn = (it) => listed.get(it) ?? listed.set(it, fs.readdirSync(it, { recursive: true })).get(it);
+
+/** The files that differ between two versions and whose names are `wanted`, as { name, before, after }. */
+export function changedFiles(source, versions, wanted) {
+  const folders = versions.map((version) => folder(source, version));
+  const names = new Set(folders.flatMap(namesIn).sort());
+  const text = (file) => (fs.statSync(file, { throwIfNoEntry: false })?.isFile() ? fs.readFileSync(file, "utf8") : "");
+  return [...names]
+    .filter(wanted)
+    .map((name) => ({ name, before: text(path.join(folders[0], name)), after: text(path.join(folders[1], name)) }))
+    .filter((it) => it.before !== it.after);
+}
+
 const fetchers = {
   npm(name, version, run) {
     run("npm", "pack", "--silent", `${name}@${version}`);

@@ -1,26 +1,29 @@
-// The benchmark's sets. Each is a list of { name, before, after, cases: [{ range, truth }] }; a truth of null means removed.
+// The benchmark's sets. Each is a list of { name, before, after, others, cases: [{ range, truth }] }.
+// A truth of null means removed. `others` are the files that changed with it.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { createRequire } from "node:module";
-import { folder, read } from "./packages.mjs";
+import path from "node:path";
+import { changedFiles, folder, read } from "./packages.mjs";
 import { drawRange, fromPositions, random } from "./ranges.mjs";
 
-/** Each line of the file is `source old-version new-version file range truth`. */
+/** Each line of the file is `source old-version new-version file range truth`, and the truth's file if that is another. */
 export function labelled(list) {
   const pairs = new Map();
   for (const line of fs
     .readFileSync(new URL(list, import.meta.url), "utf8")
     .trim()
     .split("\n")) {
-    const [source, from, to, file, range, truth] = line.split(" ");
+    const [source, from, to, file, range, truth, movedTo] = line.split(" ");
     const name = `${source} ${from} ${file}`;
-    if (!pairs.has(name))
-      pairs.set(name, { name, before: read(source, from, file), after: read(source, to, file), cases: [] });
+    if (!pairs.has(name)) {
+      const isBeside = (other) => other !== file && path.dirname(other) === path.dirname(file);
+      const others = changedFiles(source, [from, to], isBeside);
+      pairs.set(name, { name, before: read(source, from, file), after: read(source, to, file), others, cases: [] });
+    }
     const { before, after, cases } = pairs.get(name);
-    cases.push({
-      range: fromPositions(before, range),
-      truth: truth === "removed" ? null : fromPositions(after, truth),
-    });
+    const place = () => (movedTo ? [...fromPositions(read(source, to, movedTo), truth), movedTo] : fromPositions(after, truth));
+    cases.push({ range: fromPositions(before, range), truth: truth === "removed" ? null : place() });
   }
   return [...pairs.values()];
 }

@@ -2,6 +2,7 @@
 #![no_main]
 
 use countersign_fuzz::strings;
+use countersign_text::anchor::elsewhere::{Change, Clues, follow};
 use countersign_text::anchor::{Mapper, Placement};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -9,6 +10,17 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (old, span) = (format!("{before}{quote}{after}"), before.len()..before.len() + quote.len());
     let unmoved = Mapper::new(old.as_bytes(), old.as_bytes()).map(span.clone());
     assert_eq!(unmoved, Placement::Exact(span.clone()));
+
+    let (own, other) = (format!("{before}{after}"), format!("{new}{old}"));
+    let own = Change { old: old.as_bytes(), new: own.as_bytes() };
+    let others = [Change { old: new.as_bytes(), new: other.as_bytes() }];
+    assert!(Clues::new(own.old, &span).are_all_in(own.old));
+    for arrival in follow(own, std::slice::from_ref(&span), &others).into_iter().flatten() {
+        let (Placement::Exact(found) | Placement::Changed(found)) = arrival.placement else {
+            panic!("it arrived unanchored");
+        };
+        assert!(other.get(found).is_some());
+    }
 
     let bare = |text: &str| text.replace(['\r', '\n'], "");
     for new in [format!("{before}{new}{after}"), format!("{new}{after}{before}{quote}"), new] {

@@ -46,6 +46,26 @@ impl<'a> Diff<'a> {
         Self::with_blocks(old, new, blocks(&runs, &before, &after))
     }
 
+    /// The diffs of several files as one, and where each file lies in it. `old` and `new` are their
+    /// texts end to end, with `gap` equal bytes between two files.
+    pub fn joined<'b>(
+        old: &'a [u8],
+        new: &'a [u8],
+        files: impl Iterator<Item = Diff<'b>>,
+        gap: usize,
+    ) -> (Self, Vec<Window>) {
+        let (mut blocks, mut places) = (Vec::new(), Vec::new());
+        let mut start = (0, 0);
+        for file in files {
+            let shifted = |it: &Run| Run { old: start.0 + it.old, new: start.1 + it.new, ..*it };
+            blocks.extend(file.blocks.iter().map(shifted));
+            let end = (start.0 + file.old.len(), start.1 + file.new.len());
+            places.push(Window { old: start.0..end.0, new: start.1..end.1 });
+            start = (end.0 + gap, end.1 + gap);
+        }
+        (Self::with_blocks(old, new, blocks), places)
+    }
+
     pub fn reversed(&self) -> Self {
         let blocks =
             self.blocks.iter().map(|block| Run { old: block.new, new: block.old, len: block.len });
@@ -67,9 +87,11 @@ impl<'a> Diff<'a> {
             .then(|| block.new + (span.start - block.old)..block.new + (span.end - block.old))
     }
 
-    /// The stretches of the new text that are in no block.
-    pub fn added(&self) -> impl Iterator<Item = Span> {
-        self.blocks.windows(2).map(|pair| pair[0].new_end()..pair[1].new)
+    /// The stretches of the new text that start `within` it and are in no block.
+    pub fn added(&self, within: Span) -> impl Iterator<Item = Span> {
+        let first = self.blocks.partition_point(|block| block.new < within.start);
+        let gaps = self.blocks[first..].windows(2).map(|pair| pair[0].new_end()..pair[1].new);
+        gaps.take_while(move |gap| gap.start < within.end)
     }
 
     /// The span's lines with the changes that they touch.
@@ -127,6 +149,17 @@ pub fn whole_lines(text: &[u8], span: &Span) -> Span {
     let start = text[from..span.start].rfind_byte(b'\n').map_or(from, |at| from + at);
     let end = text[span.end..to].find_byte(b'\n').map_or(to, |at| span.end + at);
     trimmed(text, start..end)
+}
+
+/// The nearest line with a word in it above or below the span's lines.
+pub fn worded_neighbour(text: &[u8], span: &Span, below: bool) -> Option<Span> {
+    let lines = whole_lines(text, span);
+    let is_letter = |&at: &usize| text[at].is_ascii_alphanumeric();
+    let at = match below {
+        true => (lines.end..text.len()).take(200).find(is_letter),
+        false => (0..lines.start).rev().take(200).find(is_letter),
+    }?;
+    Some(whole_lines(text, &(at..at + 1)))
 }
 
 pub fn overlap(one: &Span, other: &Span) -> bool {

@@ -2,10 +2,13 @@
 
 mod align;
 mod candidate;
+mod clues;
 mod diff;
+pub mod elsewhere;
 mod moves;
 mod project;
 mod sequence;
+mod stretches;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -16,8 +19,8 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 
 use self::candidate::Candidate;
-use self::diff::{Diff, boundary, overlap, trimmed, whole_lines};
-use self::moves::AddedWords;
+use self::diff::{Diff, Window, boundary, overlap, trimmed, whole_lines};
+use self::moves::AddedText;
 use crate::Span;
 use crate::lines::without_line_end;
 
@@ -32,6 +35,13 @@ pub enum Placement {
     Unanchored,
 }
 
+impl Placement {
+    fn of(quote: &[u8], text: &[u8], span: Span) -> Self {
+        let span = boundary(text, span.start)..boundary(text, span.end);
+        if same_text(quote, &text[span.clone()]) { Self::Exact(span) } else { Self::Changed(span) }
+    }
+}
+
 /// The difference between two versions of a file, which serves all of its comments.
 pub struct Mapper<'a> {
     is_same: bool,
@@ -41,11 +51,12 @@ pub struct Mapper<'a> {
 
 impl<'a> Mapper<'a> {
     pub fn new(old: &'a [u8], new: &'a [u8]) -> Self {
-        Self {
-            is_same: old == new,
-            forward: Direction::new(Diff::new(old, new)),
-            backward: OnceLock::new(),
-        }
+        let file = Window { old: 0..old.len(), new: 0..new.len() };
+        Self::along(Direction::new(Diff::new(old, new), vec![file]))
+    }
+
+    fn along(forward: Direction<'a>) -> Self {
+        Self { is_same: forward.diff.old == forward.diff.new, forward, backward: OnceLock::new() }
     }
 
     /// A span that does not lie in the old text is unanchored.
@@ -58,47 +69,66 @@ impl<'a> Mapper<'a> {
         } else if core.is_empty() {
             self.place_blank(&span)
         } else {
-            self.place(&core).map(|placed| {
-                self.with_white_space(&span, &core, self.with_indented_body(&core, placed))
-            })
+            self.place(&core).map(|placed| self.completed(&span, &core, placed))
         };
-        match placed.map(|placed| boundary(new, placed.start)..boundary(new, placed.end)) {
-            Some(placed) if same_text(quote, &new[placed.clone()]) => Placement::Exact(placed),
-            Some(placed) => Placement::Changed(placed),
-            None => Placement::Unanchored,
-        }
+        placed.map_or(Placement::Unanchored, |placed| Placement::of(quote, new, placed))
     }
 
-    /// Places a span that starts and ends with text, unless what is there came from somewhere else.
+    /// The place of the whole `span`, given that of its `core`, which is without outer white space.
+    fn completed(&self, span: &Span, core: &Span, placed: Span) -> Span {
+        self.with_white_space(span, core, self.with_indented_body(core, placed))
+    }
+
+    /// Places a span that starts and ends with text.
     fn place(&self, span: &Span) -> Option<Span> {
-        let diff = &self.forward.diff;
-        if let Some(unchanged) = diff.unchanged(span) {
-            return Some(unchanged);
-        }
-        let backward = || self.backward.get_or_init(|| Direction::new(diff.reversed()));
-        let lines = whole_lines(diff.old, span);
-        let is_ours = |origin: Candidate| overlap(&origin.span, &lines);
-        let here = self.forward.in_place(span).filter(|here| {
-            let rival = (span, here.as_rival().1);
-            backward().moved(&whole_lines(diff.new, &here.span), Some(rival)).is_none_or(is_ours)
-        });
-        let moved = self.forward.moved(span, here.as_ref().map(Candidate::as_rival));
-        let moved = moved.filter(|moved| {
-            backward().best(&whole_lines(diff.new, &moved.span)).is_some_and(is_ours)
-        });
-        moved.or(here).map(|candidate| candidate.span)
+        self.forward.diff.unchanged(span).or_else(|| {
+            let here = self.in_place(span);
+            let moved = self.moved(span, here.as_ref().map(Candidate::as_rival));
+            moved.or(here).map(|candidate| candidate.span)
+        })
+    }
+
+    /// What stands in the span's place, unless it came from somewhere else.
+    fn in_place(&self, span: &Span) -> Option<Candidate> {
+        self.forward.in_place(span).filter(|here| {
+            let lines = whole_lines(self.forward.diff.new, &here.span);
+            let origin = self.backward().moved(&lines, Some((span, here.as_rival().1)));
+            origin.is_none_or(|origin| self.is_at(span, &origin))
+        })
+    }
+
+    /// Where the span moved to, if the way back from there leads to it.
+    fn moved(&self, span: &Span, rival: Option<(&Span, f32)>) -> Option<Candidate> {
+        self.forward.moved(span, rival).filter(|moved| {
+            let origin = self.backward().best(&whole_lines(self.forward.diff.new, &moved.span));
+            origin.is_some_and(|origin| self.is_at(span, &origin))
+        })
+    }
+
+    fn is_at(&self, span: &Span, origin: &Candidate) -> bool {
+        overlap(&origin.span, &whole_lines(self.forward.diff.old, span))
+    }
+
+    fn backward(&self) -> &Direction<'a> {
+        self.backward.get_or_init(|| {
+            let reversed = |file: &Window| Window { old: file.new.clone(), new: file.old.clone() };
+            let files = self.forward.files.iter().map(reversed).collect();
+            Direction::new(self.forward.diff.reversed(), files)
+        })
     }
 }
 
 /// The search from one text to the other.
 struct Direction<'a> {
     diff: Diff<'a>,
-    added: OnceLock<AddedWords>,
+    /// Where each file lies in the two texts.
+    files: Vec<Window>,
+    added: OnceLock<AddedText>,
 }
 
 impl<'a> Direction<'a> {
-    fn new(diff: Diff<'a>) -> Self {
-        Self { diff, added: OnceLock::new() }
+    fn new(diff: Diff<'a>, files: Vec<Window>) -> Self {
+        Self { diff, files, added: OnceLock::new() }
     }
 
     fn best(&self, span: &Span) -> Option<Candidate> {
@@ -119,7 +149,7 @@ impl<'a> Direction<'a> {
         }
         let taken = rival.map_or(0..0, |(place, _)| whole_lines(self.diff.new, place));
         self.added
-            .get_or_init(|| AddedWords::new(&self.diff))
+            .get_or_init(|| AddedText::new(&self.diff, &self.files))
             .find(&self.diff, span, &taken, to_beat)
     }
 }

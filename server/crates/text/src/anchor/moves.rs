@@ -7,24 +7,20 @@ use super::diff::{Diff, Window, boundary, overlap, whole_lines};
 use super::tokens::{Token, key, spans};
 use crate::Span;
 
-/// Every word of the added text, as its key and its place, sorted.
-pub struct AddedWords(Vec<(u32, u32)>);
+/// The added text of each file.
+pub struct AddedText(Vec<AddedWords>);
+
+/// Every word that was added to one file, as its key and its place, sorted.
+struct AddedWords(Vec<(u32, u32)>);
 
 /// A word that was added more often than this points nowhere.
 const COMMON: usize = 24;
 /// How many of a span's words are looked up.
 const MOST_WORDS: usize = 96;
 
-impl AddedWords {
-    pub fn new(diff: &Diff) -> Self {
-        let tokens = diff.added().flat_map(|added| spans(diff.new, added));
-        let words = tokens.filter(|span| {
-            diff.new[span.start] == b'_' || !diff.new[span.start].is_ascii_punctuation()
-        });
-        let mut words: Vec<_> =
-            words.map(|span| (key(&diff.new[span.clone()]), span.start as u32)).collect();
-        words.sort_unstable();
-        Self(words)
+impl AddedText {
+    pub fn new(diff: &Diff, files: &[Window]) -> Self {
+        Self(files.iter().map(|file| AddedWords::new(diff, file.new.clone())).collect())
     }
 
     /// The one place, other than `taken`, that is clearly most like the span, if it is more alike than `to_beat`.
@@ -34,13 +30,14 @@ impl AddedWords {
             whole_lines(text, &(boundary(text, start.saturating_sub(by))..boundary(text, end + by)))
         };
         let surroundings = widened(diff.old, lines.start, lines.end, 120);
-        // A line that many blocks have is found by the lines that moved with it.
-        let in_company = self.likely_starts(diff.old, &surroundings, 0.5).into_iter();
-        let alone = self.likely_starts(diff.old, &lines, to_beat.max(0.5));
+        let starts = self.0.iter().flat_map(|words| {
+            // A line that many blocks have is found by the lines that moved with it.
+            let in_company = words.likely_starts(diff.old, &surroundings, 0.5).into_iter().take(2);
+            let alone = words.likely_starts(diff.old, &lines, to_beat.max(0.5));
+            in_company.map(|start| start + (lines.start - surroundings.start)).chain(alone)
+        });
         let mut found: Vec<Candidate> = Vec::new();
-        for start in
-            in_company.map(|start| start + (lines.start - surroundings.start)).take(2).chain(alone)
-        {
+        for start in starts {
             let middle = start + lines.len() / 2;
             if taken.contains(&middle) {
                 continue;
@@ -62,6 +59,19 @@ impl AddedWords {
         let once = |text: &[u8]| text.find_iter(&diff.old[lines.clone()]).take(2).count() == 1;
         (is_clear && (best.shared + best.context >= 20.0 || (once(diff.old) && once(diff.new))))
             .then_some(best)
+    }
+}
+
+impl AddedWords {
+    fn new(diff: &Diff, file: Span) -> Self {
+        let tokens = diff.added(file).flat_map(|added| spans(diff.new, added));
+        let words = tokens.filter(|span| {
+            diff.new[span.start] == b'_' || !diff.new[span.start].is_ascii_punctuation()
+        });
+        let mut words: Vec<_> =
+            words.map(|span| (key(&diff.new[span.clone()]), span.start as u32)).collect();
+        words.sort_unstable();
+        Self(words)
     }
 
     /// Up to three places where this share of the lines' rarer words stand together.
