@@ -221,3 +221,63 @@ test("lines at a file's edge are not added twice, nor to the wrong file", (t) =>
   refused(w.run("propose", "--no-wait", { input: "--- a/sub/f\n+++ b/sub/f\n@@ -1 +1,2 @@\n a\n+b\n" }), 2, /already has/);
   refused(w.run("undo", "--skip", "typo"), 2, /did not change typo/);
 });
+
+test("a patch from a subfolder changes the file that was meant, or names both", (t) => {
+  const w = world(t, { README: "a\n", "web/README": "a\n", "web/only": "a\n" });
+  w.git("init", "--quiet");
+  tree(w);
+  w.git("commit", "--quiet", "-m", "First");
+  const diff = (files, ...options) => {
+    for (const file of files) w.write(file, "b\n");
+    tree(w);
+    const patch = `${w.git("-C", "web", "diff", "--cached", ...options)}\n`;
+    w.git("reset", "--quiet", "--hard");
+    return patch;
+  };
+  const inWeb = (input) => w.run("propose", "--no-wait", { input, cwd: "web" });
+  const paths = (input) => {
+    assert.equal(inWeb(input).status, 0);
+    return w.json("pending").at(-1).hunks.map((hunk) => hunk.path);
+  };
+  refused(inWeb(diff(["web/README"], "--relative")), 2, /both README and web\/README/);
+  refused(inWeb(diff(["web/new"], "--relative")), 2, /both new and web\/new/);
+  refused(inWeb(change("README", 1, "a", "b")), 2, /both README and web\/README/);
+  assert.deepEqual(w.json("runs"), []);
+  assert.deepEqual(paths(diff(["web/README", "web/new", "web/only"], "--relative")), ["web/README", "web/new", "web/only"]);
+  assert.deepEqual(paths(diff(["web/README"])), ["web/README"]);
+  assert.deepEqual(paths(diff(["web/new"])), ["web/new"]);
+});
+
+test("a patch in a chat reply is applied whole and without the prose, or its bad line is named", (t) => {
+  const w = world(t, { f: "a\nb\n" });
+  const patch = "--- a/f\n+++ b/f\n@@ -1,2 +1,4 @@\n a\n b\n+c\n+d\n";
+  const forms = [`Here:\n\n${patch}\n- adds c\n- adds d\n`, `\`\`\`diff\n${patch}\`\`\`\n+ adds c\n`, patch.replaceAll("\n", "\r")];
+  for (const input of forms) {
+    w.ok("approve", propose(w, input));
+    assert.equal(w.read("f"), "a\nb\nc\nd\n");
+    w.ok("undo");
+  }
+  for (const [input, cause] of [
+    [`${patch}\n+ adds c\n`, /a list after the patch.*line 9 /],
+    [patch.replace("+c", "c"), /lost its `\+`.*line 6 /],
+    [patch.replace("+c", "  c"), /lost its `\+`.*line 6 /],
+    [`${patch}e\n+f\n`, /lost its `\+`.*line 8 /],
+    [patch.replace(" b\n", "\u00a0b\n"), /no-break space.*line 5 /],
+    [patch.replaceAll(/^/gm, "> "), /quoted.*line 3 /],
+  ]) {
+    refused(w.run("propose", "--no-wait", { input }), 2, cause);
+  }
+});
+
+test("settings that were pasted from a page name what came with them", (t) => {
+  const w = world(t, { "a.txt": "a\n" });
+  for (const [settings, cause] of [
+    ['```toml\n[allow]\npaths = ["*"]\n```\n', /countersign\.toml:1: .*Markdown fence/],
+    ['[allow]\npaths\u00a0= ["*"]\n', /countersign\.toml:2: .*no-break space/],
+    ["[allow]\npaths = [\u201c*\u201d]\n", /countersign\.toml:2: .*curly quote/],
+    ['[allow]\rpaths = ["*"]\r', /countersign\.toml:1: .*lone CR/],
+  ]) {
+    w.write("countersign.toml", settings);
+    refused(w.run("propose", "--no-wait", { input: change("a.txt", 1, "a", "b") }), 2, cause);
+  }
+});
