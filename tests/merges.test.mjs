@@ -29,7 +29,7 @@ const CASES = {
     "[c]/on = 0",
   ],
   "a section that was appended": ["dev:/  on: 0", "dev:/  on: 1", "dev:/  on: 0/prod:/  on: 0", "dev:/  on: 1/prod:/  on: 0"],
-  "sections that were swapped": ["[a]/on = 0/[b]/on = 0", "[a]/on = 0/[b]/on = 1", "[b]/on = 0/[a]/on = 0", "[b]/on = 1/[a]/on = 0"],
+  "a section that was swapped with its twin": ["[a]/on = 0/[b]/on = 0", "[a]/on = 0/[b]/on = 1", "[b]/on = 0/[a]/on = 0"],
   "a section that was renamed": ["[a]/x = 1/[b]/on = 0", "[a]/x = 1/[b]/on = 1", "[a]/x = 1/[c]/on = 0", "[a]/x = 1/[c]/on = 1"],
   "neighbouring lines": ["[a]/x = 1/y = 1", "[a]/x = 1/y = 2", "[a]/x = 3/y = 1/z = 4", "[a]/x = 3/y = 2/z = 4"],
 };

@@ -90,7 +90,7 @@ test("comments go neither to a twin that was there before, nor to a copy, nor to
 test("an editor shows the comments in the file that the code went to", async (t) => {
   const w = commented(t, { git: true });
   const e = await editor(w);
-  const covered = (file) => e.diagnostics(file).map((one) => e.slice(file, one.range).trim()).sort();
+  const covered = (file) => e.diagnostics(file).map(({ range }) => `${range.start.line}:${range.start.character}-${range.end.character}`).sort();
   await e.until(() => covered("shop.py").length === 3);
   // An agent writes the new file first, and takes the function out in a later step.
   w.write("lib/tax.py", TOTAL);
@@ -98,5 +98,5 @@ test("an editor shows the comments in the file that the code went to", async (t)
   await e.until(() => e.diagnostics("shop.py").every((one) => one.range.start.line > 0));
   w.write("shop.py", AFTER);
   await e.until(() => covered("lib/tax.py").length === 2 && covered("shop.py").length === 1);
-  assert.deepEqual(covered("lib/tax.py"), ["net = sum(item.price for item in order.items)", "total"]);
+  assert.deepEqual(covered("lib/tax.py"), ["0:4-9", "2:0-49"]);
 });

@@ -239,9 +239,12 @@ test("a patch from a subfolder changes the file that was meant, or names both", 
     assert.equal(inWeb(input).status, 0);
     return w.json("pending").at(-1).hunks.map((hunk) => hunk.path);
   };
-  refused(inWeb(diff(["web/README"], "--relative")), 2, /both README and web\/README/);
-  refused(inWeb(diff(["web/new"], "--relative")), 2, /both new and web\/new/);
-  refused(inWeb(change("README", 1, "a", "b")), 2, /both README and web\/README/);
+  refused(inWeb(diff(["web/README"], "--relative")), 2, /for README or for web\/README/);
+  refused(inWeb(diff(["web/new"], "--relative")), 2, /for new or for web\/new/);
+  const applied = diff(["web/README"], "--relative");
+  w.write("web/README", "b\n");
+  refused(inWeb(applied), 2, /for README or for web\/README/);
+  w.write("web/README", "a\n");
   assert.deepEqual(w.json("runs"), []);
   assert.deepEqual(paths(diff(["web/README", "web/new", "web/only"], "--relative")), ["web/README", "web/new", "web/only"]);
   assert.deepEqual(paths(diff(["web/README"])), ["web/README"]);

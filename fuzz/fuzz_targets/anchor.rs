@@ -15,12 +15,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let own = Change { old: old.as_bytes(), new: own.as_bytes() };
     let others = [Change { old: new.as_bytes(), new: other.as_bytes() }];
     assert!(Clues::new(own.old, &span).are_all_in(own.old));
-    for arrival in follow(own, std::slice::from_ref(&span), &others).into_iter().flatten() {
-        let (Placement::Exact(found) | Placement::Changed(found)) = arrival.placement else {
-            panic!("it arrived unanchored");
-        };
-        assert!(other.get(found).is_some());
-    }
+    assert!(follow(own, &span, &others).is_none_or(|arrival| other.get(arrival.span).is_some()));
 
     let bare = |text: &str| text.replace(['\r', '\n'], "");
     for new in [format!("{before}{new}{after}"), format!("{new}{after}{before}{quote}"), new] {

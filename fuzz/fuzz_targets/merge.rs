@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use countersign_fuzz::texts;
 use countersign_text::hunk;
 use countersign_text::lines::{Lines, without_bom};
-use countersign_text::merge::{Drift, Overlap, merge};
+use countersign_text::merge::{LineMap, Overlap, merge};
 
 /// A line end or a BOM can come and go at the edge of a line, so neither counts.
 fn distinct_lines(text: &[u8]) -> HashSet<String> {
@@ -21,9 +21,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     assert_eq!(hunk::apply(base, edited, hunks), edited);
 
     let [old, now] = [base, current].map(|text| Lines::new(without_bom(text)));
-    let drift = Drift::new(base, current);
+    let line_map = LineMap::new(base, current);
     for line in 0..old.count() {
-        if let Ok(place) = drift.place(line..line + 1) {
+        if let Ok(place) = line_map.place(line..line + 1) {
             assert_eq!(now.content(place.start), old.content(line));
         }
     }

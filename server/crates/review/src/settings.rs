@@ -272,8 +272,28 @@ fn read(path: &Path) -> Result<Option<(toml::Table, Hash)>> {
 pub fn parse_toml<T: serde::de::DeserializeOwned>(path: &Path, text: &[u8]) -> Result<T> {
     toml::from_slice(text).map_err(|error| {
         let lines = countersign_text::lines::Lines::new(text);
-        let line = error.span().map(|span| format!(":{}", lines.line_of(span.start) + 1));
-        Error::new(format!("{}{}: {}", path.display(), line.unwrap_or_default(), error.message()))
+        let line = error.span().map(|span| lines.line_of(span.start));
+        let cause = line.and_then(|line| pasted_mark(lines.content(line))).map_or_else(
+            || error.message().to_owned(),
+            |mark| format!("{}, in a line with {mark}", error.message()),
+        );
+        let line = line.map(|line| format!(":{}", line + 1)).unwrap_or_default();
+        Error::new(format!("{}{line}: {cause}", path.display()))
+    })
+}
+
+/// What a line has that comes with text copied from a page or a chat, and is easily overlooked.
+fn pasted_mark(line: &[u8]) -> Option<&'static str> {
+    let line = String::from_utf8_lossy(line);
+    if line.trim_start().starts_with("```") || line.starts_with("~~~") {
+        return Some("a Markdown fence");
+    }
+    line.chars().find_map(|letter| match letter {
+        '\u{a0}' | '\u{2007}' | '\u{202f}' => Some("a no-break space"),
+        '\u{200b}'..='\u{200d}' | '\u{2060}' => Some("a zero-width character"),
+        '“' | '”' | '‘' | '’' => Some("a curly quote"),
+        '\r' => Some("a lone CR as a line end"),
+        _ => None,
     })
 }
 

@@ -5,10 +5,10 @@
 //! `[file, start, end]` or `null`.
 
 use std::error::Error;
-use std::{io, slice};
+use std::io;
 
+use countersign_text::anchor::Mapper;
 use countersign_text::anchor::elsewhere::{Arrival, Change, Clues, follow};
-use countersign_text::anchor::{Mapper, Placement};
 
 type Input = (Vec<(String, String)>, Vec<(usize, usize)>);
 
@@ -23,19 +23,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         let places = spans.into_iter().map(|(start, end)| {
             let (span, clues) = (start..end, Clues::new(own.old, &(start..end)));
             // As in the product, a quick look picks the files that are compared.
-            let is_likely =
-                |file: &Change| !clues.are_all_in(own.new) && clues.count_in(file.new) > 0;
+            let is_likely = |file: &Change| !clues.are_all_in(own.new) && clues.point_to(file.new);
             let (numbers, likely): (Vec<_>, Vec<_>) =
                 (1..).zip(others.iter().copied()).filter(|(_, file)| is_likely(file)).unzip();
-            let (file, placement) = match follow(*own, slice::from_ref(&span), &likely).pop() {
-                Some(Some(Arrival { file, placement })) => (numbers[file], placement),
-                _ => (0, mapper.map(span)),
-            };
-            match placement {
-                Placement::Exact(span) | Placement::Changed(span) => {
-                    Some((file, span.start, span.end))
-                }
-                Placement::Unanchored => None,
+            match follow(*own, &span, &likely) {
+                Some(Arrival { file, span }) => Some((numbers[file], span.start, span.end)),
+                None => mapper.map(span).span().map(|span| (0, span.start, span.end)),
             }
         });
         println!("{}", serde_json::to_string(&places.collect::<Vec<_>>())?);

@@ -37,7 +37,8 @@ pub fn hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
 
 /// Each run of lines that differ, compared by `key`.
 pub fn changes(old: &[u8], new: &[u8], key: fn(&[u8]) -> &[u8]) -> Vec<Hunk> {
-    let [old, new] = numbered([old, new], key);
+    let (skipped, middles) = without_common_ends(old, new);
+    let [old, new] = numbered(middles, key);
     let same = capture_diff_slices(Algorithm::Patience, &old, &new).into_iter().filter_map(|op| {
         let DiffOp::Equal { old_index, new_index, len } = op else { return None };
         Some((old_index, new_index, len))
@@ -45,11 +46,28 @@ pub fn changes(old: &[u8], new: &[u8], key: fn(&[u8]) -> &[u8]) -> Vec<Hunk> {
     let (mut changes, mut from) = (Vec::new(), (0, 0));
     for (old, new, len) in same.chain([(old.len(), new.len(), 0)]) {
         if (old, new) != from {
-            changes.push(Hunk { old: from.0..old, new: from.1..new });
+            changes.push(Hunk {
+                old: skipped + from.0..skipped + old,
+                new: skipped + from.1..skipped + new,
+            });
         }
         from = (old + len, new + len);
     }
     changes
+}
+
+/// The texts without the first and last lines that they share, and how many first ones that is.
+/// Some of the last ones stay, so that the diff can still slide a change down over them.
+fn without_common_ends<'a>(old: &'a [u8], new: &'a [u8]) -> (usize, [&'a [u8]; 2]) {
+    const KEPT: usize = 32;
+    let [old_lines, new_lines] = [old, new].map(<[u8]>::lines_with_terminator);
+    let first = old_lines.zip(new_lines).take_while(|(old, new)| old == new);
+    let (count, start) = first.fold((0, 0), |sum, (line, _)| (sum.0 + 1, sum.1 + line.len()));
+    let [old_lines, new_lines] = [old, new].map(|text| text[start..].lines_with_terminator().rev());
+    let last = old_lines.zip(new_lines).take_while(|(old, new)| old == new);
+    let lengths: Vec<_> = last.map(|(line, _)| line.len()).collect();
+    let end: usize = lengths.iter().rev().skip(KEPT).sum();
+    (count, [old, new].map(|text| &text[start..text.len() - end]))
 }
 
 /// Each line as a number, counted from 0, that it shares with the lines of the same `key`.
@@ -110,10 +128,16 @@ impl Hunk {
         let crlf = |text: &Lines, lines: &Span| text.slice(lines.clone()).contains_str("\r\n");
         let ends_differ = crlf(old, &self.old) != crlf(new, &self.new)
             && !(self.old.is_empty() || self.new.is_empty());
-        let (removed, added) = (self.old.clone(), self.new.clone());
-        for (sign, text, lines) in
-            [(' ', old, before), ('-', old, removed), ('+', new, added), (' ', old, after)]
+        let (mut parts, mut done) = (Vec::new(), before.start);
+        for change in changes(old.slice(self.old.clone()), new.slice(self.new.clone()), |line| line)
         {
+            let removed = self.old.start + change.old.start..self.old.start + change.old.end;
+            let added = self.new.start + change.new.start..self.new.start + change.new.end;
+            parts.push((' ', old, done..removed.start));
+            done = removed.end;
+            parts.extend([('-', old, removed), ('+', new, added)]);
+        }
+        for (sign, text, lines) in parts.into_iter().chain([(' ', old, done..after.end)]) {
             for line in text.slice(lines).lines_with_terminator() {
                 out.push(sign);
                 out.push_str(&visible(&without_bom(without_line_end(line)).to_str_lossy()));
@@ -161,6 +185,18 @@ mod tests {
     fn a_brace_joins_changes_and_code_parts_them() {
         assert_eq!(hunks(b"a\n}\nb\n", b"A\n}\nB\n").len(), 1);
         assert_eq!(hunks(b"a\nx\nb\n", b"A\nx\nB\n").len(), 2);
+    }
+
+    #[test]
+    fn a_line_that_stays_inside_a_hunk_is_context() {
+        assert_eq!(diff(b"a\n}\nb\n", b"A\n}\nB\n"), "@@ -1,3 +1,3 @@\n-a\n+A\n }\n-b\n+B\n");
+    }
+
+    #[test]
+    fn shared_first_and_last_lines_keep_their_numbers() {
+        let text = |middle: &str| format!("{0}{middle}{0}", "x\n".repeat(100));
+        let found = changes(text("a\n").as_bytes(), text("b\nc\n").as_bytes(), |line| line);
+        assert_eq!(found, [Hunk { old: 100..101, new: 100..102 }]);
     }
 
     #[test]

@@ -2,6 +2,7 @@
 //! differs by platform belongs here. It knows nothing of the store or of what is kept in it.
 
 mod developer;
+pub mod baseline;
 mod error;
 pub mod files;
 pub mod git;

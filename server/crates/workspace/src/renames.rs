@@ -1,4 +1,4 @@
-//! Finds a file again by its content, after something has moved it.
+//! Finds a file again by its content, after something has moved it or a part of it.
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
@@ -10,6 +10,7 @@ use countersign_text::hunk::likeness;
 use crate::Workspace;
 use crate::files::saved_text;
 use crate::scan::listing::Stamp;
+use crate::secrets::is_secret;
 
 /// Two texts that are at least this alike are one file at two times.
 pub const ALIKE: f64 = 0.5;
@@ -31,6 +32,21 @@ struct Candidate {
 impl<'a> Renames<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
         Self { workspace, candidates: OnceCell::new() }
+    }
+
+    /// The newest files that have changed since this time, in milliseconds, with their texts.
+    pub fn changed_since(&self, time: u64) -> impl Iterator<Item = (&Path, &[u8])> {
+        const MOST: usize = 1000;
+        // A file system's clock can lag.
+        let is_newer = |file: &&Candidate| (file.stamp.changed / 1_000_000) as u64 + 2000 >= time;
+        let candidates = self.candidates.get_or_init(|| list(self.workspace));
+        let mut changed = Vec::from_iter(candidates.iter().filter(is_newer));
+        changed.sort_by_key(|file| Reverse(file.stamp.changed));
+        let searchable =
+            changed.into_iter().filter(|file| is_searchable(&file.path, file.stamp.size));
+        searchable.take(MOST).filter_map(|file| {
+            Some((&*file.path, file.text.get_or_init(|| saved_text(&file.path)).as_deref()?))
+        })
     }
 
     /// The one file that is most like the lost file's `text`, among those that have its `inode` or
@@ -59,6 +75,16 @@ impl<'a> Renames<'a> {
             _ => alike.first().map(|(_, path)| (*path).clone()),
         }
     }
+}
+
+/// The text of a file that code may have been moved to.
+pub(crate) fn searchable_text(path: &Path) -> Option<Vec<u8>> {
+    let metadata = path.symlink_metadata().ok().filter(std::fs::Metadata::is_file)?;
+    is_searchable(path, metadata.len()).then(|| saved_text(path))?
+}
+
+fn is_searchable(path: &Path, size: u64) -> bool {
+    size <= 1 << 20 && !is_secret(path)
 }
 
 /// How alike `text` and the file at `path` are, from 0 to 1.

@@ -14,7 +14,7 @@ use countersign_review::reviews::Review;
 use countersign_review::runs::{Run, Status};
 use countersign_review::{Peer, RunId};
 use countersign_text::lines::{Lines, without_bom};
-use countersign_text::merge::Drift;
+use countersign_text::merge::LineMap;
 use countersign_text::{Span, hunk};
 use countersign_workspace::files::saved_text;
 use countersign_workspace::{Error, Hash, Result};
@@ -282,9 +282,9 @@ impl<'a> ViewBuilder<'a> {
 
 /// Finds lines of `base` in `text`, and says whether they have changed.
 fn line_finder<'a>(base: &[u8], text: &'a [u8]) -> impl Fn(Span) -> (Place, bool) + 'a {
-    let drift = Drift::new(without_bom(base), text);
+    let line_map = LineMap::new(without_bom(base), text);
     let lines = Lines::new(text);
-    move |wanted| match drift.place(wanted) {
+    move |wanted| match line_map.place(wanted) {
         Ok(found) => (Place::At(lines.span(found)), false),
         Err(change) => (Place::At(lines.span(change.new.clone())), true),
     }

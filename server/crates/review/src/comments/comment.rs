@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use countersign_text::Span;
+use countersign_workspace::baseline::Baseline;
 use countersign_workspace::platform::file_id;
 use countersign_workspace::{Error, Hash, Result, Workspace};
 use serde::{Deserialize, Serialize};
@@ -90,6 +91,8 @@ pub(super) struct Range {
     pub latest: Place,
     /// The content in which it was last looked for in vain.
     pub missing_from: Option<Hash>,
+    /// The other files when it was put there. Without it, it follows no text out of its file.
+    pub baseline: Option<Baseline>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,13 +110,15 @@ pub(super) struct Seen {
     pub time: u64,
 }
 
-/// Where a comment was before its file was taken to have become another. A branch switch can
-/// bring that file back.
+/// Where a comment was before it went to another file. An undo or a branch switch can bring it back.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Former {
     pub path: PathBuf,
     pub seen: Seen,
     pub range: Option<Range>,
+    /// Only the comment's text left this file. Otherwise the whole file was gone.
+    #[serde(default)]
+    pub lost_text: bool,
 }
 
 impl Comment {
@@ -194,6 +199,11 @@ impl Author {
 }
 
 impl Range {
+    pub fn new(quote: String, content: &Hash, span: Span, baseline: Option<Baseline>) -> Self {
+        let first = Place { content: content.clone(), span };
+        Self { quote, latest: first.clone(), first, missing_from: None, baseline }
+    }
+
     pub fn quotes(&self, text: &[u8]) -> bool {
         text.to_str_lossy().lines().eq(self.quote.lines())
     }

@@ -1,20 +1,27 @@
-//! Finds a commented file again by its content, where its path is no help.
+//! Finds a comment's file again by content, once that file or the comment's text has moved.
 
 use std::path::Path;
 
 use countersign_workspace::paths::real_path;
+use countersign_workspace::renames::{ALIKE, Renames, likeness_to};
 use countersign_workspace::{Result, Workspace};
 
 use super::comment::{Comment, Former};
+use super::departure::Source;
+use super::place::by_file;
 use super::threads::Comments;
 use crate::editors::Editors;
-use countersign_workspace::renames::{ALIKE, Renames, likeness_to};
+
+/// A comment in another file than the store says, and that file's text if the store lacks it.
+type Moved = (Comment, Option<Vec<u8>>);
 
 impl Comments<'_> {
-    /// Keys the comments of each file that is gone by the file in `workspace` that it has become.
+    /// Keys each comment by the file in `workspace` that its own has become, or that its text went to.
     pub fn follow_files(&self, workspace: &Workspace) -> Result<()> {
-        for Comment { id, generation, path, seen, range, former, .. } in self.moved(workspace)? {
+        for (moved, text) in self.followed(workspace)?.1 {
+            let Comment { id, generation, path, seen, range, former, .. } = moved;
             self.store.write(|| {
+                text.map(|text| self.store.keep(&text)).transpose()?;
                 match self.store.find::<Comment>(id)?.filter(|now| now.generation == generation) {
                     Some(now) => self.store.put(&Comment { path, seen, range, former, ..now }),
                     None => Ok(()),
@@ -24,13 +31,36 @@ impl Comments<'_> {
         Ok(())
     }
 
-    /// The comments whose file has moved or come back, as [`Self::follow_files`] would store them.
-    pub(super) fn moved(&self, workspace: &Workspace) -> Result<Vec<Comment>> {
+    /// The workspace's unresolved comments: those that are in the file they were in, and the others.
+    pub(super) fn followed(&self, workspace: &Workspace) -> Result<(Vec<Comment>, Vec<Moved>)> {
+        let renames = Renames::new(workspace);
+        let renamed = self.renamed(workspace, &renames)?;
+        let renamed_ids = Vec::from_iter(renamed.iter().map(|comment| comment.id));
+        let mut all = self.open(&workspace.root)?;
+        all.retain(|comment| !renamed_ids.contains(&comment.id));
+        all.extend(renamed);
+        let (mut stayed, mut moved) = (Vec::new(), Vec::new());
+        for (path, comments) in by_file(all) {
+            let path = path.as_deref().filter(|path| workspace.contains(path));
+            let source = path.map(|path| Source::read(self.store, workspace, path));
+            for comment in comments {
+                let departed = source.as_ref().map(|source| source.departed(&comment, &renames));
+                match departed.transpose()?.flatten() {
+                    Some((comment, text)) => moved.push((comment, Some(text))),
+                    None if renamed_ids.contains(&comment.id) => moved.push((comment, None)),
+                    None => stayed.push(comment),
+                }
+            }
+        }
+        Ok((stayed, moved))
+    }
+
+    /// The comments whose file has moved or come back.
+    fn renamed(&self, workspace: &Workspace, renames: &Renames) -> Result<Vec<Comment>> {
         let mut moved = self.returned(workspace)?;
         let sql = "SELECT DISTINCT path, workspace FROM comments WHERE open = 1 AND path NOT NULL";
         let commented: Vec<(String, String)> = self.store.rows(sql, [], |row| row.try_into())?;
-        let (unsaved, renames) =
-            (Editors { store: self.store }.unsaved_paths()?, Renames::new(workspace));
+        let unsaved = Editors { store: self.store }.unsaved_paths()?;
         for (path, made_in) in &commented {
             let (path, made_in) = (Path::new(path), Path::new(made_in));
             let ours = workspace.contains(path) || workspace.root == made_in;
@@ -63,7 +93,12 @@ impl Comments<'_> {
             };
             for mut comment in comments.into_iter().filter(|_| found.is_some()) {
                 let Some(seen) = comment.seen.clone() else { continue };
-                let former = Former { path: path.to_owned(), seen, range: comment.range.clone() };
+                let former = Former {
+                    path: path.to_owned(),
+                    seen,
+                    range: comment.range.clone(),
+                    lost_text: false,
+                };
                 comment.former.get_or_insert(Box::new(former));
                 moved.push(Comment { path: found.clone(), ..comment });
             }
@@ -71,18 +106,28 @@ impl Comments<'_> {
         Ok(moved)
     }
 
-    /// The comments whose former file is there again and is the closer match, back on that file.
+    /// The comments whose former file is the closer match again, back on that file.
     fn returned(&self, workspace: &Workspace) -> Result<Vec<Comment>> {
         let mut returned = Vec::new();
         for mut comment in self.open_that(&workspace.root, "record ->> 'former' NOT NULL")? {
             let former =
                 comment.former.take().filter(|it| it.path.is_file() && !it.path.is_symlink());
-            let Some(Former { path, seen, range }) = former.map(|former| *former) else { continue };
-            let text = self.store.content(&seen.content)?;
-            let back = likeness_to(&text, &path);
-            if back >= ALIKE
-                && comment.path.as_ref().is_none_or(|now| back > likeness_to(&text, now))
-            {
+            let Some(Former { path, seen, range, lost_text }) = former.map(|former| *former) else {
+                continue;
+            };
+            let Some(now) = &comment.path else { continue };
+            let is_back = match range.as_ref().zip(comment.range.as_ref()).filter(|_| lost_text) {
+                Some((there, here)) => {
+                    let source = |path| Source::read(self.store, workspace, path);
+                    !source(now).has_lines_of(here)? && source(&path).has_lines_of(there)?
+                }
+                None => {
+                    let text = self.store.content(&seen.content)?;
+                    let back = likeness_to(&text, &path);
+                    back >= ALIKE && back > likeness_to(&text, now)
+                }
+            };
+            if is_back {
                 returned.push(Comment { path: Some(path), seen: Some(seen), range, ..comment });
             }
         }

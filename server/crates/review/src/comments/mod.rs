@@ -1,6 +1,7 @@
 //! Comments: their threads, where each is today, and how they reach an agent.
 
 mod comment;
+mod departure;
 mod document;
 mod feedback;
 mod follow;

@@ -50,13 +50,18 @@ impl Comments<'_> {
 
     /// The workspace's unresolved comments where they are on disk, in the order of files and lines.
     pub fn placed(&self, workspace: &Workspace) -> Result<Vec<Placed>> {
-        let mut comments = self.open(&workspace.root)?;
-        for moved in self.moved(workspace)? {
-            comments.retain(|comment| comment.id != moved.id);
-            comments.push(moved);
+        let (mut comments, moved) = self.followed(workspace)?;
+        let mut placed = Vec::new();
+        for (comment, text) in moved {
+            match text {
+                // The store lacks this text, so it could not be compared with a later one.
+                Some(text) => placed.extend(self.place_in(vec![comment], Some(&text))?),
+                None => comments.push(comment),
+            }
         }
-        comments.sort_by_key(|comment| comment.id);
-        place_all(comments, |comments, text| self.place_in(comments, text))
+        placed.extend(place_all(comments, |comments, text| self.place_in(comments, text))?);
+        placed.sort_by_cached_key(|it| (it.comment.path.clone(), it.start, it.comment.id));
+        Ok(placed)
     }
 
     /// Like [`Self::placed`], and stores where each was found, as the start of its next search.
@@ -215,7 +220,7 @@ impl Comments<'_> {
     }
 }
 
-fn by_file(comments: Vec<Comment>) -> ByFile {
+pub(super) fn by_file(comments: Vec<Comment>) -> ByFile {
     let mut files = ByFile::new();
     for comment in comments {
         files.entry(comment.path.clone()).or_default().push(comment);

@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
+use countersign_workspace::baseline::Baseline;
 use countersign_workspace::{Error, Hash, Result, Workspace, fail, files};
 
-use super::comment::{Author, Comment, CommentKind, CommentState, Place, Range, Reply, Seen};
+use super::comment::{Author, Comment, CommentKind, CommentState, Range, Reply, Seen};
+use super::departure::baseline;
 use super::target::Target;
 use crate::store::{Store, within};
 use crate::{CommentId, RunId};
@@ -40,6 +42,8 @@ impl Comments<'_> {
         }
         check_text(&body, edits)?;
         check_text(replacement.as_deref().unwrap_or(""), true)?;
+        let baseline =
+            target.as_ref().and_then(|it| baseline(workspace, self.store.home.now(), it));
         self.store.insert(|id| {
             let mut comment = Comment {
                 id,
@@ -65,7 +69,7 @@ impl Comments<'_> {
                 seen: None,
                 former: None,
             };
-            target.map_or(Ok(()), |target| self.put_on(&mut comment, &target))?;
+            target.map_or(Ok(()), |target| self.put_on(&mut comment, &target, baseline))?;
             Ok(comment)
         })
     }
@@ -205,7 +209,8 @@ impl Comments<'_> {
 
     /// Puts a comment on other text, by hand. It keeps its quote.
     pub fn place(&self, id: CommentId, target: &Target) -> Result<Comment> {
-        self.change(id, None, |comment| self.put_on(comment, target))
+        let baseline = baseline(&self.get(id)?.workspace, self.store.home.now(), target);
+        self.change(id, None, |comment| self.put_on(comment, target, baseline))
     }
 
     /// Keys the comments of a renamed file, or of all in a renamed folder, by the new path.
@@ -255,15 +260,19 @@ impl Comments<'_> {
         Ok(Hash::of(records.concat().as_bytes()))
     }
 
-    fn put_on(&self, comment: &mut Comment, target: &Target) -> Result<()> {
+    fn put_on(
+        &self,
+        comment: &mut Comment,
+        target: &Target,
+        baseline: Option<Baseline>,
+    ) -> Result<()> {
         files::check_size(target.path.display(), target.text.len(), files::FILE_LIMIT)?;
         let content = self.store.keep(&target.text)?;
         let quote = comment.range.take().map(|range| range.quote);
         comment.range = target.span.clone().map(|span| {
             let quote =
                 quote.unwrap_or_else(|| target.text[span.clone()].to_str_lossy().into_owned());
-            let first = Place { content: content.clone(), span };
-            Range { quote, latest: first.clone(), first, missing_from: None }
+            Range::new(quote, &content, span, baseline)
         });
         comment.seen = Some(Seen::new(&target.path, content, self.store.home.now()));
         (comment.path, comment.former, comment.old_side) = (Some(target.path.clone()), None, false);

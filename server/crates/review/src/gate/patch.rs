@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use countersign_text::patch::{self, FilePatch};
 use countersign_workspace::files::{self, File};
+use countersign_workspace::renames::{ALIKE, likeness_to};
 use countersign_workspace::{Error, Home, Result, Workspace, count, fail};
 
 use super::decide::Gate;
@@ -46,7 +47,8 @@ impl Gate<'_> {
     }
 
     /// What a patch would change. Git writes paths from the workspace's root, and other tools from
-    /// the current `folder`; the other one is tried if the patch does not fit.
+    /// the current `folder`; the other one is tried if the patch does not fit. `git diff --relative`
+    /// leaves no mark, so a patch that may mean either is refused.
     pub fn patched(
         &self,
         workspace: &Workspace,
@@ -60,9 +62,35 @@ impl Gate<'_> {
                 .apply(&patches)
         };
         let is_git = input.contains_str("diff --git ");
-        let [first, second] =
-            if is_git { [&workspace.root, folder] } else { [folder, &workspace.root] };
-        from(first).or_else(|error| from(second).map_err(|_| error))
+        let root = &*workspace.root;
+        let [first, second] = if is_git { [root, folder] } else { [folder, root] };
+        let (changes, base, other) = match from(first) {
+            Ok(changes) if first == second || !is_git => return Ok(changes),
+            Ok(changes) => (changes, first, second),
+            Err(error) => (from(second).map_err(|_| error)?, second, first),
+        };
+        // `web/new`, proposed in `web`, does not mean `web/web/new`.
+        let is_new_here =
+            |it: &FileChange| it.before.is_none() && base == root && it.path.starts_with(folder);
+        let fits_both = from(other).is_ok() && !changes.iter().all(is_new_here);
+        let namesakes = changes.iter().filter_map(|change| {
+            let path = other.join(change.path.strip_prefix(base).ok()?);
+            // The file that was meant may have the change already, or a later one.
+            let mut versions = change.before.iter().chain(&change.after);
+            let is_alike = versions.any(|it| likeness_to(&it.content, &path) >= ALIKE);
+            Some((&change.path, path, is_alike))
+        });
+        let namesakes: Vec<_> = namesakes.collect();
+        match namesakes.first() {
+            Some((one, another, _)) if fits_both || namesakes.iter().all(|it| it.2) => {
+                let [one, another] = [one, another].map(|path| workspace.name(path));
+                let cause = format!("the patch may be meant for {one} or for {another}");
+                Err(Error::new(cause).hint(
+                    "propose it in the workspace's root, with paths from there, as `git diff` writes them without `--relative`",
+                ))
+            }
+            _ => Ok(changes),
+        }
     }
 }
 

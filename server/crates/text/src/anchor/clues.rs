@@ -33,7 +33,12 @@ impl<'a> Clues<'a> {
         Self { own: &text[own], longest }
     }
 
-    /// How many of the lines `text` has. Without any, the span cannot have moved there.
+    /// Whether `text` is worth comparing with the span's own file.
+    pub fn point_to(&self, text: &[u8]) -> bool {
+        self.count_in(text) > 1 || self.has_twin_in(text)
+    }
+
+    /// How many of the lines `text` has.
     pub fn count_in(&self, text: &[u8]) -> usize {
         self.longest.iter().filter(|line| text.contains_str(line)).count()
     }

@@ -5,9 +5,9 @@ use bstr::ByteSlice;
 
 use super::candidate::Candidate;
 pub use super::clues::Clues;
-use super::diff::{Diff, trimmed, whole_lines, worded_neighbour};
+use super::diff::{Diff, boundary, trimmed, whole_lines, worded_neighbour};
 use super::stretches::Stretches;
-use super::{Direction, Mapper, Placement};
+use super::{Direction, Mapper};
 use crate::Span;
 
 /// A file before and after. One that did not exist, or no longer does, is empty.
@@ -22,15 +22,14 @@ pub struct Change<'a> {
 pub struct Arrival {
     /// The index of one of the other files.
     pub file: usize,
-    /// In that file's new text. It is never unanchored.
-    pub placement: Placement,
+    /// In that file's new text.
+    pub span: Span,
 }
 
-/// For each span of the `own` file's old text, where it is in one of the `others`, if it left for one.
-pub fn follow(own: Change, spans: &[Span], others: &[Change]) -> Vec<Option<Arrival>> {
-    if others.is_empty() {
-        return vec![None; spans.len()];
-    }
+/// Where a span of the `own` file's old text is in one of the `others`, if it left for one.
+pub fn follow(own: Change, span: &Span, others: &[Change]) -> Option<Arrival> {
+    own.old.get(span.clone()).filter(|_| !others.is_empty())?;
+    let core = Some(trimmed(own.old, span.clone())).filter(|core| !core.is_empty())?;
     let files = [&[own], others].concat();
     let old = bstr::join(SEPARATOR, files.iter().map(|file| file.old));
     let new = bstr::join(SEPARATOR, files.iter().map(|file| file.new));
@@ -38,18 +37,12 @@ pub fn follow(own: Change, spans: &[Span], others: &[Change]) -> Vec<Option<Arri
     let (diff, parts) = Diff::joined(&old, &new, diffs, SEPARATOR.len());
     let stretches = Stretches::new(&diff, &parts);
     let mapper = Mapper::along(Direction::new(diff, parts));
-    let arrival = |span: &Span| {
-        own.old.get(span.clone())?;
-        let core = Some(trimmed(own.old, span.clone())).filter(|core| !core.is_empty())?;
-        let found = mapper.completed(span, &core, destination(&mapper, &stretches, &core)?);
-        let parts = &mapper.forward.files;
-        let file = parts.iter().position(|part| part.new.contains(&found.start))?;
-        let part = &parts[file].new;
-        let found = found.start - part.start..found.end.min(part.end) - part.start;
-        let placement = Placement::of(&own.old[span.clone()], files[file].new, found);
-        Some(Arrival { file: file.checked_sub(1)?, placement })
-    };
-    spans.iter().map(arrival).collect()
+    let found = mapper.completed(span, &core, destination(&mapper, &stretches, &core)?);
+    let parts = &mapper.forward.files;
+    let file = parts.iter().position(|part| part.new.contains(&found.start))?;
+    let part = &parts[file].new;
+    let found = [found.start, found.end.min(part.end)].map(|at| boundary(&new, at) - part.start);
+    Some(Arrival { file: file.checked_sub(1)?, span: found[0]..found[1] })
 }
 
 /// Wider than any search for a line's neighbours, so that one file's lines are no evidence for another's.
@@ -110,12 +103,8 @@ mod tests {
         let changes: Vec<_> = changes.collect();
         let start = files[0][0].find(quote).unwrap();
         let span = start..start + quote.len();
-        let found = follow(changes[0], &[span], &changes[1..]).remove(0).map(|arrival| {
-            let (Placement::Exact(span) | Placement::Changed(span)) = arrival.placement else {
-                panic!("it is unanchored");
-            };
-            (arrival.file + 1, &files[arrival.file + 1][1][span])
-        });
+        let found = follow(changes[0], &span, &changes[1..])
+            .map(|Arrival { file, span }| (file + 1, &files[file + 1][1][span]));
         assert_eq!(found, expected);
     }
 

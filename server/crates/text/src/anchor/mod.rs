@@ -36,9 +36,11 @@ pub enum Placement {
 }
 
 impl Placement {
-    fn of(quote: &[u8], text: &[u8], span: Span) -> Self {
-        let span = boundary(text, span.start)..boundary(text, span.end);
-        if same_text(quote, &text[span.clone()]) { Self::Exact(span) } else { Self::Changed(span) }
+    pub fn span(self) -> Option<Span> {
+        match self {
+            Self::Exact(span) | Self::Changed(span) => Some(span),
+            Self::Unanchored => None,
+        }
     }
 }
 
@@ -71,7 +73,11 @@ impl<'a> Mapper<'a> {
         } else {
             self.place(&core).map(|placed| self.completed(&span, &core, placed))
         };
-        placed.map_or(Placement::Unanchored, |placed| Placement::of(quote, new, placed))
+        match placed.map(|placed| boundary(new, placed.start)..boundary(new, placed.end)) {
+            Some(placed) if same_text(quote, &new[placed.clone()]) => Placement::Exact(placed),
+            Some(placed) => Placement::Changed(placed),
+            None => Placement::Unanchored,
+        }
     }
 
     /// The place of the whole `span`, given that of its `core`, which is without outer white space.

@@ -81,8 +81,8 @@ impl Versions {
                 let heads_block = is_heading || old.end > pair[0] + 1 || new.end > pair[1] + 1;
                 self.counts(pair, old)[1] < old.twins
                     && self.counts(pair, new)[0] < new.twins
-                    && (!heads_block || self.keeps_body(pair, 1))
-            } else if old.is_nameless || old.twins > 1 || new.twins > 1 {
+                    && (!heads_block || old.name == new.name || self.keeps_body(pair, 1))
+            } else if old.is_nameless || old.is_blank || old.twins > 1 || new.twins > 1 {
                 self.is_same_twin(pair)
             } else {
                 true
@@ -132,12 +132,12 @@ impl Versions {
     }
 
     /// Whether a block whose name changed is still the same block, by its lines from the `first` on:
-    /// none changed and it has no new or lost copy, or more landmarks stayed than lines changed.
+    /// none changed and it has no new or lost copy, or over two landmarks stayed for each change.
     fn keeps_body(&self, pair: [usize; 2], first: usize) -> bool {
         let [old, new] = [0, 1].map(|side| self.0[side].tally(pair[side], first));
         // Lines that are unchanged, but in another block now, count as changed.
-        let changed = old.changed.max(new.changed) + old.worded.abs_diff(new.worded);
-        changed < old.landmarks.min(new.landmarks)
+        let changed = old.changed + new.changed + old.worded.abs_diff(new.worded);
+        2 * changed < old.landmarks.min(new.landmarks)
             || (changed == 0 && old.steady == new.steady && (old.steady > 0 || old.worded == 0))
     }
 

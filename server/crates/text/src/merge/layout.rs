@@ -106,6 +106,15 @@ pub fn form(line: &[u8]) -> &[u8] {
     if starts_with_word && !rest.iter().copied().any(is_letter) { rest } else { first.trim_end() }
 }
 
+/// `def total` of `def total(order):`. Any other line, such as `if (done) {`, stays whole.
+pub fn without_parameters(line: &[u8]) -> &[u8] {
+    let line = line.trim_ascii();
+    let name = line.find_byte(b'(').map(|end| &line[..end]);
+    let is_name =
+        |name: &&[u8]| name.contains(&b' ') && name.last().copied().is_some_and(is_letter);
+    name.filter(is_name).unwrap_or(line)
+}
+
 pub fn is_letter(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
 }

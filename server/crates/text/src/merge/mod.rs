@@ -1,8 +1,8 @@
 //! Carries an edit over to a text that has changed since the edit was made.
 
-mod drift;
 mod identity;
 mod layout;
+mod line_map;
 mod outline;
 mod slide;
 #[cfg(test)]
@@ -11,7 +11,7 @@ mod version;
 
 use bstr::ByteSlice;
 
-pub use self::drift::Drift;
+pub use self::line_map::LineMap;
 use crate::Span;
 use crate::hunk::changes;
 use crate::lines::{BOM, Lines, line_end, with_line_ends, without_bom, without_line_end};
@@ -50,19 +50,19 @@ fn merge_lines(
     current: &[u8],
     new_end: Option<&[u8]>,
 ) -> Result<Vec<u8>, Overlap> {
-    let drift = Drift::between(base, current);
+    let line_map = LineMap::between(base, current);
     let edits = changes(base, edited, |line| line);
     let [base, edited, current] = [base, edited, current].map(Lines::new);
 
     let (mut out, mut done) = (Vec::new(), 0);
     for (edit, leeway) in slide::settled(edits, &base, &edited) {
         let new = edited.slice(edit.new);
-        let place = match drift.place_within(edit.old.clone(), leeway) {
+        let place = match line_map.place_within(edit.old.clone(), leeway) {
             Ok(place) => place,
             Err(made)
                 if made.old == edit.old
                     && same(current.slice(made.new.clone()), new)
-                    && drift.is_in_place(made) =>
+                    && line_map.is_in_place(made) =>
             {
                 continue;
             }

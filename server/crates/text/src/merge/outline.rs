@@ -33,7 +33,8 @@ impl Outline {
             let kept = open.iter().rposition(holds).map_or(0, |last| last + 1);
             let outer = kept.checked_sub(1).map(|last| open[last].0);
             let sibling = open.get(kept).filter(|it| it.1 == depth).map(|it| it.0);
-            let ended = open.get(kept).map(|it| it.0).filter(|&it| it + 1 < blanks_from);
+            // Blank lines belong to the block that they end.
+            let ended = open.get(kept).filter(|it| heads_block(it, blanks_from)).map(|it| it.0);
             let follows_signature = line == b"{" && sibling.is_some_and(|it| it + 1 == at);
             let continued = sibling.filter(|_| closes(line) || follows_signature);
             headings[blanks_from..at].fill(continued.or(ended).or(outer));
@@ -48,7 +49,8 @@ impl Outline {
                 open.push((at, depth));
             }
         }
-        headings[blanks_from..].fill(open.first().map(|it| it.0).filter(|it| it + 1 < blanks_from));
+        headings[blanks_from..]
+            .fill(open.first().filter(|it| heads_block(it, blanks_from)).map(|it| it.0));
         let mut ends: Vec<usize> = (1..=count).collect();
         for at in (0..count).rev() {
             if let Some(heading) = headings[at] {
@@ -67,4 +69,9 @@ impl Outline {
         }
         Self { headings, ends }
     }
+}
+
+/// Whether an open line is a heading, given that its lines so far stop at `end`.
+fn heads_block(&(at, depth): &(usize, Depth), end: usize) -> bool {
+    depth <= Depth::Section || at + 1 < end
 }

@@ -12,7 +12,10 @@ const REACH: usize = 100;
 pub fn settled(changes: Vec<Hunk>, old: &Lines, new: &Lines) -> Vec<(Hunk, usize)> {
     let mut settled: Vec<(Hunk, usize)> = Vec::new();
     let mut changes = changes.into_iter().peekable();
+    // How much further down the last change could have gone.
+    let mut slack = 0;
     while let Some(change) = changes.next() {
+        let reach_of_last = std::mem::take(&mut slack);
         let (text, lines) = match (change.old.is_empty(), change.new.is_empty()) {
             (true, _) => (new, change.new.clone()),
             (_, true) => (old, change.old.clone()),
@@ -35,7 +38,9 @@ pub fn settled(changes: Vec<Hunk>, old: &Lines, new: &Lines) -> Vec<(Hunk, usize
         let last = (first..=up + down).rev().min_by_key(cost).unwrap_or(up);
         // A join must not cut deeper into a block than the best place does.
         let can_join = |step: usize| cost(&step).0.0 == cost(&last).0.0;
-        if let Some((before, leeway)) = settled.last_mut().filter(|_| up == above && can_join(0)) {
+        if let Some((before, leeway)) =
+            settled.last_mut().filter(|_| up + reach_of_last >= above && can_join(0))
+        {
             (before.old.end, before.new.end) = (change.old.end - up, change.new.end - up);
             *leeway = 0;
         } else if let Some(next) =
@@ -46,6 +51,7 @@ pub fn settled(changes: Vec<Hunk>, old: &Lines, new: &Lines) -> Vec<(Hunk, usize
             let [old, new] =
                 [change.old, change.new].map(|it| it.start - up + last..it.end - up + last);
             settled.push((Hunk { old, new }, last - first));
+            slack = if can_join(up + down) { up + down - last } else { 0 };
         }
     }
     settled

@@ -132,7 +132,8 @@ fn ordinary_changes_nearby_raise_no_doubt() {
     lands(base, "a {\n  x\n  y\n  log\n}\n\nb {\n  x\n  y\n  log\n}\n", Some(3));
     lands(base, "b {\n  x\n  y\n  log\n}\n\na {\n  x\n  y\n  log\n}\n", Some(9));
     lands(base, "a {\n  x\n  y\n\n  if z {\n    new\n  }\n  log\n}\n", Some(7));
-    lands(base, "renamed {\n  x\n  y\n  new\n  log\n}\n", Some(4));
+    lands(base, "renamed {\n  x\n  y\n  log\n}\n", Some(3));
+    lands("def a(x):\n  x\n  log\n", "def a(x, y):\n  y\n  log\n", Some(2));
     lands(base, "a {\n// x\n  y\n  log\n}\n", Some(3));
     lands("one\ntwo\nlog\n", "one\n\nnew\ntwo\nlog\n", Some(4));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::layout::{Layout, form, is_letter};
+use super::layout::{Layout, form, is_letter, without_parameters};
 use super::outline::Outline;
 use crate::Span;
 use crate::hunk::{Hunk, numbered};
@@ -23,6 +23,8 @@ pub struct Line {
     pub text: usize,
     /// Lines that begin alike have the same number.
     pub form: usize,
+    /// Signatures of the same function have the same number, whatever their parameters.
+    pub name: usize,
     /// How often the old and the new version have this text.
     pub counts: [usize; 2],
     /// How often its block has this text.
@@ -57,7 +59,7 @@ pub struct Tally {
 impl Version {
     pub fn both(texts: [&[u8]; 2], changes: &[Hunk]) -> [Self; 2] {
         let numbers = numbered(texts, <[u8]>::trim_ascii);
-        let forms = numbered(texts, form);
+        let [forms, names] = [form, without_parameters].map(|key| numbered(texts, key));
         let mut totals = vec![[0; 2]; numbers.iter().flatten().max().map_or(0, |last| last + 1)];
         for (side, numbers) in numbers.iter().enumerate() {
             numbers.iter().for_each(|&number| totals[number][side] += 1);
@@ -79,6 +81,7 @@ impl Version {
                 Line {
                     text: numbers[at],
                     form: forms[side][at],
+                    name: names[side][at],
                     counts: totals[numbers[at]],
                     twins: counts[&(headings[at], numbers[at])],
                     heading: headings[at],
@@ -145,7 +148,7 @@ fn tallies(lines: &[Line], changed: impl Iterator<Item = usize>) -> Vec<Tally> {
     let mut tallies = vec![sum];
     for (at, line) in lines.iter().enumerate() {
         if changed.next_if_eq(&at).is_some() {
-            sum.changed += usize::from(!line.is_blank);
+            sum.changed += 1;
         } else if line.has_word {
             sum.worded += 1;
             sum.steady += usize::from(line.counts[0] == line.counts[1]);

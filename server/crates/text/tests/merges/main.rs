@@ -27,15 +27,16 @@ fn no_more_clean_cases_are_refused_than_by_git() {
     assert!(!git.wrong.is_empty());
 }
 
-/// `SEEDS=FIRST..END` picks the histories, and `METHOD=git` the method.
+/// `SEEDS=FIRST..END` picks the histories, and `METHOD=git` the method. A single one is printed.
 #[test]
 #[ignore = "prints a row of the table in docs/undo.md"]
 fn table() {
     let seeds = std::env::var("SEEDS").unwrap();
     let (first, end) = seeds.split_once("..").unwrap();
+    let seeds: Range<u64> = first.parse().unwrap()..end.parse().unwrap();
     let method = if std::env::var("METHOD").is_ok_and(|name| name == "git") { git } else { ours };
     for (row, Counts { cases, wrong, indistinguishable, clean, refused }) in
-        count(first.parse().unwrap()..end.parse().unwrap(), method)
+        count(seeds.clone(), method)
     {
         let (wrong, seeds) = (wrong.len(), &wrong[..wrong.len().min(5)]);
         println!(
@@ -43,8 +44,8 @@ fn table() {
              {refused} of {clean} clean ones refused"
         );
     }
-    if first.parse::<u64>().unwrap() + 1 == end.parse().unwrap() {
-        let texts = History::new(first.parse().unwrap()).texts();
+    if seeds.end == seeds.start + 1 {
+        let texts = History::new(seeds.start).texts();
         let merged = method(texts.each_ref().map(String::as_str));
         println!("{}=====\n{}", texts.join("=====\n"), merged.unwrap_or_default());
     }

@@ -8,13 +8,13 @@ use crate::lines::{Lines, without_bom, without_line_end};
 
 /// How a text has changed since an edit was made to it, line ends aside.
 #[derive(Debug)]
-pub struct Drift {
+pub struct LineMap {
     changes: Vec<Hunk>,
     /// `None` if nothing has changed.
     versions: Option<Versions>,
 }
 
-impl Drift {
+impl LineMap {
     pub fn new(base: &[u8], current: &[u8]) -> Self {
         Self::between(without_bom(base), without_bom(current))
     }
