@@ -1,8 +1,8 @@
 //! The machine around Countersign: files, ignore rules, secrets, git and processes. All that
 //! differs by platform belongs here. It knows nothing of the store or of what is kept in it.
 
-mod developer;
 pub mod baseline;
+mod developer;
 mod error;
 pub mod files;
 pub mod git;

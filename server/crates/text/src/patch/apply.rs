@@ -4,15 +4,23 @@ use std::collections::HashMap;
 
 use bstr::ByteSlice;
 
+use super::error::{PatchError, Problem};
+use super::file::FilePatch;
 use super::hunk::{Hunk, Kind};
-use super::{FilePatch, PatchError, Problem};
 use crate::Span;
 use crate::lines::{
     BOM, Lines, is_binary, line_end, with_line_ends, without_bom, without_line_end,
 };
 use crate::visible::visible;
 
-pub fn apply(patch: &FilePatch, content: &[u8]) -> Result<Vec<u8>, PatchError> {
+impl FilePatch {
+    /// The new content, given that of the old path. A missing file, before or after, is empty.
+    pub fn apply(&self, content: &[u8]) -> Result<Vec<u8>, PatchError> {
+        apply(self, content).map_err(|error| self.named(error))
+    }
+}
+
+fn apply(patch: &FilePatch, content: &[u8]) -> Result<Vec<u8>, PatchError> {
     if patch.old_path.is_none() && !content.is_empty() {
         return Err(Problem::Exists.at(patch.line));
     }

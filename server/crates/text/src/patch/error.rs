@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use super::FilePatch;
 use crate::visible::one_line;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,12 +53,6 @@ impl Problem {
 impl From<Problem> for PatchError {
     fn from(problem: Problem) -> Self {
         Self { problem, line: None, path: None }
-    }
-}
-
-impl PatchError {
-    pub(super) fn in_file(self, file: &FilePatch) -> Self {
-        Self { path: file.new_path.clone().or_else(|| file.old_path.clone()), ..self }
     }
 }
 

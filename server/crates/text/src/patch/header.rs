@@ -2,9 +2,11 @@
 
 use bstr::ByteSlice;
 
+use super::error::{PatchError, Problem};
+use super::file::FilePatch;
+use super::hunk;
 use super::input::Cursor;
 use super::paths::{self, Name};
-use super::{FilePatch, PatchError, Problem, hunk};
 
 /// Reads one file's change, if one starts here.
 pub fn file(cursor: &mut Cursor) -> Result<Option<FilePatch>, PatchError> {
@@ -38,10 +40,10 @@ pub fn file(cursor: &mut Cursor) -> Result<Option<FilePatch>, PatchError> {
         line,
     };
     if let Some(problem) = header.refusal {
-        return Err(problem.at(line).in_file(&file));
+        return Err(file.named(problem.at(line)));
     }
     while cursor.sees(0, "@@") {
-        let hunk = hunk::read(cursor).map_err(|error| error.in_file(&file))?;
+        let hunk = hunk::read(cursor).map_err(|error| file.named(error))?;
         file.hunks.push(hunk);
     }
 
@@ -54,7 +56,7 @@ pub fn file(cursor: &mut Cursor) -> Result<Option<FilePatch>, PatchError> {
     let unfinished =
         (header.created || header.deleted) && !header.has_index && cursor.peek(1).is_none();
     if file.hunks.is_empty() && (header.promises_hunks || unfinished || !acts) {
-        return Err(Problem::NoChange.at(line).in_file(&file));
+        return Err(file.named(Problem::NoChange.at(line)));
     }
     if header.deleted {
         let new_path = file.new_path.take();

@@ -2,8 +2,9 @@
 
 use bstr::ByteSlice;
 
+use super::error::{PatchError, Problem};
 use super::input::Cursor;
-use super::{PatchError, Problem, prose};
+use super::prose;
 use crate::lines::is_binary;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bstr::ByteSlice;
 
-use super::{PatchError, Problem};
+use super::error::{PatchError, Problem};
 use crate::lines::{with_line_ends, without_bom, without_line_end};
 
 /// The patch without a BOM, colours, or CR or CRLF line ends of its own.

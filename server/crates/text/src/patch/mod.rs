@@ -2,6 +2,7 @@
 
 mod apply;
 mod error;
+mod file;
 mod header;
 mod hunk;
 mod input;
@@ -11,7 +12,7 @@ mod prose;
 mod tests;
 
 pub use error::{PatchError, Problem};
-use hunk::Hunk;
+pub use file::FilePatch;
 use input::Cursor;
 
 /// The changes in a patch, in the order in which they apply. In a series, a path can come again.
@@ -46,31 +47,6 @@ pub fn parse(input: &[u8]) -> Result<Vec<FilePatch>, PatchError> {
         Some(error) if !from_git => Err(error),
         _ if files.is_empty() => Err(Problem::NoDiff.into()),
         _ => Ok(files),
-    }
-}
-
-/// The change to one file. Its paths are as the patch gives them, and may lead anywhere.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct FilePatch {
-    /// `None` if the file is created.
-    pub old_path: Option<String>,
-    /// `None` if the file is deleted.
-    pub new_path: Option<String>,
-    /// The old path goes away. Paths that differ with neither this nor `copy`, as in
-    /// `diff -u a.orig a`, are two names for one file.
-    pub renamed: bool,
-    /// The old path stays as it is.
-    pub copy: bool,
-    /// `None` if the patch sets no mode.
-    pub executable: Option<bool>,
-    hunks: Vec<Hunk>,
-    line: usize,
-}
-
-impl FilePatch {
-    /// The new content, given that of the old path. A missing file, before or after, is empty.
-    pub fn apply(&self, content: &[u8]) -> Result<Vec<u8>, PatchError> {
-        apply::apply(self, content).map_err(|error| error.in_file(self))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::Problem;
+use super::error::Problem;
 use super::input::Cursor;
 
 /// The bullet of a Markdown list's item. It is also the sign of a removed or an added line.
