@@ -1,10 +1,13 @@
-//! The SQL of backing up, restoring, and pruning contents.
+//! The SQL of backing up, restoring, pruning and scrubbing.
 
 use std::path::Path;
 
-use countersign_workspace::Result;
+use countersign_workspace::{Context, Result};
+use rusqlite::params;
+use serde_json::Value;
 
 use super::database::{Store, failed, store_path};
+use super::masking::{FREE_TEXT, to_stored};
 use super::secret_contents::is_needed;
 
 /// The tables that a backup holds besides contents: those of records, and the plain ones. The
@@ -94,8 +97,26 @@ impl Store {
         let named = named.collect::<Vec<_>>().join(" UNION ");
         self.execute(
             &format!("DELETE FROM contents WHERE stored < ? AND hash NOT IN ({named}) AND NOT instr(?, hash)"),
-            rusqlite::params![cutoff as i64, spared],
+            params![cutoff as i64, spared],
         )?;
         self.rows("PRAGMA incremental_vacuum", [], |_| Ok(())).map(drop)
+    }
+
+    pub fn mask_all_records(&self) -> Result<()> {
+        for (table, _) in FREE_TEXT {
+            let pair = |row: &rusqlite::Row| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?));
+            let update = format!("UPDATE {table} SET record = ?2 WHERE id = ?1 AND record <> ?2");
+            for (id, record) in self.rows(&format!("SELECT id, record FROM {table}"), [], pair)? {
+                let record: Value = serde_json::from_str(&record).context("a record is damaged")?;
+                self.execute(&update, params![id, to_stored(table, &record)?])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the store anew, without the free pages in which deleted bytes were left.
+    pub fn compact(&self) -> Result<()> {
+        self.rows("VACUUM", [], |_| Ok(()))?;
+        self.empty_log()
     }
 }

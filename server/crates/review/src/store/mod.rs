@@ -6,7 +6,6 @@ mod contents;
 mod damage;
 mod database;
 mod masking;
-mod scrub;
 mod secret_contents;
 mod table;
 #[cfg(test)]
