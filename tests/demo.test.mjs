@@ -28,10 +28,15 @@ test("it opens Neovim with its own plugin, and leaving stops the run", async (t)
   w.addToPath(tool("nvim"));
   const terminal = startTerminal(w, ["countersign", "demo"]);
   await terminal.see("Demo, with scripted replies");
-  await terminal.see("● awaiting start");
-  terminal.type("]wgy");
-  await terminal.see("def total(items, discount=0):");
-  terminal.type("]wgy");
+  for (const [shown, keys] of [
+    [/y keep[^]*may weaken a test[^]*2 of 2 files left/, "x"],
+    [/"regular": 45[^]*1 of 2 files left/, "Y"],
+    ["● awaiting start", "]wgy"],
+    ["def total(items, discount=0):", "]wgy"],
+  ]) {
+    await terminal.read(shown);
+    terminal.type(keys);
+  }
   await terminal.until(() => invoice(w).includes("discount=0"));
   terminal.type(":qa\n");
   assert.equal(await terminal.ended(), 0);

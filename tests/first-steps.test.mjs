@@ -19,7 +19,7 @@ test("an agent is found, connected, tried, mended in place and disconnected", as
   assert.deepEqual(offered.choices.slice(0, 2).map(({ label }) => label), ["Codex", "Gemini CLI"]);
   assert.deepEqual([details(offered).gemini, details(offered)["claude-code"]], ["installed, not connected", "not found on this machine"]);
 
-  assert.match((await connect("gemini")).message, /set up in \.gemini\/settings\.json.*hook answers\. Left to do: Start Gemini/);
+  assert.match((await connect("gemini")).message, /hook answers\. Left to do: Start Gemini.* in \.gemini\/settings\.json/);
   assert.match((await connect("codex")).message, /not trusted\. Left to do: start Codex, and trust/);
   assert.equal(details(await connect()).gemini, "connected");
 

@@ -1,48 +1,13 @@
-// Helix stands for every editor with no plugin. Its settings are those of docs/helix.md.
+// Helix stands for every editor with no plugin.
 import assert from "node:assert/strict";
-import fs from "node:fs";
-import path from "node:path";
 import { test } from "node:test";
 import { complete, edit, mentions, plan, read, site } from "./support/builder.mjs";
+import { startHelix } from "./support/helix.mjs";
 import { held } from "./support/model.mjs";
-import { startTerminal } from "./support/tmux.mjs";
-import { repository, tool } from "./support/world.mjs";
+import { proposeTexts, writeTexts } from "./support/neovim.mjs";
+import { world } from "./support/world.mjs";
 
-const [, LANGUAGES] = fs.readFileSync(path.join(repository, "docs/helix.md"), "utf8").match(/```toml\n([^]*?)```/);
 const BEFORE = "// one\n// two\n// three\n// four\n// five\n// six\n// seven\n// eight\n// nine\n// ten\n";
-
-function startHelix(w, file) {
-  w.write(`${w.home}/.config/helix/languages.toml`, LANGUAGES);
-  const helix = startTerminal(w, [tool("helix"), file], { columns: 140 });
-
-  /** The highlighted entry of a menu, which the default theme draws on white. */
-  const selected = () => helix.screen({ colours: true }).match(/48;2;255;255;255m\s*(\w[^\p{Cc}]*)/u)?.[1];
-
-  /** Picks a code action. The menu cannot be filtered, so this steps through it. */
-  async function act(title) {
-    helix.type(" a");
-    const seen = [await helix.until(selected)];
-    while (!seen.at(-1).startsWith(title)) {
-      helix.press("Down");
-      seen.push(await helix.until(() => selected() !== seen.at(-1) && selected()));
-      assert.notEqual(seen.at(-1), seen[0], `no action starts with "${title}": ${seen}`);
-    }
-    helix.press("Enter");
-  }
-
-  /** Types in the file that an action has opened, and submits it. */
-  async function answer(title, text) {
-    await helix.see("Type here");
-    helix.type(`i${text}`);
-    await helix.see(text);
-    helix.press("Escape");
-    await helix.see(" NOR ");
-    await act(title);
-    await helix.gone("prompts/");
-  }
-
-  return Object.assign(helix, { act, answer });
-}
 
 test("comment, build, deny one hunk, approve another, watch and undo", async (t) => {
   const proposed = BEFORE.replace("two", "TWO").replace("nine", "NINE");
@@ -91,4 +56,97 @@ test("comment, build, deny one hunk, approve another, watch and undo", async (t)
   await helix.see("file modified by an external process");
   helix.type(":reload-all\n:quit-all\n");
   assert.equal(await helix.ended(), 0, "no buffer is left that cannot be reloaded");
+});
+
+test("a newcomer connects an agent, and chooses a model before any goal is asked for", async (t) => {
+  const lookup = ({ path }) => path === "/v1/models" && { body: { data: [{ id: "small" }, { id: "large" }] } };
+  const { w } = await site(t, { "a.rs": BEFORE, "../home/.gemini/installation_id": "1" }, [], { lookup });
+  w.write(`${w.countersignHome}/config.toml`, "");
+  Object.assign(w.env, { OPENAI_API_KEY: "", OLLAMA_HOST: "http://127.0.0.1:0" });
+  w.ok("comment", "add", "a.rs", "--at", "1", "-m", "Ready.");
+  const helix = startHelix(w, "a.rs");
+  await helix.see("Ready.");
+  await helix.act("Connect an agent…");
+  await helix.see("gemini (installed, not connected)");
+  await helix.act("Connect an agent: gemini");
+  await helix.see("Left to do: Start Gemini CLI");
+  assert.match(w.read(".gemini/settings.json"), /hook gemini/);
+
+  await helix.act("Start a build…");
+  await helix.see("openai:large (ready)");
+  await helix.act("Choose a model: openai:large");
+  await helix.see("The Builder now uses openai:large");
+  await helix.act("Start a build…");
+  await helix.see("Type here");
+});
+
+test("what an agent writes under an open file is read hunk by hunk, and blamed", async (t) => {
+  const w = world(t, { "a.rs": BEFORE, "b.rs": "// b\n" });
+  w.git("init");
+  w.ok("comment", "add", "a.rs", "--at", "5", "-m", "On five.");
+  const helix = startHelix(w, "a.rs");
+  await helix.see(/● +5 +\/\/ five/);
+  writeTexts(w, { "a.rs": `// top\n${BEFORE.replace("nine", "NINE")}`, "b.rs": "// B\n" });
+  await helix.see(/● +1 +\/\/ top[^]*● +6 +\/\/ five[^]*● +10 +\/\/ NINE/);
+  helix.type("gg");
+  await helix.act("Keep this hunk, and show the next");
+  await helix.see(/was: \/\/ nine[^]* 10:1/);
+  await helix.act("Keep this hunk, and show the next");
+  await helix.see(/was: \/\/ b[^]*b\.rs/);
+  await helix.act("Revert this hunk with a reason…");
+  await helix.answer("Revert this hunk with a reason", "Keep it small.");
+  await helix.see(/ 1 +\/\/ b/);
+  w.ok("unread", "--check");
+
+  helix.type(":open a.rs\n10G k");
+  await helix.see(/wrote this line .* in run r1 · read/);
+});
+
+test("a comment that is being typed stays on its line, and an agent's last word can be read and reopened", async (t) => {
+  const w = world(t, { "a.rs": BEFORE });
+  w.ok("comment", "add", "a.rs", "--at", "1", "-m", "Ready.");
+  const helix = startHelix(w, "a.rs");
+  await helix.see("Ready.");
+  helix.type("7G");
+  await helix.act("Add a comment…");
+  await helix.see("Type here");
+  writeTexts(w, { "a.rs": `// top\n${BEFORE}` });
+  await helix.answer("Add a comment", "On seven.");
+  await helix.see(/● +8 +\/\/ seven/);
+  assert.equal(w.json("comment", "list")[1].quote.trim(), "// seven");
+
+  w.ok("send");
+  for (const words of [["reply", "c2", "-m", "I will not change this."], ["resolve", "c2"]]) w.ok("comment", words, { env: { COUNTERSIGN_RUN: "r1" } });
+  helix.type("8G");
+  await helix.see("I will not change this.");
+  await helix.act("Dismiss the answer");
+  await helix.gone(/● +8 +\/\/ seven/);
+  await helix.act("Show the resolved comments");
+  await helix.see(/c2 on a\.rs/);
+  helix.type("/c2 on\n");
+  await helix.act("Reopen c2");
+  await helix.gone("c2 on a.rs");
+  helix.type(":open a.rs\n");
+  await helix.see(/● +8 +\/\/ seven/);
+});
+
+test("a conflict is settled in the file's own language, and an undo that conflicts does the rest", async (t) => {
+  const w = world(t, { "a.rs": "// size 1\n", "b.rs": "// b\n" });
+  proposeTexts(w, { "a.rs": "// size 2\n", "b.rs": "// B\n" });
+  w.write("a.rs", "// size 9\n");
+  const helix = startHelix(w, "a.rs");
+  await helix.see("this would conflict");
+  await helix.act("Approve a.rs after editing it…");
+  await helix.see(/<<<<<<<[^]*size 9[^]*size 2[^]*>>>>>>>/);
+  helix.type("%d");
+  await helix.answer("Approve this version", "// size 11");
+  await helix.see(/ 1 +\/\/ size 11/);
+  w.ok("approve", "p1");
+
+  w.write("b.rs", "// mine\n");
+  await helix.act("Undo run r1");
+  assert.doesNotMatch(await helix.see("prompts/"), /--skip/);
+  await helix.act("Undo");
+  await helix.see(/ 1 +\/\/ size 9/);
+  assert.equal(w.read("b.rs"), "// mine\n");
 });

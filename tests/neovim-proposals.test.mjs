@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
-import { proposeTexts, startNeovim } from "./support/neovim.mjs";
+import { numbered, proposeTexts, startNeovim } from "./support/neovim.mjs";
 import { world } from "./support/world.mjs";
-
-const numbered = (count) => Array.from({ length: count }, (_, at) => `line ${at + 1}\n`).join("");
 
 for (const version of ["nvim", "nvim-oldest"]) {
   test(`${version}: an edit joins unsaved typing, which is not saved`, async (t) => {
@@ -98,19 +96,20 @@ test("next, the quickfix list and the diff go through a proposal's files", async
     await nvim.until(() => nvim.place() === place);
   }
   nvim.command("Countersign approve --file");
-  await nvim.gone("· waiting");
+  await nvim.until(() => nvim.place() === "b.txt:3");
   assert.equal(w.read("a.txt"), changed);
 
   nvim.command("Countersign pending");
   await nvim.see(/b\.txt\|3\|.*\n.*b\.txt\|18\|/);
   nvim.command("cclose | Countersign diff");
-  await nvim.see(/b\.txt.*file 1 of 2/);
-  nvim.type("]w");
-  await nvim.see(/create c\.txt.*file 2 of 2.*\n.*created/);
+  await nvim.see(/b\.txt.*hunk 1 of 2[^]*2 files.*\n M +\+1 +-2 +b\.txt.*\n A +\+1 +c\.txt/);
+  nvim.type("]w]w");
+  await nvim.see(/create c\.txt.*\n.*created/);
   nvim.command("Countersign deny");
   await nvim.gone("created");
   await nvim.until(() => nvim.lua("#vim.fn.getqflist()") === 2);
-  nvim.type("]w:Countersign approve --all\n");
+  await nvim.see("third");
+  nvim.command("Countersign approve --all");
   await nvim.until(() => nvim.lua("#vim.fn.getqflist()") === 0);
   assert.deepEqual([w.read("b.txt"), w.exists("c.txt"), nvim.lua("vim.g.told")], [changed, false, id]);
 });
@@ -164,20 +163,6 @@ test("a proposal leaves the command-line window and its typing alone", async (t)
   await nvim.until(() => nvim.text("b.txt") === "b\n");
 });
 
-test("what a program has already written is kept or reverted hunk by hunk", async (t) => {
-  const w = world(t, { "a.txt": numbered(20) });
-  const nvim = await startNeovim(w, { files: ["a.txt"] });
-  w.ok("exec", "--", "sh", "-c", "sed 's/^line 3$/third/; s/^line 18$/late/' a.txt > b && mv b a.txt");
-  await nvim.see(/line 3.*\n\+ third.*\n.*keep or revert/);
-  nvim.type("3G:Countersign deny\n");
-  await nvim.gone("third");
-  await nvim.see(/^\+ late/m);
-  nvim.type("18G:Countersign approve\n");
-  await nvim.gone("keep or revert");
-  assert.equal(w.read("a.txt"), numbered(20).replace("line 18", "late"));
-  assert.equal(nvim.text(), w.read("a.txt"));
-});
-
 test("a review is reached from its notice, and its decision carries the comments", async (t) => {
   const w = world(t, { "plan.md": "# Plan\n\nDrop the table.\n" });
   const nvim = await startNeovim(w);
@@ -199,4 +184,44 @@ test("lines that are only put in are marked as such, without colours too", async
   const nvim = await startNeovim(w, { files: ["a.txt"] });
   proposeTexts(w, { "a.txt": "one\nbetween\ntwo\n" });
   await nvim.see(/^ {2}one *\n\+ between/m);
+});
+
+for (const [how, file, keyword] of [["a syntax file", "a.py", "return"], ["Tree-sitter", "a.lua", "return"]]) {
+  test(`proposed lines have the colours that ${how} gives the file, and line up with it`, async (t) => {
+    const [open, close] = file === "a.py" ? ['"""', '"""'] : ["--[[", "]]"];
+    const text = (number, word) => `${open}\n${word} in a note\n${close}\n\n\n\n\n\n\n\n\t${keyword} ${number}\n`;
+    const w = world(t, { [file]: text(1, "if") });
+    const nvim = await startNeovim(w, { files: [file], init: `vim.o.number = true vim.cmd.colorscheme("habamax")` });
+    proposeTexts(w, { [file]: text(2, "while") });
+    const column = (text) => nvim.screen().split("\n").find((row) => row.includes(text)).indexOf(text);
+    await nvim.until(() => column(`${keyword} 1`) === column(`${keyword} 2`));
+
+    /** The colour in which each occurrence of a word is drawn. */
+    const inks = (word) => nvim.screen({ colours: true }).split(word).slice(0, -1).map((_, index, parts) => parts.slice(0, index + 1).join("").match(/38;2;[\d;]+/g).at(-1));
+    const [[inFile, proposed], [inNote, proposedInNote]] = [inks(keyword), inks("note")];
+    assert.deepEqual([proposed, inks("while")[0], proposedInNote], [inFile, inNote, inNote]);
+    assert.notEqual(inFile, inNote);
+  });
+}
+
+test("the menu starts with what fits the cursor, and a decision moves on to the next hunk", async (t) => {
+  const w = world(t, { "a.txt": numbered(30), "b.txt": numbered(5) });
+  const nvim = await startNeovim(w, { files: ["a.txt"] });
+  const entries = async () => (await nvim.see("Type number")).match(/(?<=^\d+: ).*/gm);
+  nvim.command("Countersign");
+  assert.deepEqual(await entries(), ["Add a comment…", "Build, repair or ask…", "Connect an agent…", "More…"]);
+  nvim.type("4\n");
+  await nvim.choose("Suggest deleting this");
+  await nvim.see("Unsent draft");
+
+  const changed = numbered(30).replace("line 3\n", "three\nmore\nlines\n").replace("line 20\n", "twenty\n");
+  proposeTexts(w, { "a.txt": changed, "b.txt": numbered(4) });
+  await nvim.see("+ three");
+  nvim.type("3G:Countersign\n");
+  assert.deepEqual((await entries()).map((entry) => entry.split(" ")[0]), ["Approve", "Deny", "Approve", "Deny", "Add", "Send", "More…"]);
+  await nvim.choose("Approve hunk 1:");
+  await nvim.until(() => nvim.place() === "a.txt:22" && nvim.text().includes("three"));
+  nvim.command("Countersign! deny");
+  await nvim.answer("Deny with a reason", "No.");
+  await nvim.until(() => nvim.place() === "b.txt:5");
 });

@@ -1,26 +1,25 @@
-// Makes docs/images/neovim.png, from a real build of the demo's project: tests/run tests/neovim-screenshot.mjs
+// Makes docs/images/neovim.png, from the demo's project: tests/run tests/neovim-screenshot.mjs
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { site } from "./support/builder.mjs";
 import { startNeovim } from "./support/neovim.mjs";
 import { startCamera } from "./support/screenshot.mjs";
-import { repository } from "./support/world.mjs";
+import { repository, world } from "./support/world.mjs";
 
-const demo = (file) => fs.readFileSync(path.join(repository, "fixtures/demo", file), "utf8");
+const demo = path.join(repository, "fixtures/demo");
 
 test("a picture of Neovim", async (t) => {
-  const { w } = await site(t, { "invoice.py": demo("project/invoice.py") }, JSON.parse(demo("replies.json")));
-  const init = `
-    vim.o.number, vim.o.ruler = true, false
-    vim.o.statusline = " %f%=%{v:lua.require'countersign'.status()} "`;
-  const nvim = await startNeovim(w, { files: ["invoice.py"], init, columns: 124, rows: 30 });
-  w.ok("comment", "add", "invoice.py", "--quote", "item.price * item.quantity", "-m", "Keep amounts in whole cents. No floats.");
-  nvim.command("Countersign build --start Let an invoice take a percentage discount before tax, and test it");
-  await nvim.waiting();
-  nvim.type(":Countersign plan\n");
-  nvim.press("C-w", "p");
-  nvim.type(":Countersign next\n15Gzt19G");
-  await nvim.see(/^ +15 def subtotal[^]*\[1\/2\]/);
+  const w = world(t);
+  fs.cpSync(path.join(demo, "project"), w.root, { recursive: true });
+  for (const turn of ["first", "second"]) w.ok("exec", "--", "patch", "--no-backup-if-mismatch", "-p1", "-i", path.join(demo, `${turn}-turn.patch`));
+  w.ok("exec", "--", "sh", "-c", "sed -i 's/^TAX_PERCENT = 20/TAX_PERCENT = 21/' invoice.py; echo 'version = 1' > uv.lock");
+  w.ok("comment", "add", "customers.py", "--quote", '"regular": 45', "-m", "I only asked for the city. Why 45 days?");
+  const init = `vim.o.number, vim.o.ruler, vim.o.showtabline, vim.o.laststatus = true, false, 0, 3 vim.cmd.colorscheme("habamax")`;
+  const nvim = await startNeovim(w, { init, columns: 150, rows: 28 });
+  await nvim.see("(:Countersign unread)");
+  nvim.command("Countersign unread");
+  await nvim.see("4 of 4 files left");
+  nvim.type("j:\n");
+  await nvim.see("Why 45 days?");
   await (await startCamera(t))(nvim, path.join(repository, "docs/images/neovim.png"));
 });

@@ -3,6 +3,8 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import { plan } from "./support/builder.mjs";
+import { KEY, startModel } from "./support/model.mjs";
 import { startNeovim } from "./support/neovim.mjs";
 import { repository, world } from "./support/world.mjs";
 
@@ -93,7 +95,7 @@ test("it attaches beside another server, leaves K alone, and adds another reposi
 
 test("subcommands and flags complete, each has help, and a wrong one is named", async (t) => {
   const nvim = await startNeovim(world(t));
-  nvim.type(":Countersign und\t --\t");
+  nvim.type(":Countersign undo --st\t");
   await nvim.see(":Countersign undo --step");
   nvim.type("s\n");
   await nvim.see("undo has no flag --steps");
@@ -103,4 +105,31 @@ test("subcommands and flags complete, each has help, and a wrong one is named", 
   for (const name of nvim.lua(`vim.fn.getcompletion("Countersign ", "cmdline")`)) {
     assert.ok(tags.includes(`:Countersign-${name}\t`), `${name} needs help, and then :helptags neovim/doc`);
   }
+});
+
+test("an agent is connected from the menu, which says what is left to do", async (t) => {
+  const w = world(t, { "../home/.codex/config.toml": "" });
+  const nvim = await startNeovim(w);
+  nvim.command("Countersign");
+  await nvim.see("Connect an agent…");
+  nvim.type(`${nvim.screen().match(/(\d+): Connect/)[1]}\n`);
+  await nvim.choose("Codex (installed, not connected)");
+  await nvim.until(() => /Codex is set up, but .*Left to do: start Codex, and trust/.test(nvim.screen().replaceAll("\n", "")));
+  assert.match(w.read(".codex/hooks.json"), /hook codex/);
+});
+
+test("with no model, one is picked and its key typed before the goal is asked for", async (t) => {
+  const w = world(t);
+  const model = await startModel(t, [plan("One", "Two")], { provider: "anthropic" });
+  w.env.ANTHROPIC_BASE_URL = model.env.ANTHROPIC_BASE_URL;
+  const nvim = await startNeovim(w);
+  nvim.command("Countersign build");
+  assert.doesNotMatch(await nvim.see("The Builder has no model"), /Start a build|--model/);
+  await nvim.choose(/anthropic:\S+ \(needs a key/);
+  await nvim.see("ANTHROPIC_API_KEY, for as long as");
+  nvim.type(`${KEY}\n`);
+  await nvim.answer("Start a build", "Do it");
+  assert.equal((await model.request(0)).headers["x-api-key"], KEY);
+  assert.match(w.read(`${w.countersignHome}/config.toml`), /^model = "anthropic:/);
+  assert.equal(w.run("-rl", KEY, w.base, { program: "grep" }).stdout, "", "the key is kept nowhere");
 });

@@ -26,11 +26,14 @@ for _, name in ipairs({ "actions", "comment", "question", "suggest", "build", "a
     silent = true,
   })
 end
-for _, name in ipairs({ "approve", "deny", "diff", "next", "previous", "plan", "reply", "resolve", "send", "inline" }) do
+for name in
+  ("approve deny keep revert take-back unread diff next previous plan reply resolve send inline"):gmatch("%S+")
+do
   vim.keymap.set("n", ("<Plug>(countersign-%s)"):format(name), ("<Cmd>Countersign %s<CR>"):format(name))
 end
 vim.keymap.set("n", "<Plug>(countersign-approve-with-note)", "<Cmd>Countersign! approve<CR>")
 vim.keymap.set("n", "<Plug>(countersign-deny-with-reason)", "<Cmd>Countersign! deny<CR>")
+vim.keymap.set("n", "<Plug>(countersign-revert-with-reason)", "<Cmd>Countersign! revert<CR>")
 vim.keymap.set("n", "<Plug>(countersign-next-comment)", "<Cmd>Countersign next comment<CR>")
 vim.keymap.set("n", "<Plug>(countersign-previous-comment)", "<Cmd>Countersign previous comment<CR>")
 

@@ -110,3 +110,16 @@ export function proposeTexts(w, texts) {
   });
   return w.ok("propose", "--no-wait", { input: Buffer.concat(patches) });
 }
+
+/** Lines "line 1" to "line N". */
+export const numbered = (count) => Array.from({ length: count }, (_, at) => `line ${at + 1}\n`).join("");
+
+/** Has a run write new texts ({ path: text, or null to delete }), which are then unread. */
+export function writeTexts(w, texts) {
+  const steps = Object.entries(texts).map(([file, text], index) => {
+    if (text === null) return `rm '${file}'`;
+    w.write(`../text-${index}`, text);
+    return `mkdir -p '${path.dirname(file)}' && cat ../text-${index} > '${file}'`;
+  });
+  w.ok("exec", "--", "sh", "-c", steps.join(" && "));
+}

@@ -4,6 +4,7 @@
 //   await terminal.see(/approve/);
 //   terminal.type("y\n");
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { tool } from "./world.mjs";
 
 let terminals = 0;
@@ -64,6 +65,12 @@ export class Terminal {
       () => find(this.screen(), wanted),
       () => `wanted ${wanted} in:\n${this.screen()}`,
     );
+  }
+
+  /** Sees something, and takes the moment that a person needs before a key about it counts. */
+  async read(wanted) {
+    await this.see(wanted);
+    await sleep(400);
   }
 
   /** Waits until it no longer does. */

@@ -162,8 +162,9 @@ end
 ---Reloads the buffers of files that changed on disk, but for those with unsaved typing.
 ---@param uris string[]
 function M.reload(uris)
-  -- No file can be read while the command-line window is open.
-  if vim.fn.getcmdwintype() ~= "" then
+  -- No file can be read while the command-line window is open, and a range that is being typed or
+  -- chosen for must keep its meaning.
+  if vim.fn.getcmdwintype() ~= "" or vim.fn.mode() == "c" then
     vim.defer_fn(function()
       M.reload(uris)
     end, 100)
@@ -176,6 +177,22 @@ function M.reload(uris)
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
     if is_plain(buffer) and not vim.bo[buffer].modified and changed[vim.fn.resolve(M.name(buffer))] then
       reload(buffer)
+    end
+  end
+end
+
+---Call this as a document's unsaved typing is handed to the server, and its result once the server has
+---taken it. The buffer then follows its file again, unless the typing has gone on.
+---@param uri string
+---@return fun()
+function M.hand_over(uri)
+  local buffer = M.find(uri)
+  local tick = buffer and vim.bo[buffer].modified and vim.b[buffer].changedtick
+  return function()
+    if buffer and vim.api.nvim_buf_is_loaded(buffer) and vim.b[buffer].changedtick == tick then
+      vim.api.nvim_buf_call(buffer, function()
+        vim.cmd("silent keepalt keepjumps edit!")
+      end)
     end
   end
 end

@@ -8,6 +8,10 @@ local M = { PROTOCOL = 1 }
 ---@type string?
 M.fault = nil
 
+---API keys that the developer typed, by variable. Only the server gets them, and nothing stores them.
+---@type table<string, string>
+M.keys = {}
+
 ---@class countersign.Listener
 ---@field handlers table<string, lsp.Handler> For the server's notifications and requests.
 ---@field on_ready fun(server: vim.lsp.Client) Called each time that a server has started.
@@ -79,13 +83,14 @@ function M.restart()
   local id = vim.lsp.start({
     name = "countersign",
     cmd = { binary, "lsp" },
+    cmd_env = next(M.keys) and M.keys or nil,
     root_dir = vim.fs.root(folder, ".git") or folder,
     -- Columns are bytes, as in Neovim's own API.
     capabilities = vim.tbl_deep_extend("force", vim.lsp.protocol.make_client_capabilities(), {
       general = { positionEncodings = { "utf-8" } },
       experimental = { countersign = true },
     }),
-    init_options = { reloadsFiles = true },
+    init_options = { reloadsFiles = true, listsUnread = true },
     handlers = listener.handlers,
     on_init = on_init,
     on_exit = vim.schedule_wrap(function(code, signal, ended)
@@ -135,17 +140,21 @@ local function when_ready(use)
   end
 end
 
----Sends a request. A failure is shown, and then `done` gets nil.
+---Hears of a failure. If it returns true, it has dealt with it, and no message is shown.
+---@alias countersign.Failed fun(err: { message: string, data?: any }): boolean?
+
 ---@param method string
 ---@param params table
 ---@param done fun(result: any)
-function M.request(method, params, done)
+---@param failed? countersign.Failed
+function M.request(method, params, done, failed)
   when_ready(function(ready)
     ready:request(method --[[@as any]], params, function(err, result)
-      if err then
+      if not err then
+        done(M.without_nulls(result ~= vim.NIL and result or {}))
+      elseif not (failed and failed(M.without_nulls(err))) then
         notice.fail(err.message)
       end
-      done(not err and M.without_nulls(result ~= vim.NIL and result or {}) or nil)
     end)
   end)
 end
@@ -154,19 +163,19 @@ end
 ---@param command string
 ---@param argument table
 ---@param done? fun(result: any) Its type is in protocol.lua.
----@param failed? fun()
+---@param failed? countersign.Failed
 function M.execute(command, argument, done, failed)
   local params = { command = command, arguments = { next(argument) and argument or vim.empty_dict() } }
   M.request("workspace/executeCommand", params, function(result)
-    if result and done then
+    if done then
       done(result)
-    elseif not result and failed then
-      failed()
     end
-    if result and result.message then
+    if result.message and result.unsaved and result.unsaved[1] then
+      notice.explain(result.message, vim.log.levels.WARN)
+    elseif result.message then
       notice.say(result.message)
     end
-  end)
+  end, failed)
 end
 
 ---Asks for the server's code actions at a place.
@@ -178,11 +187,9 @@ function M.code_actions(uri, range, use)
   local params = { textDocument = { uri = uri }, range = range or { start = start, ["end"] = start } }
   params.context = { diagnostics = {}, triggerKind = 1 }
   M.request("textDocument/codeAction", params, function(offered)
-    if offered then
-      use(vim.tbl_map(function(action)
-        return { title = action.title, command = action.command.command, argument = action.command.arguments[1] }
-      end, offered))
-    end
+    use(vim.tbl_map(function(action)
+      return { title = action.title, command = action.command.command, argument = action.command.arguments[1] }
+    end, offered))
   end)
 end
 

@@ -1,7 +1,7 @@
 ---@class countersign.Config
 ---@field binary string The program: a name on PATH, or a path.
 ---@field inline boolean Draw threads and proposed lines in the file.
----@field notices boolean Say when an agent waits, and when a run ends.
+---@field notices boolean Say when an agent waits, writes, answers or ends.
 
 ---@type countersign.Config
 local defaults = { binary = "countersign", inline = true, notices = true }

@@ -22,7 +22,7 @@ function M.check()
     for _, folder in ipairs(server.workspace_folders) do
       health.info("Workspace: " .. folder.name)
     end
-    health.info("`countersign doctor` checks models, agents and the sandbox")
+    health.info("`:Countersign connect` checks the agents, and `:Countersign model` the models")
   else
     health.error(client.fault or "the server is not running", {
       "`countersign setup neovim` installs the plugin that matches the binary.",

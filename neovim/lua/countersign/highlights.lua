@@ -53,6 +53,7 @@ local function define()
   for name, link in pairs(LINKS) do
     vim.api.nvim_set_hl(0, name, { link = link, default = true })
   end
+  vim.api.nvim_set_hl(0, "CountersignKey", { bold = true, underline = true, default = true })
   for name, from in pairs(TINTS) do
     local current = vim.api.nvim_get_hl(0, { name = name })
     if vim.tbl_isempty(current) or vim.deep_equal(current, ours[name]) then

@@ -12,6 +12,16 @@ local handlers = {
   ["countersign/runProgress"] = function(_, run)
     state.update(without_nulls(run))
   end,
+  ["countersign/unread"] = function(_, update)
+    -- Its lines count in the files as they are on disk.
+    require("countersign.buffers").reload(vim.list_extend(
+      vim.tbl_map(function(file)
+        return file.uri
+      end, update.files),
+      update.gone
+    ))
+    state.update_unread(without_nulls(update))
+  end,
   ["countersign/didWrite"] = function(_, params)
     require("countersign.buffers").reload(params.uris)
   end,
@@ -49,6 +59,7 @@ local handlers = {
 }
 for _, kind in ipairs({ "comments", "proposals", "reviews" }) do
   handlers["countersign/" .. kind] = function(_, params)
+    state.resolved = without_nulls(params.resolved) or state.resolved
     state.replace(kind, without_nulls(params[kind]))
   end
 end
@@ -72,7 +83,7 @@ local started = false
 function M.start()
   if not started then
     started = true
-    for _, name in ipairs({ "highlights", "buffers", "inline", "plan", "prompt", "notice", "forward" }) do
+    for _, name in ipairs({ "highlights", "buffers", "inline", "plan", "prompt", "news", "onward", "forward" }) do
       require("countersign." .. name).start(vim.api.nvim_create_augroup("countersign." .. name, {}))
     end
     client.start({ handlers = handlers, on_ready = on_ready })
@@ -93,6 +104,7 @@ function M.status()
     unsent = unsent + (comment.unsent and 1 or 0)
   end
   parts[#parts + 1] = waiting > 0 and waiting .. " waiting" or nil
+  parts[#parts + 1] = state.unread.left > 0 and state.unread.left .. " unread" or nil
   parts[#parts + 1] = unsent > 0 and unsent .. " unsent" or nil
   return table.concat(parts, " · ")
 end

@@ -1,193 +1,46 @@
--- Draws threads and waiting hunks in the files that they are on.
+-- Keeps threads and hunks drawn in the files that they are on, and knows which the cursor is on.
 local buffers = require("countersign.buffers")
+local canvases = require("countersign.inline.canvas")
 local client = require("countersign.client")
+local hunks = require("countersign.inline.hunks")
 local state = require("countersign.state")
-local text = require("countersign.text")
+local thread = require("countersign.inline.thread")
 
 local M = { enabled = require("countersign.config").get().inline }
 
-local namespace = vim.api.nvim_create_namespace("countersign")
+local namespace = canvases.namespace
+
+---The two buffers of the diff that is open. One that is no file says itself what is on it.
+---@type table<integer, { twin: integer, tab: integer, items?: fun(): countersign.Item[] }>
+M.sides = {}
 
 ---By buffer and extmark, which follows typing until the server has caught up.
 ---@type table<integer, table<integer, countersign.Item>>
 local drawn = {}
 
----@class countersign.Canvas
----@field buffer integer
----@field width integer Of its narrowest window's text.
----@field gutter integer The width of the columns before that text.
----@field hung table<boolean, table<integer, countersign.Chunks[]>> Rows above and below each line, in order.
----@field mark fun(row: integer, column: integer, options: vim.api.keyset.set_extmark): integer
-
----The first and last 0-based row of an item.
----@param item countersign.Item
----@param buffer integer
----@return integer, integer
-function M.rows(item, buffer)
-  local range, last = item.range, vim.api.nvim_buf_line_count(buffer) - 1
-  if not range then
-    return 0, 0
-  end
-  local top, bottom = range.start.line, range["end"].line - (range["end"].character == 0 and 1 or 0)
-  -- Lines that are only put in hang from the line above.
-  if item.hunk and bottom < top then
-    top = math.max(bottom, 0)
-  end
-  return math.min(top, last), math.min(math.max(top, bottom), last)
-end
-
----Adds a line to `rows`, wrapped to `width` after `margin`, and filled with `background`.
----@param rows countersign.Chunks[]
----@param margin countersign.Chunks
----@param chunks countersign.Chunks
----@param width integer
----@param background string
----@param options { words?: boolean, tabstop?: integer }
-local function add_rows(rows, margin, chunks, width, background, options)
-  local room = math.max(width - text.width(margin), 8)
-  for _, row in ipairs(text.wrap(chunks, room - (options.words and 1 or 0), options)) do
-    row[#row + 1] = { (" "):rep(room - text.width(row)), background }
-    rows[#rows + 1] = vim.list_extend(vim.list_slice(margin), row)
-  end
-end
-
----Hangs rows from a line, with `sign` in the gutter beside each.
 ---@param canvas countersign.Canvas
----@param row integer
----@param rows countersign.Chunks[]
----@param above boolean
----@param sign? [string, string]
-local function hang(canvas, row, rows, above, sign)
-  local gutter =
-    { ((sign and sign[1] or "") .. (" "):rep(canvas.gutter)):sub(1, canvas.gutter), sign and sign[2] or "" }
-  for _, chunks in ipairs(rows) do
-    table.insert(canvas.hung[above][row], vim.list_extend({ gutter }, chunks))
-  end
-end
-
----@param canvas countersign.Canvas
----@param item countersign.Item
-local function draw_thread(canvas, item)
-  local comment, range = assert(item.comment), item.range
-  local top, bottom = M.rows(item, canvas.buffer)
-  local accent = comment.author == "agent" and "CountersignAgent"
-    or comment.unsent and "CountersignUnsent"
-    or "CountersignDim"
-  local indent = 0
-  if range then
-    indent = math.min(vim.fn.indent(top + 1), math.floor(canvas.width / 4))
-    canvas.mark(top, 0, { end_row = bottom, sign_text = "┃", sign_hl_group = accent, priority = 8 })
-    local ends = range["end"]
-    local quote = { end_row = ends.line, end_col = ends.character, hl_group = "CountersignQuote", priority = 90 }
-    canvas.mark(top, range.start.character, quote)
-  end
-  local rows, width = {}, math.min(canvas.width, indent + 84)
-  local margin = { { (" "):rep(indent), "" }, { "┃ ", { accent, "CountersignThread" } } }
-  ---@param content string
-  ---@param group? string
-  ---@param prefix? string
-  local function add(content, group, prefix)
-    for _, line in ipairs(content ~= "" and text.lines(content) or {}) do
-      local chunks = { { (prefix or "") .. line, { "CountersignThread", group } } }
-      add_rows(rows, margin, chunks, width, "CountersignThread", { words = true })
-    end
-  end
-  local where = comment.anchor ~= "exact" and " · " .. comment.anchor or range and "" or " · whole file"
-  add(comment.label .. where, accent)
-  add(comment.anchor ~= "exact" and text.line(comment.quote or "", 72) or "", "CountersignDim", "> ")
-  add(comment.body)
-  add(comment.replacement or "", "CountersignAddedSign", "+ ")
-  for _, reply in ipairs(comment.replies) do
-    local by = reply.author == "agent" and "Agent" or reply.sent and "You" or "You · unsent"
-    add("↳ " .. by, reply.author == "agent" and "CountersignAgent" or reply.sent and "CountersignDim" or accent)
-    add(reply.body, nil, "  ")
-  end
-  hang(canvas, bottom, rows, not range)
-end
-
----@param canvas countersign.Canvas
----@param item countersign.Item
-local function draw_hunk(canvas, item)
-  local proposal, hunk, range = assert(item.proposal), assert(item.hunk), assert(item.range)
-  local top, bottom = M.rows(item, canvas.buffer)
-  local removed, added = vim.tbl_map(text.visible, hunk.removed), vim.tbl_map(text.visible, hunk.added)
-  local gone, come = text.changed_words(removed, added)
-  -- The file holds one side of the hunk, and the other is drawn beside it.
-  local here, there = { removed, gone, "CountersignRemoved", "-" }, { added, come, "CountersignAdded", "+" }
-  if proposal.written then
-    here, there = there, here
-  end
-  local inserts = vim.deep_equal(range.start, range["end"])
-  if #here[1] > 0 and not hunk.stale and not inserts then
-    canvas.mark(top, 0, { end_row = bottom, sign_text = here[4], sign_hl_group = here[3] .. "Sign", priority = 9 })
-    canvas.mark(top, 0, { end_row = bottom + 1, hl_group = here[3], hl_eol = true, priority = 91 })
-    for _, span in ipairs(here[2]) do
-      canvas.mark(top + span[1] - 1, span[2], { end_col = span[3], hl_group = here[3] .. "Word", priority = 92 })
-    end
-  else
-    -- Without some sign Neovim opens no gutter, where the other side's signs go.
-    canvas.mark(top, 0, { sign_text = " ", priority = 1 })
-  end
-  local rows, options = {}, { tabstop = vim.bo[canvas.buffer].tabstop }
-  for _, chunks in ipairs(text.code(there[1], vim.bo[canvas.buffer].filetype, there[3], there[2])) do
-    add_rows(rows, {}, chunks, canvas.width, there[3], options)
-  end
-  local remarks =
-    { ("%s, hunk %d"):format(proposal.id, hunk.number), proposal.written and "keep or revert" or "waiting" }
-  remarks[#remarks + 1] = hunk.kind ~= "change" and hunk.title or nil
-  remarks[#remarks + 1] = hunk.stale and "the file has changed here since" or nil
-  remarks[#remarks + 1] = proposal.caution
-  local group = (hunk.stale or proposal.caution) and "CountersignError" or "CountersignWaiting"
-  local label = { { "╰ " .. text.line(table.concat(remarks, " · "), 400), group } }
-  local above = inserts and range.start.line == 0
-  -- Neovim cannot scroll through rows that hang from a file's last line.
-  if #rows > 20 and not proposal.written then
-    hang(canvas, bottom, { { { ("╭ %d lines (:Countersign diff)"):format(#there[1]), group } } }, above)
-  end
-  local first = proposal.written and not inserts
-  hang(canvas, first and top or bottom, rows, first or above, { there[4], there[3] .. "Sign" })
-  hang(canvas, bottom, text.wrap(label, canvas.width, { words = true }), above)
-end
-
----@param buffer integer
 ---@param items countersign.Item[]
----@param windows integer[]
-local function draw(buffer, items, windows)
-  ---@type countersign.Canvas
-  local canvas = {
-    buffer = buffer,
-    width = vim.o.columns + 1,
-    gutter = 0,
-    hung = vim.defaulttable(),
-    mark = function(row, column, options)
-      options.strict = false
-      return vim.api.nvim_buf_set_extmark(buffer, namespace, row, column, options)
-    end,
-  }
-  for _, window in ipairs(windows) do
-    local info = vim.fn.getwininfo(window)[1]
-    if info.width - info.textoff < canvas.width then
-      canvas.width, canvas.gutter = info.width - info.textoff, info.textoff
-    end
-  end
+---@param is_side boolean In a diff, Neovim itself draws the hunks.
+local function draw(canvas, items, is_side)
+  local buffer, own_hunks = canvas.buffer, {}
   drawn[buffer] = {}
   for _, item in ipairs(items) do
-    local top, bottom = M.rows(item, buffer)
+    local top, bottom = canvases.rows(item, buffer)
     local last = #vim.api.nvim_buf_get_lines(buffer, bottom, bottom + 1, true)[1]
     drawn[buffer][canvas.mark(top, 0, { end_row = bottom, end_col = last })] = item
-    if M.enabled and item.comment then
-      draw_thread(canvas, item)
-    elseif M.enabled and item.hunk and item.hunk.uri == item.uri then
-      draw_hunk(canvas, item)
-    elseif M.enabled then
-      local label =
-        { ("  ◂ %s (:Countersign)"):format(item.review and "under review" or "waiting"), "CountersignWaiting" }
-      canvas.mark(top, 0, { virt_text = { label }, hl_mode = "combine" })
+    if item.file and item.file.uri == item.uri then
+      own_hunks[#own_hunks + 1] = item
+    elseif M.enabled and not item.comment then
+      local label = ("  ◂ %s (:Countersign)"):format(item.review and "under review" or "waiting")
+      canvas.mark(top, 0, { virt_text = { { label, "CountersignWaiting" } }, hl_mode = "combine" })
     end
   end
-  for above, by_row in pairs(canvas.hung) do
-    for row, rows in pairs(by_row) do
-      canvas.mark(row, 0, { virt_lines = rows, virt_lines_above = above, virt_lines_leftcol = true })
+  if M.enabled and not is_side then
+    hunks.draw(canvas, own_hunks)
+  end
+  for _, item in ipairs(items) do
+    if item.comment and (M.enabled or is_side) then
+      thread.draw(canvas, item)
     end
   end
 end
@@ -208,8 +61,13 @@ local scheduled = false
 local function redraw()
   scheduled = false
   local by_name = vim.defaulttable()
-  for _, item in ipairs(vim.list_extend(state.waiting(), state.threads())) do
-    table.insert(by_name[item.uri and vim.uri_to_fname(item.uri) or "nowhere:"], item)
+  for _, items in ipairs({ state.waiting(), state.threads(), state.threads(state.resolved) }) do
+    for _, item in ipairs(items) do
+      local is_in_plan = item.proposal and not (item.file and item.file.uri == item.uri)
+      if item.uri and (not is_in_plan or item.proposal.shown) then
+        table.insert(by_name[vim.uri_to_fname(item.uri)], item)
+      end
+    end
   end
   for buffer in pairs(drawn) do
     if vim.api.nvim_buf_is_valid(buffer) then
@@ -217,21 +75,32 @@ local function redraw()
     end
   end
   drawn = {}
-  for _, window in ipairs(vim.api.nvim_tabpage_list_wins(0)) do
+  local windows, all, twins = vim.api.nvim_tabpage_list_wins(0), {}, {}
+  for _, window in ipairs(windows) do
     local buffer = vim.api.nvim_win_get_buf(window)
-    local items = rawget(by_name, buffers.name(buffer))
-    if items and not drawn[buffer] then
+    local is_side = M.sides[buffer] and M.sides[buffer].tab == vim.api.nvim_get_current_tabpage()
+    local name, side = buffers.name(buffer), is_side and M.sides[buffer] or nil
+    local items, unread = vim.list_slice(by_name[name]), state.unread.files[name]
+    items = unread and state.add_unread(items, unread) or items
+    if side and side.items then
+      items = side.items()
+    elseif side then
+      items = vim.tbl_filter(function(item)
+        return not item.proposal and not (item.comment and item.comment.old)
+      end, items)
+    end
+    if (items[1] or side) and not all[buffer] then
+      all[buffer], twins[buffer] = canvases.new(buffer), side and side.twin
       vim.api.nvim_win_call(window, function()
-        draw(
-          buffer,
-          items,
-          vim.tbl_filter(function(other)
-            return vim.api.nvim_win_get_buf(other) == buffer
-          end, vim.api.nvim_tabpage_list_wins(0))
-        )
+        draw(all[buffer], items, side ~= nil)
       end)
     end
-    if items then
+  end
+  for buffer, canvas in pairs(all) do
+    canvases.finish(canvas, all[twins[buffer]])
+  end
+  for _, window in ipairs(windows) do
+    if all[vim.api.nvim_win_get_buf(window)] then
       reveal_top(window)
     end
   end
@@ -284,9 +153,15 @@ local function share_hover_key(buffer)
   end)
   if mapping.desc == "vim.lsp.buf.hover()" then
     vim.keymap.set("n", "K", function()
-      local others = #vim.lsp.get_clients({ bufnr = 0, method = "textDocument/hover" }) > 1
-      return (others or M.at_cursor()[1]) and "<Cmd>lua vim.lsp.buf.hover()<CR>" or "K"
-    end, { buffer = buffer, expr = true, desc = "Hover, or look up the keyword" })
+      local server, others = client.get(), #vim.lsp.get_clients({ bufnr = 0, method = "textDocument/hover" }) > 1
+      local place = vim.lsp.util.make_position_params(0, "utf-8")
+      local reply = server and not others and server:request_sync("textDocument/hover", place, 2000)
+      if others or reply and reply.result then
+        vim.lsp.buf.hover()
+      else
+        vim.api.nvim_feedkeys((vim.v.count > 0 and vim.v.count or "") .. "K", "in", false)
+      end
+    end, { buffer = buffer, desc = "Hover, or look up the keyword" })
   end
 end
 
@@ -300,7 +175,7 @@ function M.start(group)
       end
     end,
   })
-  local events = { "CountersignComments", "CountersignProposals", "CountersignReviews" }
+  local events = { "CountersignComments", "CountersignProposals", "CountersignReviews", "CountersignUnread" }
   vim.api.nvim_create_autocmd("User", { group = group, pattern = events, callback = M.redraw_soon })
   vim.api.nvim_create_autocmd(
     { "BufWinEnter", "BufReadPost", "BufFilePost", "TabEnter" },

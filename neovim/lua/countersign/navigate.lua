@@ -1,6 +1,7 @@
 -- What the cursor is on, and how it gets to the next thing.
 local buffers = require("countersign.buffers")
-local diff = require("countersign.diff")
+local canvases = require("countersign.inline.canvas")
+local changes = require("countersign.changes")
 local inline = require("countersign.inline")
 local notice = require("countersign.notice")
 local plan = require("countersign.plan")
@@ -9,11 +10,21 @@ local text = require("countersign.text")
 
 local M = {}
 
+---@alias countersign.Kind "waiting"|"unread"|"comment"|"resolved"
+
+---For each kind of item, its title, what to say when there is none, and the events that change it.
+local KINDS = {
+  waiting = { "waiting", "Nothing is waiting", { "CountersignProposals", "CountersignReviews" } },
+  unread = { "unread", "Nothing is unread", { "CountersignUnread" } },
+  comment = { "comments", "No comments", { "CountersignComments" } },
+  resolved = { "resolved comments", "No resolved comments", { "CountersignComments" } },
+}
+
 ---What the cursor is on, in any view, that has this field.
----@param field "comment"|"proposal"|"hunk"|"review"|"run"
+---@param field "comment"|"proposal"|"change"|"review"|"run"
 ---@return countersign.Item[]
 function M.at_cursor(field)
-  local view = plan.at_cursor() or (diff.current() or {}).item
+  local view = plan.at_cursor() or field ~= "comment" and changes.at_cursor()
   return vim.tbl_filter(function(item)
     return item[field] ~= nil
   end, view and { view } or inline.at_cursor())
@@ -42,7 +53,7 @@ function M.edit(uri, item)
   vim.bo[buffer].buflisted = true
   vim.cmd((window and "silent hide buffer " or "silent topleft vertical sbuffer ") .. buffer)
   if item then
-    vim.fn.cursor(inline.rows(item, buffer) + 1, item.range and item.range.start.character + 1 or 1)
+    vim.fn.cursor(canvases.rows(item, buffer) + 1, item.range and item.range.start.character + 1 or 1)
     vim.cmd("normal! zvzz")
   end
 end
@@ -54,6 +65,8 @@ function M.jump(item)
     plan.open({ run = item.run.id, focus = true })
   elseif item.proposal and not (item.hunk and item.hunk.uri == item.uri) then
     plan.open({ run = item.proposal.run, focus = true, item = item })
+  elseif item.file and item.file.isMade and (item.file.status == "deleted" or item.change.note) then
+    changes.open(item)
   elseif item.uri then
     M.edit(item.uri, item)
   else
@@ -67,10 +80,12 @@ local function place(item)
   return item.uri and vim.uri_to_fname(item.uri) or "", item.range and item.range.start.line or 0
 end
 
----@param kind "waiting"|"comment"
+---@param kind countersign.Kind
 ---@return countersign.Item[]
 local function sorted(kind)
-  local items = kind == "comment" and state.threads() or state.waiting()
+  local items = kind == "waiting" and state.waiting()
+    or kind == "unread" and state.changes()
+    or state.threads(kind == "resolved" and state.resolved or nil)
   table.sort(items, function(a, b)
     local a_name, a_line = place(a)
     local b_name, b_line = place(b)
@@ -82,17 +97,15 @@ local function sorted(kind)
   return items
 end
 
----Goes to the next or previous one, across files and round the end. A diff goes by its proposal's files.
----@param kind "waiting"|"comment"
+---Goes to the next or previous one, across files and round the end.
+---@param kind countersign.Kind
 ---@param step 1|-1
 function M.move(kind, step)
-  local view = kind == "waiting" and diff.current()
-  local items = view and diff.files(view.item.proposal.id)
-    or vim.tbl_filter(function(item)
-      return item.uri ~= nil
-    end, sorted(kind))
+  local items = vim.tbl_filter(function(item)
+    return item.uri ~= nil
+  end, sorted(kind))
   if #items == 0 then
-    return notice.say(kind == "comment" and "No comments" or "Nothing is waiting")
+    return notice.say(KINDS[kind][2])
   end
   local buffer, row = vim.api.nvim_get_current_buf(), vim.fn.line(".") - 1
   local here, in_plan = buffers.name(buffer), plan.at_cursor()
@@ -100,22 +113,19 @@ function M.move(kind, step)
   local before, after = 0, nil
   for index, item in ipairs(items) do
     local name = place(item)
-    if view and item.hunk.uri == view.item.hunk.uri or in_plan and state.key(in_plan) == state.key(item) then
+    if in_plan and state.key(in_plan) == state.key(item) then
       before, after = index - 1, index + 1
-    elseif not view and not in_plan then
-      local distance = name == here and inline.rows(item, buffer) - row or (name < here and -1 or 1)
+    elseif not in_plan then
+      local distance = name == here and canvases.rows(item, buffer) - row or (name < here and -1 or 1)
       before, after = distance < 0 and index or before, after or (distance > 0 and index or nil)
     end
   end
   local index = ((step == 1 and (after or 1) or before) - 1) % #items + 1
-  if view then
-    return diff.open(items[index])
-  end
   M.jump(items[index])
   notice.say(("[%d/%d] %s"):format(index, #items, state.describe(items[index])))
 end
 
----@param kind "waiting"|"comment"
+---@param kind countersign.Kind
 ---@return table
 local function quickfix(kind)
   local entries = vim.tbl_map(function(item)
@@ -127,26 +137,27 @@ local function quickfix(kind)
     entry.filename = not buffer and name:find("^/") and name or nil
     entry.col = item.comment and item.range and item.range.start.character + 1 or nil
     entry.module = item.review and item.review.id
+      or item.comment and item.comment.listed and item.comment.id
       or item.proposal and item.uri ~= (item.hunk or {}).uri and "plan"
       or nil
     return entry
   end, sorted(kind))
-  return { title = kind == "comment" and "Countersign: comments" or "Countersign: waiting", items = entries }
+  return { title = "Countersign: " .. KINDS[kind][1], items = entries }
 end
 
 ---Opens a quickfix list, which then stays current.
----@param kind "waiting"|"comment"
+---@param kind countersign.Kind
 function M.list(kind)
   local list = quickfix(kind)
   if #list.items == 0 then
-    return notice.say(kind == "comment" and "No comments" or "Nothing is waiting")
+    return notice.say(KINDS[kind][2])
   end
   vim.fn.setqflist({}, " ", list)
   local id = vim.fn.getqflist({ id = 0 }).id
   vim.cmd("botright copen " .. math.min(#list.items, 10))
   vim.api.nvim_create_autocmd("User", {
     group = vim.api.nvim_create_augroup("countersign.quickfix." .. kind, {}),
-    pattern = kind == "comment" and "CountersignComments" or { "CountersignProposals", "CountersignReviews" },
+    pattern = KINDS[kind][3],
     callback = function()
       vim.fn.setqflist({}, "u", vim.tbl_extend("force", quickfix(kind), { id = id }))
     end,

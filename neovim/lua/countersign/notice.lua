@@ -1,6 +1,5 @@
 -- Messages, and lists to choose from. No message takes the focus, and none that comes unasked needs a
 -- key to dismiss.
-local state = require("countersign.state")
 local text = require("countersign.text")
 
 local M = {}
@@ -42,6 +41,13 @@ function M.say(message, ending, level)
   post(text.line(message, room) .. ending, level or vim.log.levels.INFO)
 end
 
+---Says in full what came of something that the developer asked for.
+---@param message string
+---@param level? integer
+function M.explain(message, level)
+  post(text.visible(message), level or vim.log.levels.INFO)
+end
+
 ---Says in full why something that the developer asked for failed.
 ---@param message string
 function M.fail(message)
@@ -63,44 +69,6 @@ function M.choose(question, items, describe, use)
       use(item)
     end
   end)
-end
-
----@param group integer
-function M.start(group)
-  ---@type table<string, boolean>, table<string, boolean>
-  local told, live = {}, {}
-  vim.api.nvim_create_autocmd("User", {
-    group = group,
-    pattern = { "CountersignProposals", "CountersignReviews" },
-    callback = function()
-      local new = {}
-      for _, item in ipairs(state.waiting()) do
-        local subject = assert(item.proposal or item.review)
-        if not told[subject.id] then
-          told[subject.id] = true
-          new[#new + 1] = item.review and state.describe(item) or item.proposal.summary
-          local data = { proposal = item.proposal, review = item.review }
-          vim.api.nvim_exec_autocmds("User", { pattern = "CountersignWaiting", data = data, modeline = false })
-        end
-      end
-      if new[1] and require("countersign.config").get().notices then
-        local more = #new > 1 and (" and %d more"):format(#new - 1) or ""
-        M.say("Waiting: " .. new[1], more .. "  (:Countersign next)", vim.log.levels.WARN)
-      end
-    end,
-  })
-  vim.api.nvim_create_autocmd("User", {
-    group = group,
-    pattern = "CountersignRun",
-    callback = function(event)
-      local run = event.data.run --[[@as countersign.Run]]
-      if live[run.id] and not run.live and require("countersign.config").get().notices then
-        local level = run.status == "done" and vim.log.levels.INFO or vim.log.levels.WARN
-        M.say(("Run %s %s: %s"):format(run.id, run.status, run.summary or run.goal), nil, level)
-      end
-      live[run.id] = run.live
-    end,
-  })
 end
 
 return M

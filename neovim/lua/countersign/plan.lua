@@ -1,10 +1,9 @@
 -- The plan window: one run's checklist, budgets and activity, and all that waits.
+local panel = require("countersign.panel")
 local state = require("countersign.state")
 local text = require("countersign.text")
 
 local M = {}
-
-local namespace = vim.api.nvim_create_namespace("countersign.plan")
 
 ---@type integer?
 local buffer
@@ -50,11 +49,11 @@ end
 ---@return { item: countersign.Item, title: string, added: integer, removed: integer }[]
 local function entries(proposal)
   local all = {}
-  for _, hunk in ipairs(proposal.hunks) do
+  for _, item in ipairs(state.changes(proposal.id)) do
+    local hunk = assert(item.hunk)
     local entry, by_file = all[#all], #proposal.hunks > 8 and hunk.uri == hunk.location.uri
-    if not (by_file and entry and entry.item.file and entry.item.uri == hunk.uri) then
-      local item = state.of_proposal(proposal, hunk)
-      item.file = by_file
+    if not (by_file and entry and entry.item.whole and entry.item.uri == hunk.uri) then
+      item.whole = by_file
       entry = { item = item, title = by_file and hunk.title:gsub(":[%d-]+$", "") or hunk.title, added = 0, removed = 0 }
       all[#all + 1] = entry
     end
@@ -204,7 +203,7 @@ local function hints()
     return item.hunk ~= nil
   end)
   local keys = (waiting[1] and " [a]pprove [d]eny" or "") .. (has_edit and " [v]iew" or "") .. " [.]more [q]uit%=g? "
-  return (keys:gsub("%[(.)%]", "%%#Special#%1%%*"))
+  return panel.hints(keys)
 end
 
 local function render()
@@ -216,29 +215,11 @@ local function render()
   local line = vim.api.nvim_win_get_cursor(shown)[1]
   local key = items[line] and state.key(items[line])
   local offset = key and line - line_of(key)
-  local rows, lines = {}, {}
+  local rows
   rows, items = layout(vim.api.nvim_win_get_width(shown))
-  for index, row in ipairs(rows) do
-    lines[index] = vim.iter(row):fold("", function(joined, chunk)
-      return joined .. chunk[1]
-    end)
-  end
-  vim.bo[buffer].modifiable = true
-  vim.api.nvim_buf_set_lines(buffer, 0, -1, true, lines)
-  vim.bo[buffer].modifiable = false
-  vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
-  for index, row in ipairs(rows) do
-    local column = 0
-    for _, chunk in ipairs(row) do
-      vim.api.nvim_buf_set_extmark(buffer, namespace, index - 1, column, {
-        end_col = column + #chunk[1],
-        hl_group = chunk[2] ~= "" and chunk[2] or nil,
-      })
-      column = column + #chunk[1]
-    end
-  end
+  panel.fill(buffer, rows)
   -- The cursor stays on what it was on. Nothing else slides under it, where a late key would decide it.
-  line = math.min(key and line_of(key) and line_of(key) + offset or line, #lines)
+  line = math.min(key and line_of(key) and line_of(key) + offset or line, #rows)
   if (items[line] and state.key(items[line])) ~= key then
     line = 1
   end
@@ -274,12 +255,7 @@ local KEYS = {
 function M.open(options)
   chosen = options.run
   if not buffer or not vim.api.nvim_buf_is_loaded(buffer) then
-    buffer = vim.api.nvim_create_buf(false, true)
-    vim.api.nvim_buf_set_name(buffer, "countersign://plan")
-    vim.bo[buffer].bufhidden, vim.bo[buffer].undolevels, items = "wipe", -1, {}
-    for key, command in pairs(KEYS) do
-      vim.keymap.set("n", key, ("<Cmd>%s<CR>"):format(command), { buffer = buffer, nowait = true })
-    end
+    buffer, items = panel.new("plan", KEYS), {}
   end
   local shown = window()
   if not shown then

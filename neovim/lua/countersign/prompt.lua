@@ -1,8 +1,10 @@
 -- Text that the developer types for a command. It lives in a file of the server's from the first
 -- key on, so that it survives a crash.
+local canvases = require("countersign.inline.canvas")
 local client = require("countersign.client")
 local inline = require("countersign.inline")
 local notice = require("countersign.notice")
+local pace = require("countersign.pace")
 local routes = require("countersign.routes")
 local state = require("countersign.state")
 local text = require("countersign.text")
@@ -13,7 +15,11 @@ local M = {}
 ---@field uri string
 ---@field buffer integer
 ---@field edited fun(): boolean Whether it differs from what it began as.
+---@field floats? boolean It has a window of its own, which closes when it ends.
 ---@field route? string The one that the developer chose for a request.
+---@field done? fun(result: any) Hears that its command has succeeded.
+---@field failed? countersign.Failed
+---@field text fun(): string
 ---@field submit fun()
 ---@field discard fun()
 
@@ -32,26 +38,37 @@ end
 function M.scratch(content)
   local buffer = vim.api.nvim_create_buf(false, true)
   vim.bo[buffer].undolevels = -1
-  vim.api.nvim_buf_set_lines(buffer, 0, -1, true, vim.split(content:gsub("\r?\n$", ""), "\r?\n"))
+  vim.api.nvim_buf_set_lines(buffer, 0, -1, true, text.split(content))
   vim.bo[buffer].undolevels = vim.go.undolevels
   vim.bo[buffer].bufhidden = "wipe"
   return buffer
 end
 
+---Drops a prompt's file without a word.
+---@param uri? string
+function M.discard(uri)
+  if uri then
+    client.execute("countersign.discard", { uri = uri }, function(result)
+      result.message = nil
+    end)
+  end
+end
+
 ---A buffer that keeps the prompt's file written. Closing it decides nothing: the file stays if
 ---it holds typing, and goes if it still holds `initial`.
 ---@param uri string
----@param initial string
+---@param initial? string By default, what the file holds now.
 ---@return countersign.Sheet
 function M.sheet(uri, initial)
   local path = vim.uri_to_fname(uri)
   local content = vim.fn.readblob(path) --[[@as string]]
   local buffer, ending, busy = M.scratch(content), content:match("\r?\n$") or "", false
+  initial = initial or content
   local newline = content:find("\r\n") and "\r\n" or "\n"
   vim.api.nvim_buf_set_name(buffer, ("countersign://prompt/%d"):format(buffer))
   vim.bo[buffer].buftype, vim.bo[buffer].modified = "acwrite", false
 
-  local written = vim.b[buffer].changedtick
+  local written, has_ended = vim.b[buffer].changedtick, false
   local function write()
     if vim.b[buffer].changedtick ~= written and vim.uv.fs_stat(path) then
       content = table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), newline) .. ending
@@ -59,8 +76,15 @@ function M.sheet(uri, initial)
     end
     vim.bo[buffer].modified, written = false, vim.b[buffer].changedtick
   end
+  -- Keys that were typed ahead have changed the buffer before any event says so.
+  local function typed()
+    if sheets[buffer] then
+      write()
+    end
+    return content
+  end
   local function edited()
-    return vim.trim(content) ~= vim.trim(initial)
+    return not has_ended and typed() ~= initial
   end
   ---@param command string
   local function finish(command)
@@ -68,13 +92,21 @@ function M.sheet(uri, initial)
       return
     end
     write()
-    busy = true
+    busy, pace.has_typed = true, false
     -- Now, since leaving Insert mode later would wipe the result's message.
     vim.cmd.stopinsert()
-    client.execute(command, { uri = uri, route = sheets[buffer].route }, function()
-      pcall(vim.api.nvim_buf_delete, buffer, { force = true })
-    end, function()
+    local sheet, submits = sheets[buffer], command == "countersign.submit"
+    client.execute(command, { uri = uri, route = sheet.route }, function(result)
+      has_ended = true
+      if sheet.floats then
+        pcall(vim.api.nvim_buf_delete, buffer, { force = true })
+      end
+      if submits and sheet.done then
+        sheet.done(result)
+      end
+    end, function(err)
       busy = false
+      return submits and sheet.failed and sheet.failed(err) or nil
     end)
   end
 
@@ -90,12 +122,10 @@ function M.sheet(uri, initial)
         return
       end
       write()
-      if edited() then
+      if edited() and vim.trim(content) ~= "" then
         notice.say("Your text is kept", "  (:Countersign prompts)")
       elseif vim.uv.fs_stat(path) then
-        client.execute("countersign.discard", { uri = uri }, function(result)
-          result.message = nil
-        end)
+        M.discard(uri)
       end
     end,
   })
@@ -103,6 +133,7 @@ function M.sheet(uri, initial)
     uri = uri,
     buffer = buffer,
     edited = edited,
+    text = typed,
     submit = function()
       finish("countersign.submit")
     end,
@@ -120,7 +151,7 @@ local function beside_cursor()
   local line = vim.fn.line(".")
   local last = vim.fn.line("'<") == line and vim.fn.line("'>") or line
   for _, item in ipairs(inline.at_cursor()) do
-    last = math.max(last, select(2, inline.rows(item, 0)) + 1)
+    last = math.max(last, select(2, canvases.rows(item, 0)) + 1)
   end
   local top = vim.fn.win_screenpos(0)[1] - 2 + vim.fn.winline() + (vim.wo.winbar ~= "" and 1 or 0)
   local rows = { start_row = line - 1, start_vcol = 0 }
@@ -142,6 +173,7 @@ end
 ---@return countersign.Sheet, integer window
 local function float(uri, title, initial, filetype)
   local sheet = M.sheet(uri, initial)
+  sheet.floats = true
   local buffer, width = sheet.buffer, math.max(math.min(76, vim.o.columns - 6), 1)
   local anchor, row = beside_cursor()
   local keys = { { " <C-s>", "Special" }, { " submit ", "CountersignDim" }, { " q", "Special" } }
@@ -182,15 +214,20 @@ end
 
 ---Asks for the text of the command `prompt["then"]`.
 ---@param prompt countersign.Prompt
-function M.open(prompt)
+---@param prepare? fun(sheet: countersign.Sheet)
+function M.open(prompt, prepare)
   local filetype = vim.bo.filetype
   ---@param opened countersign.PromptOpened
   client.execute("countersign.prompt", vim.tbl_extend("force", prompt, { show = false }), function(opened)
-    if opened.kind == "promptBox" then
-      -- Its first text is the developer's own, and so is kept too.
-      routes.show(float(opened.uri, prompt.title, ""))
-    else
-      float(opened.uri, prompt.title, prompt.text or "", opened.kind == "suggestion" and filetype or nil)
+    local is_box, is_code = opened.kind == "promptBox", opened.kind == "suggestion"
+    local language = is_code and (vim.filetype.match({ filename = opened.uri }) or filetype) or nil
+    -- The prompt box's first text is the developer's own, and so is kept too.
+    local sheet, window = float(opened.uri, prompt.title, not is_box and prompt.text or "", language)
+    if is_box then
+      routes.show(sheet, window)
+    end
+    if prepare then
+      prepare(sheet)
     end
   end)
 end

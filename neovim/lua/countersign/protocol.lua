@@ -20,14 +20,26 @@
 
 ---@alias countersign.CommentsSent { message: string, feedback?: string }
 ---@alias countersign.UndoResult { confirm?: string[] }
----@alias countersign.Previewed { preview: { before: string, after: string } }
+---@alias countersign.Choice { text: string, label: string, detail: string, missingKey?: string }
+---@alias countersign.Choices { title: string, choices: countersign.Choice[], then: countersign.Command }
 ---@alias countersign.Recipes { recipes: { name: string, goal: string }[] }
 ---@alias countersign.Routed { routes: { route: string, title: string }[] }
+
+---The two texts of a changed file.
+---@class countersign.Sides
+---@field before string
+---@field after string
+---@field conflict? string Set if a proposal no longer merges with its file.
+---@field base? string Names `before`, for a comment on it.
+---@field comments? { id: string, range: lsp.Range }[] Those that are on `before`.
 
 ---@class countersign.Comment
 ---@field id string
 ---@field uri? string
 ---@field range? lsp.Range
+---@field listed? lsp.Location Its line in the document of comments, if no file shows it.
+---@field old boolean It is on the old side of the unread diff.
+---@field unseen boolean An agent resolved it with an answer that has not been dismissed.
 ---@field anchor "exact"|"changed"|"unanchored"
 ---@field author "developer"|"agent"
 ---@field generation integer
@@ -37,6 +49,7 @@
 ---@field quote? string
 ---@field replacement? string
 ---@field replies { author: "developer"|"agent", body: string, sent: boolean }[]
+---@field actions countersign.Action[]
 
 ---@class countersign.Proposal
 ---@field id string
@@ -45,8 +58,9 @@
 ---@field summary string
 ---@field caution? string
 ---@field detail? string
----@field written boolean
+---@field files countersign.ChangedFile[]
 ---@field location lsp.Location
+---@field shown boolean The text of the plan document's buffer shows it at that place.
 ---@field hunks countersign.Hunk[]
 ---@field actions countersign.Action[]
 
@@ -60,6 +74,40 @@
 ---@field removed string[]
 ---@field added string[]
 ---@field actions countersign.Action[]
+
+---@class countersign.ChangedFile
+---@field uri string
+---@field name string
+---@field status "added"|"changed"|"renamed"|"deleted"
+---@field added integer
+---@field removed integer
+---@field care? string
+---@field folded? string
+---@field order string
+---@field isMade boolean The file holds the new side, as an unread one does. A proposal's holds the old side.
+---@field sides countersign.Command
+---@field hunks countersign.Change[]
+---@field actions countersign.Action[]
+
+---A hunk of a changed file.
+---@class countersign.Change
+---@field id string
+---@field line integer Its 0-based first line in the file.
+---@field count integer How many lines it has there.
+---@field other string[] Its lines on the other side.
+---@field note? string
+---@field runs string[]
+---@field actions countersign.Action[]
+---@field since? number When the plugin first heard of an unread one, in milliseconds.
+
+---@alias countersign.Group { reason: string, actions: countersign.Action[] }
+
+---@class countersign.UnreadUpdate
+---@field files countersign.ChangedFile[]
+---@field gone string[]
+---@field groups countersign.Group[]
+---@field left integer
+---@field total integer
 
 ---@class countersign.Review
 ---@field id string

@@ -2,6 +2,11 @@
 local M = {
   ---@type countersign.Comment[]
   comments = {},
+  ---@type countersign.Comment[]
+  resolved = {},
+  ---The unread files by path, their folded groups, and how many of how many files are left.
+  ---@type { files: table<string, countersign.ChangedFile>, groups: countersign.Group[], left: integer, total: integer }
+  unread = { files = {}, groups = {}, left = 0, total = 0 },
   ---@type countersign.Proposal[]
   proposals = {},
   ---@type countersign.Review[]
@@ -14,14 +19,19 @@ local M = {
   prompts = {},
 }
 
----Something that the cursor can be on. A hunk comes with its proposal.
+---Something that the cursor can be on. Each hunk has a `file` and a `change`, and a proposed
+---one also a `proposal` and a `hunk`.
 ---@class countersign.Item
 ---@field uri? string
 ---@field range? lsp.Range
 ---@field comment? countersign.Comment
 ---@field proposal? countersign.Proposal
 ---@field hunk? countersign.Hunk
----@field file? boolean It stands for all hunks of that hunk's file.
+---@field file? countersign.ChangedFile
+---@field change? countersign.Change
+---@field whole? boolean It stands for all hunks of its file.
+---@field group? countersign.Group It stands for all of these folded files.
+---@field unshown? boolean The cursor is on its name, but its lines are not on the screen yet.
 ---@field review? countersign.Review
 ---@field run? countersign.Run
 
@@ -39,6 +49,30 @@ function M.replace(kind, all)
   announce((kind:gsub("^%l", string.upper)), { [kind] = all })
 end
 
+---The unread files in reading order, once they have been sorted.
+---@type countersign.ChangedFile[]?
+local ordered
+
+---@param update countersign.UnreadUpdate
+function M.update_unread(update)
+  local files = M.unread.files
+  for _, uri in ipairs(update.gone) do
+    files[vim.uri_to_fname(uri)] = nil
+  end
+  for _, file in ipairs(update.files) do
+    local path, since = vim.uri_to_fname(file.uri), {}
+    for _, change in ipairs(files[path] and files[path].hunks or {}) do
+      since[change.id] = change.since
+    end
+    for _, change in ipairs(file.hunks) do
+      change.since = since[change.id] or vim.uv.now()
+    end
+    files[path] = file
+  end
+  M.unread, ordered = { files = files, groups = update.groups, left = update.left, total = update.total }, nil
+  announce("Unread", { left = update.left, total = update.total })
+end
+
 ---@param run countersign.Run
 function M.update(run)
   M.runs = vim.tbl_filter(function(other)
@@ -53,19 +87,29 @@ end
 
 ---Forgets what a server that has gone said.
 function M.clear()
-  M.runs, M.prompts = {}, {}
+  M.runs, M.prompts, M.resolved, M.unread.files = {}, {}, {}, {}
+  M.update_unread({ files = {}, gone = {}, groups = {}, left = 0, total = 0 })
   for _, kind in ipairs({ "comments", "proposals", "reviews" }) do
     M.replace(kind, {})
   end
 end
 
----Whether the server offers an action of this kind on a proposal, a run or the like.
+---The first action of one of these kinds that the server offers on a proposal, a comment or the like.
 ---@param subject { actions: countersign.Action[] }
----@param kind string
----@return boolean
-function M.offers(subject, kind)
-  return vim.iter(subject.actions):any(function(action)
-    return action.kind == kind
+---@param ... string
+---@return countersign.Action?
+function M.action(subject, ...)
+  local kinds = { ... }
+  return vim.deepcopy(vim.iter(subject.actions):find(function(action)
+    return vim.list_contains(kinds, action.kind)
+  end))
+end
+
+---@param id string
+---@return countersign.Proposal?
+function M.proposal(id)
+  return vim.iter(M.proposals):find(function(proposal)
+    return proposal.id == id
   end)
 end
 
@@ -102,12 +146,73 @@ function M.of_review(review)
   return { uri = #review.files == 1 and review.round == 1 and review.files[1] or review.uri, review = review }
 end
 
----@param proposal countersign.Proposal
----@param hunk? countersign.Hunk
----@return countersign.Item
-function M.of_proposal(proposal, hunk)
-  local location = (hunk or proposal).location
-  return { uri = location.uri, range = location.range, proposal = proposal, hunk = hunk }
+---Whole lines, from the 0-based `first`.
+---@param first integer
+---@param count integer
+---@return lsp.Range
+function M.lines(first, count)
+  return { start = { line = first, character = 0 }, ["end"] = { line = first + count, character = 0 } }
+end
+
+---The changed files of the proposal with this id or, without one, the unread files, in reading order.
+---@param proposal? string
+---@return countersign.ChangedFile[]
+function M.files(proposal)
+  if proposal then
+    return (M.proposal(proposal) or { files = {} }).files
+  elseif not ordered then
+    ordered = vim.tbl_values(M.unread.files)
+    table.sort(ordered, function(a, b)
+      return a.order < b.order
+    end)
+  end
+  return ordered
+end
+
+---Adds an unread file's hunks to `items`.
+---@param items countersign.Item[]
+---@param file countersign.ChangedFile
+---@return countersign.Item[]
+function M.add_unread(items, file)
+  for _, change in ipairs(file.hunks) do
+    items[#items + 1] = { uri = file.uri, range = M.lines(change.line, change.count), file = file, change = change }
+  end
+  return items
+end
+
+---The hunks of `files(id)`.
+---@param id? string
+---@return countersign.Item[]
+function M.changes(id)
+  local items, proposal = {}, id and M.proposal(id)
+  for _, file in ipairs(M.files(id)) do
+    for _, change in ipairs(proposal and file.hunks or {}) do
+      local hunk = assert(proposal).hunks[#items + 1]
+      local uri, range = hunk.location.uri, hunk.location.range
+      items[#items + 1] = { uri = uri, range = range, proposal = proposal, hunk = hunk, file = file, change = change }
+    end
+    if not proposal then
+      M.add_unread(items, file)
+    end
+  end
+  return items
+end
+
+---The hunk as it is now, if it still waits or is unread, and else the one to read in its place.
+---@param from countersign.Item A hunk.
+---@return countersign.Item?, boolean is_same
+function M.follow(from)
+  local items, below, later = M.changes(from.proposal and from.proposal.id), nil, nil
+  for _, item in ipairs(items) do
+    if item.file.uri ~= from.file.uri then
+      later = later or item.file.order > from.file.order and item or nil
+    elseif item.change.id == from.change.id then
+      return item, true
+    else
+      below = below or item.change.line >= from.change.line and item or nil
+    end
+  end
+  return below or later or items[1], false
 end
 
 ---Each decision that waits: hunks, proposals that have none, and reviews.
@@ -115,12 +220,8 @@ end
 function M.waiting()
   local items = {}
   for _, proposal in ipairs(M.proposals) do
-    for _, hunk in ipairs(proposal.hunks) do
-      items[#items + 1] = M.of_proposal(proposal, hunk)
-    end
-    if #proposal.hunks == 0 then
-      items[#items + 1] = M.of_proposal(proposal)
-    end
+    local whole = { uri = proposal.location.uri, range = proposal.location.range, proposal = proposal }
+    vim.list_extend(items, proposal.hunks[1] and M.changes(proposal.id) or { whole })
   end
   for _, review in ipairs(M.reviews) do
     items[#items + 1] = M.of_review(review)
@@ -128,11 +229,13 @@ function M.waiting()
   return items
 end
 
+---@param comments? countersign.Comment[] By default those that are not resolved.
 ---@return countersign.Item[]
-function M.threads()
+function M.threads(comments)
   return vim.tbl_map(function(comment)
-    return { uri = comment.uri, range = comment.range, comment = comment }
-  end, M.comments)
+    local place = comment.listed or comment
+    return { uri = place.uri, range = place.range, comment = comment }
+  end, comments or M.comments)
 end
 
 ---What stays the same about an item while it lives.
@@ -140,7 +243,7 @@ end
 ---@return string
 function M.key(item)
   local id = (item.comment or item.proposal or item.review or item.run or {}).id
-  return item.hunk and ("%s.%d"):format(id, item.hunk.number) or id
+  return item.change and ("%s.%s"):format(id or item.file.uri, item.change.id) or id
 end
 
 ---@param item countersign.Item
@@ -152,6 +255,9 @@ function M.describe(item)
     return ("%s%s: %s"):format(comment.label, anchor, comment.body ~= "" and comment.body or comment.replacement or "")
   elseif item.review then
     return "Review: " .. item.review.title
+  elseif not item.proposal then
+    local change = assert(item.change)
+    return ("Unread in %s: %s"):format(item.file.name, change.note or ("+%d -%d"):format(change.count, #change.other))
   end
   return ("%s: %s"):format(item.proposal.id, item.hunk and item.hunk.title or item.proposal.summary)
 end

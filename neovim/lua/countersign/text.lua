@@ -36,6 +36,13 @@ function M.lines(text)
   return vim.split(M.visible(text):gsub("\n$", ""), "\n")
 end
 
+---A file's text as a buffer's lines.
+---@param content string
+---@return string[]
+function M.split(content)
+  return vim.split(content:gsub("\r?\n$", ""), "\r?\n")
+end
+
 ---Visible text on one line of at most `width` cells.
 ---@param text string
 ---@param width integer
@@ -65,10 +72,14 @@ function M.width(chunks)
   return width
 end
 
+---@class countersign.Wrapping
+---@field words? boolean A word stays whole if it fits a row.
+---@field tabstop? integer
+
 ---Breaks a line into rows, as Neovim cuts a virtual line off at the window's edge.
 ---@param chunks countersign.Chunks
 ---@param width integer
----@param options? { words?: boolean, tabstop?: integer } With `words`, a word stays whole if it fits a row.
+---@param options? countersign.Wrapping
 ---@return countersign.Chunks[]
 function M.wrap(chunks, width, options)
   local words, tabstop = options and options.words, options and options.tabstop or 4
@@ -123,6 +134,30 @@ function M.differences(a, b)
   return diff(table.concat(a, "\n") .. "\n", table.concat(b, "\n") .. "\n", options) --[[@as integer[][] ]]
 end
 
+---The `differences` between two buffers.
+---@param a integer
+---@param b integer
+---@return integer[][]
+function M.buffer_differences(a, b)
+  return M.differences(vim.api.nvim_buf_get_lines(a, 0, -1, true), vim.api.nvim_buf_get_lines(b, 0, -1, true))
+end
+
+---The line of `b` that stands beside this 1-based line of `a` in a diff.
+---@param differences integer[][] Those between `a` and `b`.
+---@param line integer
+---@return integer
+function M.counterpart(differences, line)
+  local shift = 0
+  for _, run in ipairs(differences) do
+    local first, count, other_first, other_count = unpack(run)
+    if line >= first and line < first + count then
+      return math.max(other_first + math.min(line - first, math.max(other_count - 1, 0)), 1)
+    end
+    shift = shift + (first + math.max(count, 1) <= line and other_count - count or 0)
+  end
+  return math.max(line + shift, 1)
+end
+
 ---Bytes of a line: its 1-based number, and a 0-based start and end.
 ---@alias countersign.Span [integer, integer, integer]
 
@@ -146,6 +181,9 @@ end
 ---@param added string[]
 ---@return countersign.Span[], countersign.Span[]
 function M.changed_words(removed, added)
+  if #removed == 0 or #added == 0 then
+    return {}, {}
+  end
   local old, old_spans = tokens(removed)
   local new, new_spans = tokens(added)
   local gone, come, kept = {}, {}, #old
@@ -177,29 +215,15 @@ function M.changed_words(removed, added)
   return parts(gone, removed), parts(come, added)
 end
 
----Lines of code as chunks: in `group`, coloured by Tree-sitter if it knows the file type, and with
----`words` in that group's `Word` variant.
+---Lines of code as chunks: in `group` with their syntax colours, and with `words` in that group's
+---`Word` variant.
 ---@param lines string[]
----@param filetype string
+---@param syntax countersign.Colours
 ---@param group string
 ---@param words countersign.Span[]
 ---@return countersign.Chunks[]
-function M.code(lines, filetype, group, words)
-  local syntax, marked = vim.defaulttable(), vim.defaulttable()
-  local source, language = table.concat(lines, "\n"), vim.treesitter.language.get_lang(filetype) or ""
-  local known, parser = pcall(vim.treesitter.get_string_parser, source, language)
-  local query = known and #source < 50000 and vim.treesitter.query.get(language, "highlights")
-  if query then
-    for id, node in query:iter_captures(parser:parse()[1]:root(), source) do
-      local top, left, bottom, right = node:range()
-      local name = query.captures[id]
-      for row = top + 1, (name:find("^_") or name:find("spell$")) and 0 or math.min(bottom + 1, #lines) do
-        for byte = row == top + 1 and left + 1 or 1, row == bottom + 1 and right or #lines[row] do
-          syntax[row][byte] = ("@%s.%s"):format(name, language)
-        end
-      end
-    end
-  end
+function M.code(lines, syntax, group, words)
+  local marked = vim.defaulttable()
   for _, span in ipairs(words) do
     for byte = span[2] + 1, span[3] do
       marked[span[1]][byte] = group .. "Word"
@@ -207,7 +231,7 @@ function M.code(lines, filetype, group, words)
   end
   local rows = {}
   for row, line in ipairs(lines) do
-    local chunks, colours, marks, first = {}, syntax[row], marked[row], 1
+    local chunks, colours, marks, first = {}, syntax[row] or {}, marked[row], 1
     for byte = 1, #line do
       local colour, mark = rawget(colours, byte), rawget(marks, byte)
       if byte == #line or colour ~= rawget(colours, byte + 1) or mark ~= rawget(marks, byte + 1) then

@@ -1,5 +1,6 @@
 -- Subcommands that write, change and send comments.
 local actions = require("countersign.actions")
+local changes = require("countersign.changes")
 local navigate = require("countersign.navigate")
 local notice = require("countersign.notice")
 local state = require("countersign.state")
@@ -16,12 +17,14 @@ local function commenting(title, kind)
   return {
     words = kind ~= "suggestion" and { "--file", "--review" } or nil,
     run = function(call)
-      if not call.uri and not call.flags.review then
+      local range, initial = call.range, nil
+      local argument = call.flags.review and {}
+        or kind ~= "suggestion" and changes.comment_place(range)
+        or call.uri and { uri = call.uri, range = range }
+      if not argument then
         return notice.say("This buffer is no file to comment on")
       end
-      local argument, range, initial = { kind = kind }, call.range, nil
-      argument.uri = not call.flags.review and call.uri or nil
-      argument.range = argument.uri and not call.flags.file and range or nil
+      argument.kind, argument.range = kind, not call.flags.file and argument.range or nil
       if kind == "suggestion" then
         local top, ends = range.start, range["end"]
         initial = call.selection
@@ -38,38 +41,47 @@ subcommands.question = commenting("Ask the agent a question", "question")
 subcommands.suggest = commenting("Suggest a replacement", "suggestion")
 
 ---A subcommand for the comment under the cursor, or for one that the developer picks.
----@param question string
----@param use fun(comment: countersign.Comment, on: table, call: countersign.Call)
+---@param name string
+---@param ... string The kinds of action that it runs.
 ---@return countersign.Subcommand
-local function on_comment(question, use)
+local function on_comment(name, ...)
+  local kinds = { ... }
+  ---@param item countersign.Item
+  ---@return countersign.Action?
+  local function action_on(item)
+    return state.action(item.comment, unpack(kinds))
+  end
   return {
     run = function(call)
-      local here = navigate.at_cursor("comment")
-      if #state.comments == 0 then
-        return notice.say("No comments")
-      end
       local function act(item)
-        use(item.comment, { id = item.comment.id, generation = item.comment.generation }, call)
+        local action = assert(action_on(item))
+        if action.argument["then"] then
+          local title = action.kind == "edit" and "Edit comment" or action.argument.title
+          actions.ask(title, action.argument["then"], call.text, action.argument.text)
+        else
+          actions.run(action)
+        end
       end
+      local under_cursor = navigate.at_cursor("comment")
+      local here = vim.tbl_filter(action_on, under_cursor)
+      local all = vim.tbl_filter(action_on, vim.list_extend(state.threads(), state.threads(state.resolved)))
       if #here == 1 then
-        return act(here[1])
+        act(here[1])
+      elseif not all[1] or (under_cursor[1] and not here[1] and name ~= "Reopen") then
+        notice.say(("There is no comment here to %s"):format(name:lower()))
+      else
+        notice.choose(name, here[1] and here or all, state.describe, act)
       end
-      notice.choose(question, here[1] and here or state.threads(), state.describe, act)
     end,
   }
 end
 
-subcommands.reply = on_comment("Reply to", function(_, on, call)
-  actions.ask("Reply", command("reply", { id = on.id }), call.text)
-end)
-subcommands.edit = on_comment("Edit", function(comment, on, call)
-  actions.ask("Edit comment", command("editComment", on), call.text, comment.body)
-end)
-for name, method in pairs({ resolve = "resolve", delete = "deleteComment", apply = "applyComment" }) do
-  subcommands[name] = on_comment(name:gsub("^%l", string.upper), function(_, on)
-    actions.run(command(method, on))
-  end)
-end
+subcommands.reply = on_comment("Reply to", "reply")
+subcommands.edit = on_comment("Edit", "editSuggestion", "edit")
+subcommands.resolve = on_comment("Resolve", "resolve", "dismiss")
+subcommands.reopen = on_comment("Reopen", "reopen")
+subcommands.delete = on_comment("Delete", "delete")
+subcommands.apply = on_comment("Apply", "apply")
 
 subcommands.send = {
   words = { "--builder" },

@@ -1,80 +1,161 @@
--- Subcommands that decide on what waits.
+-- Subcommands that decide on what waits, and on what is unread.
 local actions = require("countersign.actions")
-local diff = require("countersign.diff")
+local changes = require("countersign.changes")
 local navigate = require("countersign.navigate")
 local notice = require("countersign.notice")
+local onward = require("countersign.onward")
+local pace = require("countersign.pace")
 local state = require("countersign.state")
-
-local command = actions.command
 
 ---@type table<string, countersign.Subcommand>
 local subcommands = {}
 
----@param verdict "approve"|"deny"
----@param title string
----@return countersign.Subcommand
-local function deciding(verdict, title)
-  ---@param call countersign.Call
-  ---@param item countersign.Item
-  local function decide(call, item)
-    local view, argument = diff.current(), { proposal = item.proposal.id }
-    if item.hunk and not call.flags.all then
-      argument.uri = (view or item.file or call.flags.file) and item.hunk.uri or nil
-      argument.hunk = not argument.uri and item.hunk.number or nil
+---@class countersign.Verdict
+---@field kinds string[] Those of its actions, on a proposal and on what is unread.
+---@field titles table<string, string> Of the prompt for its note or reason, by kind.
+
+---@type countersign.Verdict, countersign.Verdict
+local YES, NO =
+  { kinds = { "approve", "keep" }, titles = { approve = "Approve with a note" } },
+  { kinds = { "deny", "revert" }, titles = { deny = "Deny with a reason", revert = "Revert with a reason" } }
+
+---What was drawn for the hunk, its file, its folded group or its proposal.
+---@param item countersign.Item
+---@param call countersign.Call
+---@return { actions: countersign.Action[] }
+local function subject_of(item, call)
+  return item.group
+    or (call.flags.all or not item.change) and item.proposal
+    or (call.flags.file or item.whole) and item.file
+    or item.change --[[@as countersign.Change]]
+end
+
+---The decision that was last sent, while the server may not have dropped its subject yet.
+---@type { argument: table, time: number }?
+local sent
+
+---@param verdict countersign.Verdict
+---@param call countersign.Call
+---@param item countersign.Item
+local function decide(verdict, call, item)
+  local action, diff = state.action(subject_of(item, call), unpack(verdict.kinds)), changes.diff()
+  local has_words = call.bang or call.text ~= ""
+  if item.unshown then
+    changes.show(item)
+    notice.say("Nothing was decided, since that was not shown yet")
+  elseif verdict == YES and item.proposal and state.action(item.proposal, "answer") then
+    actions.ask("Answer", actions.command("approve", { proposal = item.proposal.id }), call.text)
+  elseif not action then
+    notice.say("Folded files are reverted one by one")
+  elseif not has_words and pace.is_hasty(item.change and item.change.since) then
+    pace.has_typed = false
+    notice.say("Nothing was decided, since that came too soon to have been read")
+  elseif verdict == YES and diff and diff.sheet and (diff.sheet.edited() or diff.texts.conflict) then
+    if has_words or call.flags.all or not (item.whole or call.flags.file) then
+      return notice.say("Approve your version of this file by itself, as a whole and with no note")
     end
-    if view and view.sheet and verdict == "approve" and view.sheet.edited() then
-      if call.bang or call.text ~= "" or call.flags.all then
-        return notice.say("Approve your version of this file by itself, with no note")
-      end
-      view.sheet.submit()
-    elseif state.offers(item.proposal, "answer") and verdict == "approve" then
-      actions.ask("Answer", command(verdict, argument), call.text)
-    elseif call.bang or call.text ~= "" then
-      actions.ask(title, command(verdict, argument), call.text)
-    else
-      actions.run(command(verdict, argument))
-      diff.close(view)
-    end
+    diff.sheet.done = onward.expect()
+    diff.sheet.submit()
+  elseif verdict == YES and item.hunk and item.hunk.stale and not diff then
+    changes.open(item)
+  elseif has_words and verdict.titles[action.kind] then
+    actions.ask(verdict.titles[action.kind], action, call.text)
+  elseif not (sent and vim.deep_equal(sent.argument, action.argument) and vim.uv.now() - sent.time < 1000) then
+    sent = { argument = action.argument, time = vim.uv.now() }
+    actions.run(action)
   end
-  return {
+end
+
+---@param verdict countersign.Verdict
+---@param call countersign.Call
+---@param here countersign.Item[]
+local function decide_one_of(verdict, call, here)
+  if #here == 1 then
+    return decide(verdict, call, here[1])
+  end
+  notice.choose("Which one?", here, state.describe, function(item)
+    decide(verdict, call, item)
+  end)
+end
+
+---@return countersign.Item[]
+local function unread_at_cursor()
+  return vim.tbl_filter(function(item)
+    return not item.proposal
+  end, navigate.at_cursor("change"))
+end
+
+-- One key can serve for both, so where nothing waits these keep and revert.
+for name, verdict in pairs({ approve = YES, deny = NO }) do
+  subcommands[name] = {
     words = { "--file", "--all" },
     run = function(call)
       local here, review = navigate.at_cursor("proposal"), navigate.at_cursor("review")[1]
-      if not here[1] and (review or not state.proposals[1] and #state.reviews == 1) then
+      here = here[1] and here or unread_at_cursor()
+      if here[1] and call.flags.all and not here[1].proposal then
+        notice.say("What is unread is decided by hunk or by file")
+      elseif here[1] then
+        decide_one_of(verdict, call, here)
+      elseif review or not state.proposals[1] and #state.reviews == 1 then
         local open = review and review.review or state.reviews[1]
-        return actions.choose(open.actions, "Review: " .. open.id)
-      elseif not state.proposals[1] then
-        return notice.say("Nothing is waiting")
-      elseif not here[1] then
-        return notice.say("Nothing waits under the cursor", "  (:Countersign next)")
-      elseif #here == 1 then
-        return decide(call, here[1])
+        actions.choose(open.actions, "Review: " .. open.id)
+      elseif state.proposals[1] then
+        notice.say("Nothing waits under the cursor", "  (:Countersign next)")
+      else
+        notice.say("Nothing is waiting")
       end
-      notice.choose("Which one?", here, state.describe, function(item)
-        decide(call, item)
-      end)
     end,
   }
 end
 
-subcommands.approve = deciding("approve", "Approve with a note")
-subcommands.deny = deciding("deny", "Deny with a reason")
+for name, verdict in pairs({ keep = YES, revert = NO }) do
+  subcommands[name] = {
+    words = { "--file" },
+    run = function(call)
+      local here = unread_at_cursor()
+      local file = call.flags.file and call.uri and state.unread.files[vim.uri_to_fname(call.uri)]
+      here = file and { state.add_unread({}, file)[1] } or here
+      if not here[1] then
+        return notice.say("Nothing is unread under the cursor", "  (:Countersign unread)")
+      end
+      decide_one_of(verdict, call, here)
+    end,
+  }
+end
+
+subcommands["take-back"] = {
+  run = function(call)
+    sent = nil
+    actions.run(actions.command("takeBack", { uri = call.uri or (changes.diff() or { file = {} }).file.uri }))
+  end,
+}
+
+subcommands.unread = {
+  run = function()
+    local first = state.changes()[1]
+    if not first then
+      return notice.say("Nothing is unread")
+    end
+    changes.open(first)
+  end,
+}
 
 subcommands.diff = {
   run = function(call)
-    local here = navigate.at_cursor("proposal")[1]
+    local on = navigate.at_cursor("proposal")[1]
     local hunks = vim.tbl_filter(function(item)
-      return item.hunk and (not here or item.proposal.id == here.proposal.id)
+      return item.hunk and (not on or item.proposal.id == on.proposal.id)
     end, state.waiting())
-    local item = here and here.hunk and here
+    hunks = hunks[1] and hunks or state.changes()
+    local item = navigate.at_cursor("change")[1]
       or vim.iter(hunks):find(function(one)
-        return one.hunk.uri == call.uri
+        return one.file.uri == call.uri
       end)
       or hunks[1]
     if not item then
-      return notice.say("No edit is waiting")
+      return notice.say("No edit is waiting, and nothing is unread")
     end
-    diff.open(item)
+    changes.open(item)
   end,
 }
 

@@ -91,12 +91,19 @@ local function on_run(flags, use)
   }
 end
 
-for name, flags in pairs({ stop = {}, redo = {}, undo = { "--step" }, resume = { "--raise", unpack(LIMITS) } }) do
+for name, flags in pairs({
+  stop = {},
+  redo = {},
+  undo = { "--step", "--since" },
+  resume = { "--raise", unpack(LIMITS) },
+}) do
   subcommands[name] = on_run(flags, function(run, call)
     if call.text ~= "" then
       return notice.fail(("there is no run %s"):format(call.text))
     end
-    actions.run(command(name, { run = run, step = call.flags.step, raise = call.flags.raise, limits = limits(call) }))
+    local argument = { run = run, step = call.flags.step, since = call.flags.since, raise = call.flags.raise }
+    argument.limits = limits(call)
+    actions.run(command(name, argument))
   end)
 end
 subcommands["save-recipe"] = on_run({}, function(run, call)

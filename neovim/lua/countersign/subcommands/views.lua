@@ -1,63 +1,64 @@
 -- Subcommands that move between the plugin's views, or act on the one in focus.
 local actions = require("countersign.actions")
+local changes = require("countersign.changes")
 local client = require("countersign.client")
-local diff = require("countersign.diff")
 local inline = require("countersign.inline")
+local menu = require("countersign.menu")
 local navigate = require("countersign.navigate")
-local notice = require("countersign.notice")
 local plan = require("countersign.plan")
 local prompt = require("countersign.prompt")
+local state = require("countersign.state")
 
 local command = actions.command
 
 ---@type table<string, countersign.Subcommand>
 local subcommands = {}
 
-subcommands.actions = {
-  run = function(call)
-    local item = plan.at_cursor() or (diff.current() or {}).item
-    local subject = item and (item.hunk or item.proposal or item.review)
-    if diff.current() then
-      notice.say("Decide this file with :Countersign approve or :Countersign deny")
-    elseif subject then
-      actions.choose(subject.actions)
-    elseif item and item.run then
-      client.code_actions(item.run.planUri, nil, actions.choose)
-    else
-      client.code_actions(call.uri or vim.uri_from_fname(vim.fn.getcwd()), call.range, actions.choose)
-    end
-  end,
-}
+subcommands.actions = { run = menu.open }
 
 subcommands.open = {
   run = function(call)
     local item = plan.at_cursor()
-    if item and item.hunk and item.hunk.uri ~= item.uri then
-      diff.open(item)
+    if changes.has_focus() then
+      changes.enter()
+    elseif item and item.hunk and item.hunk.uri ~= item.uri then
+      changes.open(item)
     elseif item and (item.hunk or item.review or item.run) then
       navigate.jump(item)
     else
-      subcommands.actions.run(call)
+      menu.open(call)
     end
   end,
 }
 
 for name, step in pairs({ next = 1, previous = -1 }) do
   subcommands[name] = {
-    words = { "comment" },
+    words = { "comment", "unread" },
     run = function(call)
-      navigate.move(call.text == "comment" and "comment" or "waiting", step)
+      if call.text == "comment" then
+        navigate.move("comment", step)
+      elseif changes.has_focus() then
+        changes.step(step)
+      else
+        local is_unread = call.text == "unread" or not state.waiting()[1] and state.unread.left > 0
+        navigate.move(is_unread and "unread" or "waiting", step)
+      end
     end,
   }
 end
 
-for name, kind in pairs({ comments = "comment", pending = "waiting" }) do
-  subcommands[name] = {
-    run = function()
-      navigate.list(kind)
-    end,
-  }
-end
+subcommands.pending = {
+  run = function()
+    navigate.list("waiting")
+  end,
+}
+
+subcommands.comments = {
+  words = { "--resolved" },
+  run = function(call)
+    navigate.list(call.flags.resolved and "resolved" or "comment")
+  end,
+}
 
 subcommands.inline = {
   run = function()
@@ -74,6 +75,9 @@ for _, name in ipairs({ "submit", "discard" }) do
       local sheet = prompt.current()
       if sheet then
         sheet[name]()
+        if name == "discard" and not sheet.floats then
+          changes.close()
+        end
       else
         actions.run(command(name, { uri = call.uri or "" }))
       end

@@ -21,7 +21,7 @@ pub fn offer(
         |choice: &Choice| one_line(&format!("{} ({})", choice.text, choice.detail), 200) + "\n";
     let prompt = Prompt::new(title, Some(choices.iter().map(line).collect()), then);
     let prompt = Prompt { kind: Some(PromptKind::Choice), ..prompt };
-    prompts::open(context, prompt, "choices.txt").map(ChoiceResult::Prompted)
+    prompts::open(context, prompt, "choices.md").map(ChoiceResult::Prompted)
 }
 
 /// The choice in a command's `text`, which may be a whole line of the prompt.

@@ -35,16 +35,16 @@ impl Execute<Context> for Connect {
         }
         let (title, file) = (agent.title, workspace.name(&agent.installation.file(scopes[0])?));
         let commits = if scopes[0].is_some() { " Keep that file out of your commits." } else { "" };
-        let rest = match setup::check(agent, home, &workspace) {
-            Ok(_) => format!("Its hook answers. Left to do: {}", agent.installation.next_step),
-            Err(Error { cause, hint: Some(hint), .. }) => {
-                format!("But {cause}. Left to do: {hint}.")
-            }
-            Err(error) => {
-                return Err(error.during(format_args!("{title} is set up in {file}, but")));
-            }
+        let (state, left) = match setup::check(agent, home, &workspace) {
+            Ok(_) => ("and its hook answers".to_owned(), agent.installation.next_step.to_owned()),
+            Err(Error { cause, hint: Some(hint), .. }) => (format!("but {cause}"), hint + "."),
+            Err(error) => return Err(error.during(format_args!("{title} is set up, but"))),
         };
-        Ok(ChoiceResult::Made(done(format!("{title} is set up in {file}.{commits} {rest}"))))
+        // What is left comes early, since some editors show only one line.
+        let message = format!(
+            "{title} is set up, {state}. Left to do: {left} The hooks are in {file}.{commits}"
+        );
+        Ok(ChoiceResult::Made(done(message)))
     }
 }
 

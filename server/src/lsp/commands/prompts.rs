@@ -35,6 +35,9 @@ impl Execute<Context> for Prompt {
             && let ModelState::Missing { problem } =
                 (CheckModel { uri: uri.clone() }).execute(context)?
         {
+            if context.editor.is_plain {
+                ChooseModel { text: None, uri: uri.clone() }.execute(context)?;
+            }
             return Err(Error::new(problem).hint("choose a model, or set an API key"));
         }
         let suggested_for = match &*self.then {

@@ -186,10 +186,12 @@ impl Tracker {
         );
         self.due.extend(touched);
         for (uri, (path, _)) in snapshot.documents.iter().chain(&self.snapshot.documents) {
-            let stays_open =
-                snapshot.documents.contains_key(uri) && self.snapshot.documents.contains_key(uri);
-            let is_same =
-                stays_open && scopes == self.scopes && buffers.get(path) == self.buffers.get(path);
+            // A reload counts too, since the loop moves its hunks with any edit.
+            let texts = snapshot.documents.get(uri).zip(self.snapshot.documents.get(uri));
+            let is_untouched = texts.is_some_and(|(now, earlier)| now.1.is_instance(&earlier.1));
+            let is_same = is_untouched
+                && scopes == self.scopes
+                && buffers.get(path) == self.buffers.get(path);
             if !is_same || self.due.contains(path) {
                 pressing.insert(path.clone());
             }

@@ -1,0 +1,345 @@
+-- The screen of changed files, unread or proposed: a tab page with one file's diff above the list of all.
+local list = require("countersign.changes.list")
+local notice = require("countersign.notice")
+local pace = require("countersign.pace")
+local prompt = require("countersign.prompt")
+local sides = require("countersign.changes.sides")
+local state = require("countersign.state")
+local text = require("countersign.text")
+
+local M = {}
+
+---@class countersign.Screen
+---@field tab integer
+---@field origin integer The tab page that it was opened from.
+---@field proposal? string Without it, the files are the unread ones.
+---@field windows countersign.Windows
+---@field list? countersign.List A proposal of one file has none.
+---@field current countersign.Item The hunk that the list's keys act on.
+---@field diff? countersign.Diff What the windows show, which lags behind `current` by a request.
+---@field fetches integer Counts those requests, so that only the last one's answer is used.
+---@field is_decided? boolean The developer has decided `current`, and expects the next.
+
+---@type countersign.Screen?
+local screen
+
+function M.close()
+  local closing = screen
+  if not closing then
+    return
+  end
+  screen = nil
+  local was_in_view = vim.api.nvim_get_current_tabpage() == closing.tab
+    or not vim.api.nvim_tabpage_is_valid(closing.tab)
+  vim.api.nvim_del_augroup_by_name("countersign.changes")
+  sides.release(closing.diff)
+  if #vim.api.nvim_list_tabpages() == 1 and vim.api.nvim_tabpage_is_valid(closing.tab) then
+    vim.cmd.tabnew()
+  end
+  for _, window in ipairs({ closing.windows.new, closing.windows.old, closing.list and closing.list.window }) do
+    pcall(vim.api.nvim_win_close, window, true)
+  end
+  -- Neovim would go on to the next tab page, not back.
+  if was_in_view then
+    pcall(vim.api.nvim_set_current_tabpage, closing.origin)
+  end
+end
+
+---The diff, if the windows show it and it is of this hunk's file.
+---@param open countersign.Screen
+---@param item countersign.Item
+---@return countersign.Diff?
+local function diff_of(open, item)
+  local diff = open.diff
+  local is_in_view = diff
+    and vim.api.nvim_win_get_buf(open.windows.new) == diff.new
+    and vim.api.nvim_win_get_buf(open.windows.old) == diff.old
+  return is_in_view and assert(diff).file.uri == item.file.uri and diff or nil
+end
+
+---@param diff? countersign.Diff
+---@return boolean
+local function is_edited(diff)
+  return diff ~= nil and diff.sheet ~= nil and diff.sheet.edited()
+end
+
+---Whether the windows show this hunk's file with the hunks that it has now, or the developer's version of it.
+---@param open countersign.Screen
+---@param item countersign.Item
+---@return boolean
+local function shows(open, item)
+  local diff = diff_of(open, item)
+  return is_edited(diff) or diff ~= nil and not diff.is_outdated and vim.deep_equal(diff.file.hunks, item.file.hunks)
+end
+
+---The folded group of a hunk's file.
+---@param item countersign.Item
+---@return countersign.Group?
+local function group_of(item)
+  return vim.iter(state.unread.groups):find(function(group)
+    return group.reason == item.file.folded
+  end)
+end
+
+---Makes a hunk the current one, and shows it.
+---@param open countersign.Screen
+---@param item countersign.Item
+---@param stay? boolean Scroll nothing.
+local function select(open, item, stay)
+  open.current, open.fetches = item, open.fetches + 1
+  if open.list then
+    list.render(open.list, open.proposal, item)
+  end
+  if shows(open, item) then
+    return sides.point(open.windows, assert(open.diff), item, not stay)
+  end
+  local fetch = open.fetches
+  sides.fetch(item, function(texts, prompt_uri)
+    local diff = screen == open and diff_of(open, item) or nil
+    if screen ~= open or open.fetches ~= fetch or is_edited(diff) then
+      return prompt.discard(prompt_uri)
+    elseif diff and diff.is_real and item.file.status ~= "deleted" then
+      sides.update(open.windows, diff, item.file, texts)
+    else
+      sides.release(open.diff)
+      open.diff, stay = sides.show(open.windows, item, texts, prompt_uri), false
+    end
+    sides.point(open.windows, open.diff, item, not stay)
+    if not stay then
+      pace.mark()
+    end
+  end, function()
+    return screen ~= open or open.fetches ~= fetch
+  end)
+end
+
+---Whether the developer is typing, or may be about to, so that nothing may be taken from under them.
+---@param open countersign.Screen
+---@return boolean
+local function is_busy(open)
+  local window = vim.api.nvim_get_current_win()
+  return is_edited(open.diff)
+    or not open.is_decided and vim.api.nvim_get_current_tabpage() == open.tab and vim.fn.win_gettype(window) == "popup"
+    or not open.is_decided and not open.proposal and window == open.windows.new
+end
+
+---Follows the server's list. Once the current hunk has left it, the next one takes its place.
+local function refresh()
+  local open = screen
+  if not open then
+    return
+  end
+  local current = open.current
+  local item, is_same = state.follow(current)
+  if item and is_same then
+    item.group = current.group and group_of(item)
+    if open.diff and open.diff.file.uri == item.file.uri and not diff_of(open, item) then
+      -- The developer has followed a definition into another file.
+      open.current = item
+      return open.list and list.render(open.list, open.proposal, item)
+    end
+    select(open, item, true)
+  elseif is_busy(open) or not (item or open.proposal or open.is_decided) then
+    -- With nothing left it stays open too, since a file is off the list while an agent rewrites it.
+    local rest = item and item.file.uri == current.file.uri and item
+    if rest and not open.proposal then
+      select(open, rest, true)
+    elseif open.list then
+      list.render(open.list, open.proposal, current)
+    end
+  elseif item then
+    item.group = item.file.folded ~= current.file.folded and group_of(item) or nil
+    open.is_decided = false
+    pace.mark()
+    select(open, item)
+  else
+    M.close()
+    if not open.proposal then
+      -- After the message of the last decision.
+      vim.schedule(function()
+        notice.say("Nothing is unread")
+      end)
+    end
+  end
+end
+
+---The first hunk of the file on the list's cursor line.
+---@param open countersign.Screen
+---@return countersign.Item?
+local function listed(open)
+  local entry = list.at_cursor(assert(open.list))
+  if not entry then
+    return nil
+  elseif entry.file.uri == open.current.file.uri and (entry.group ~= nil) == (open.current.group ~= nil) then
+    return open.current
+  end
+  local item = vim.iter(state.changes(open.proposal)):find(function(one)
+    return one.file.uri == entry.file.uri
+  end)
+  return item and vim.tbl_extend("force", item, { group = entry.group })
+end
+
+---@param open countersign.Screen
+local function listen(open)
+  local group = vim.api.nvim_create_augroup("countersign.changes", {})
+  ---@param event string|string[]
+  ---@param options vim.api.keyset.create_autocmd
+  ---@param callback fun()
+  local function on(event, options, callback)
+    options.group, options.callback =
+      group, vim.schedule_wrap(function()
+        if screen == open then
+          callback()
+        end
+      end)
+    vim.api.nvim_create_autocmd(event, options)
+  end
+  local windows = { open.windows.old, open.windows.new, open.list and open.list.window }
+  on("WinClosed", { pattern = table.concat(windows, ",") }, M.close)
+  on("User", { pattern = open.proposal and "CountersignProposals" or "CountersignUnread" }, function()
+    if vim.iter(windows):all(vim.api.nvim_win_is_valid) then
+      refresh()
+    end
+  end)
+  on("User", { pattern = "CountersignComments" }, function()
+    local diff = open.diff
+    for _, comment in ipairs(diff and diff.file.isMade and state.comments or {}) do
+      if diff and comment.old and comment.uri == diff.file.uri and not sides.old_range(diff, comment) then
+        diff.is_outdated = true
+        return refresh()
+      end
+    end
+  end)
+  if open.list then
+    on("WinEnter", { buffer = open.list.buffer }, refresh)
+    on("CursorMoved", { buffer = open.list.buffer }, function()
+      local item = listed(open)
+      if item and item ~= open.current then
+        select(open, item)
+      end
+    end)
+    for _, key in ipairs({ "<C-d>", "<C-u>", "<C-f>", "<C-b>" }) do
+      vim.keymap.set("n", key, function()
+        sides.scroll(open.windows, key)
+      end, { buffer = open.list.buffer, desc = "Scroll the diff" })
+    end
+  end
+end
+
+---Opens the screen on a hunk, with the files of its proposal or with all that are unread.
+---@param item countersign.Item
+function M.open(item)
+  M.close()
+  local origin, proposal = vim.api.nvim_get_current_tabpage(), item.proposal and item.proposal.id
+  local blank = vim.api.nvim_create_buf(false, true)
+  vim.bo[blank].bufhidden = "wipe"
+  vim.cmd("tab sbuffer " .. blank)
+  local windows =
+    { old = vim.api.nvim_get_current_win(), new = vim.api.nvim_open_win(blank, true, { split = "right" }) }
+  local files = (not proposal or #state.files(proposal) > 1) and list.open(not proposal) or nil
+  local tab = vim.api.nvim_get_current_tabpage()
+  screen =
+    { tab = tab, origin = origin, proposal = proposal, windows = windows, list = files, current = item, fetches = 0 }
+  if files and not proposal then
+    vim.api.nvim_set_current_win(files.window)
+  end
+  select(screen, item)
+  listen(screen)
+end
+
+---Which of the screen's parts has the cursor, unless it has been led to another file.
+---@return "list"|"old"|"new"|nil
+function M.has_focus()
+  local window, buffer = vim.api.nvim_get_current_win(), vim.api.nvim_get_current_buf()
+  if screen and screen.list and window == screen.list.window then
+    return "list"
+  end
+  for _, side in ipairs({ "old", "new" }) do
+    if screen and window == screen.windows[side] and (not screen.diff or buffer == screen.diff[side]) then
+      return side
+    end
+  end
+end
+
+---What the cursor is on in the list, or in the diff of a proposal, which is decided as a whole file.
+---@return countersign.Item?
+function M.at_cursor()
+  local focus = M.has_focus()
+  local item = screen and (focus == "list" and listed(screen) or focus and screen.proposal and screen.current)
+  if screen and item then
+    local _, is_same = state.follow(item)
+    local unshown = item ~= screen.current or not is_same or not shows(screen, item)
+    return vim.tbl_extend("force", item, { whole = focus ~= "list", unshown = unshown })
+  end
+end
+
+---The diff of the screen that has the cursor.
+---@return countersign.Diff?
+function M.diff()
+  return screen and M.has_focus() and screen.diff or nil
+end
+
+---Shows a hunk in the screen that has the cursor.
+---@param item countersign.Item
+function M.show(item)
+  local open, now, is_same = assert(screen), state.follow(item)
+  if now and is_same then
+    now.group = item.group
+    select(open, now)
+  else
+    refresh()
+  end
+end
+
+---Goes to the next or the previous hunk, across files and round the end.
+---@param step 1|-1
+function M.step(step)
+  local open = assert(screen)
+  local items, at = state.changes(open.proposal), 0
+  for index, item in ipairs(items) do
+    at = state.key(item) == state.key(open.current) and index or at
+  end
+  if items[1] then
+    select(open, items[(at + step - 1) % #items + 1])
+  end
+end
+
+---Takes the cursor from the list into the new side, or back.
+function M.enter()
+  local open = assert(screen)
+  vim.api.nvim_set_current_win(M.has_focus() ~= "list" and open.list and open.list.window or open.windows.new)
+end
+
+---Shows what comes after a hunk that the developer has decided, as soon as the server has dropped it.
+---@param item countersign.Item
+function M.move_on(item)
+  local is_current = screen and state.key(item) == state.key(screen.current)
+  if screen and (is_current or M.has_focus() ~= "list" and item.file.uri == screen.current.file.uri) then
+    screen.current, screen.is_decided = item, true
+    refresh()
+  end
+end
+
+---Where a comment goes that is made at `range` in a part of the screen that is no file.
+---@param range lsp.Range
+---@return table? argument
+function M.comment_place(range)
+  local focus, diff = M.has_focus(), M.diff()
+  if not screen or not diff or (focus == "new" and diff.is_real) then
+    return nil
+  end
+  local file, change = diff.file, assert(screen.current.change)
+  if not file.isMade then
+    local line = text.counterpart(text.buffer_differences(diff.new, diff.old), range.start.line + 1) - 1
+    local place = focus == "old" and range or state.lines(focus == "list" and change.line or line, 0)
+    -- A file that is yet to be made can hold no comment.
+    return file.status == "added" and {} or { uri = file.uri, range = place }
+  elseif focus == "list" and change.count > 0 and diff.is_real then
+    return { uri = file.uri, range = state.lines(change.line, change.count) }
+  end
+  range = focus == "old" and range or sides.other_range(file, change)
+  return diff.texts.before == "" and { uri = file.uri }
+    or { uri = file.uri, range = range, base = diff.texts.base, old = true }
+end
+
+return M

@@ -1,0 +1,52 @@
+-- Draws a comment's thread under the text that it is on.
+local canvases = require("countersign.inline.canvas")
+local text = require("countersign.text")
+
+local M = {}
+
+---@param canvas countersign.Canvas
+---@param item countersign.Item
+function M.draw(canvas, item)
+  local comment, range = assert(item.comment), item.range
+  local top, bottom = canvases.rows(item, canvas.buffer)
+  local accent = comment.author == "agent" and "CountersignAgent"
+    or comment.unsent and "CountersignUnsent"
+    or "CountersignDim"
+  local indent = 0
+  if range then
+    indent = math.min(vim.fn.indent(top + 1), math.floor(canvas.width / 4))
+    canvas.mark(top, 0, { end_row = bottom, sign_text = "┃", sign_hl_group = accent, priority = 8 })
+    local ends = range["end"]
+    local quote = { end_row = ends.line, end_col = ends.character, hl_group = "CountersignQuote", priority = 90 }
+    canvas.mark(top, range.start.character, quote)
+  end
+  local rows, width = {}, math.min(canvas.width, indent + 84)
+  local margin = { { (" "):rep(indent), "" }, { "┃ ", { accent, "CountersignThread" } } }
+  ---@param content string
+  ---@param group? string
+  ---@param prefix? string
+  local function add(content, group, prefix)
+    for _, line in ipairs(content ~= "" and text.lines(content) or {}) do
+      local chunks = { { (prefix or "") .. line, { "CountersignThread", group } } }
+      canvases.add_rows(rows, margin, chunks, width, "CountersignThread", { words = true })
+    end
+  end
+  local is_away = comment.anchor ~= "exact" or comment.listed or (comment.old and not range)
+  local where = (comment.old or comment.listed) and ""
+    or is_away and " · " .. comment.anchor
+    or range and ""
+    or " · whole file"
+  add(comment.label .. where, accent)
+  add(is_away and text.line(comment.quote or "", 72) or "", "CountersignDim", "> ")
+  add(comment.body)
+  add(comment.replacement or "", "CountersignAddedSign", "+ ")
+  for _, reply in ipairs(comment.replies) do
+    local by = reply.author == "agent" and "Agent" or reply.sent and "You" or "You · unsent"
+    add("↳ " .. by, reply.author == "agent" and "CountersignAgent" or reply.sent and "CountersignDim" or accent)
+    add(reply.body, nil, "  ")
+  end
+  add(comment.unseen and ":Countersign resolve dismisses this, and reopen asks again" or "", "CountersignDim")
+  canvases.hang(canvas, bottom, rows, not range)
+end
+
+return M
