@@ -98,6 +98,20 @@ test("a protected file that a command made before a kill is held back, and a lat
   assert.deepEqual(files.filter((file) => w.exists(file)), files.slice(3));
 });
 
+test("a repository or editor settings that the developer makes during a sandboxed command stay", async (t) => {
+  const made = shell("mkdir -p .vscode; echo x > .vscode/tasks.json; git init -q its; git -C its config core.fsmonitor x; touch ready; until [ -e go ]; do sleep 0.05; done");
+  const { w, build, ends } = await site(t, {}, [made, shell("true"), complete()]);
+  w.addToPath(tool("bubblewrap"));
+  const run = build(1, AUTOPILOT);
+  await w.until(() => w.exists("ready"));
+  w.git("init", "-q");
+  w.write(".vscode/launch.json", "{}\n");
+  w.write("go", "");
+  await ends(run);
+  const files = [".vscode/tasks.json", "its/.git", "its/.git.held", ".git/HEAD", ".vscode/launch.json"];
+  assert.deepEqual(files.filter((file) => w.exists(file)), files.slice(2));
+});
+
 test("an undone step is done again on resume", async (t) => {
   const step = (name) => together(write(name, "x\n"), complete());
   const { w, model, build, ends, states } = await site(t, {}, [step("a"), step("b"), step("c")]);

@@ -4,7 +4,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { editor, range } from "./support/lsp.mjs";
 import { startTerminal } from "./support/tmux.mjs";
-import { world } from "./support/world.mjs";
+import { tool, world } from "./support/world.mjs";
 
 const sh = (line) => ["exec", "--", "sh", "-c", line];
 const changed = (w, id = "r1") => w.json("runs").find((run) => run.id === id).changed;
@@ -76,6 +76,87 @@ test("undo is all or nothing, names each conflict, and can skip them", (t) => {
   assert.deepEqual(tree(w), before);
   w.ok("undo", "--yes", "--skip", "a", "--skip", "c");
   assert.deepEqual([w.read("a"), w.read("b"), w.exists("c")], ["1\nmine\n", "mine\n1\n2\n", false]);
+});
+
+test("with no terminal, what changed during a command is listed and needs --yes", async (t) => {
+  const w = world(t, { f: "a\n" });
+  const finish = await paused(w, "echo b > f");
+  w.write("notes", "mine\n");
+  await finish();
+  const { status, stderr } = w.run("undo");
+  assert.deepEqual([status, w.read("f"), w.read("notes")], [1, "b\n", "mine\n"]);
+  assert.match(stderr, / f\n +notes\n[^]*--yes/);
+});
+
+test("undo and redo pass over newer runs that changed nothing", (t) => {
+  const w = world(t, { f: "a\n" });
+  w.ok(sh("echo b > f"));
+  w.ok("exec", "true");
+  assert.match(w.run("undo", "--yes").stderr, /newest run that changed something is r1: .*echo b/);
+  assert.equal(w.read("f"), "a\n");
+  assert.match(w.ok("redo"), /Redid run r1/);
+});
+
+test("an ignored file that a command deleted or changed is named as not restorable", (t) => {
+  const ignored = { "data.db": "1", "local.json": "1", "data/kept": "1", "data/rows": "1", "build/out": "1", "a.log": "1" };
+  const w = world(t, { ".gitignore": "data*\nlocal.json\nbuild\n*.log\n", f: "a\n", ...ignored });
+  assert.match(w.run(sh("rm -r data.db data/rows build a.log; echo > local.json; echo b > f")).stderr, /data\.db changed too/);
+  const lost = ["data/rows", "data.db", "local.json"].map((name) => `${name} is ignored, and cannot be restored`);
+  assert.equal(w.ok("undo", "--yes"), ["Undid run r1.", "changed f", ...lost].join("\n    "));
+  assert.match(w.ok("runs"), /partly undone/);
+});
+
+test("a run is only partly undone while a skipped file or a discarded buffer keeps its changes", async (t) => {
+  const w = world(t, { a: "1\nx\n", b: "1\nx\n" });
+  const state = () => w.json("runs").map((run) => [run.undone, run.partly_undone, ...run.changed])[0];
+  w.ok(sh("sed -i s/1/2/ a b"));
+  w.ok("undo", "--yes", "--skip", "a");
+  assert.deepEqual(state(), [false, true, "a"]);
+  assert.match(w.ok("runs"), /done, partly undone/);
+
+  const client = await editor(w);
+  client.open("a");
+  client.type("a", range(2, 0), "typed\n");
+  await client.action("a", 0, /^Undo run r1 \(1 file/);
+  assert.match((await w.start("undo", "--yes").done).stdout, /in its unsaved buffer/);
+  client.reload("a");
+  await client.action("a", 0, /^Undo run r1 \(1 file/);
+  assert.deepEqual(state(), [false, true, "a"]);
+  assert.equal((await w.start("undo", "--yes").done).status, 0);
+  assert.deepEqual([state(), w.read("a")], [[true, false], "1\nx\n"]);
+});
+
+test("--since takes back a run and all later ones, or nothing, and one redo brings them back", async (t) => {
+  const w = world(t, { f: "0\n", g: "g\n" });
+  for (const line of ["echo 1 > f", "echo 2 > f", "true", "echo 3 > f; echo G > g"]) w.ok(sh(line));
+  const state = () => [w.read("f") + w.read("g"), ...w.json("runs").filter((run) => run.undone).map((run) => run.id)];
+  w.write("g", "mine\n");
+  refused(w, ["undo", "--since", "r2"], /g:1 was changed/);
+  assert.deepEqual(state(), ["3\nmine\n"]);
+  w.write("g", "G\n");
+  for (const run of [[], ["r2"]]) {
+    assert.match(w.ok("undo", "--yes", "--since", "r2"), /^Undid runs r2, r4\./);
+    assert.deepEqual(state(), ["1\ng\n", "r4", "r2"]);
+    w.ok("redo", run);
+    assert.deepEqual(state(), ["3\nG\n"]);
+  }
+  const client = await editor(w);
+  client.open("f");
+  await client.action("f", 0, "Go back to before this run");
+  await client.command("countersign.undo", { run: "r1", since: true, confirmed: true });
+  assert.deepEqual(state(), ["0\ng\n", "r4", "r2", "r1"]);
+});
+
+test("an edit keeps a file's extended attributes, and none writes where version control keeps its data", (t) => {
+  const w = world(t, { f: "a\n" });
+  const [set, get] = ["setfattr", "getfattr"].map((name) => ({ program: path.join(path.dirname(tool("attr")), name) }));
+  w.ok("-n", "user.origin", "-v", "here", "f", set);
+  edit(w, "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n");
+  assert.deepEqual([w.read("f"), w.ok("--only-values", "-n", "user.origin", "f", get)], ["b\n", "here"]);
+  for (const file of [".hg/hgrc", "sub/.JJ/config"]) {
+    const { status, stderr } = w.run("propose", "--no-wait", { input: `--- /dev/null\n+++ b/${file}\n@@ -0,0 +1 @@\n+x\n` });
+    assert.deepEqual([status, /never written/.test(stderr)], [2, true], stderr);
+  }
 });
 
 test("a later undo reverts what was skipped, and redo takes them back one by one", (t) => {

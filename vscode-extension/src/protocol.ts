@@ -12,7 +12,7 @@ export type Action = { kind: ActionKind, title: string, } & ({ "command": "count
 /**
  * What an action does, so that a client can give it a button or a key without reading its title.
  */
-export type ActionKind = "approve" | "deny" | "approveWithNote" | "denyWithReason" | "approveFile" | "denyFile" | "approveAndAllow" | "amend" | "answer" | "requestChanges" | "requestChangesWithNote" | "close" | "keep" | "revert" | "revertWithReason" | "reply" | "edit" | "editSuggestion" | "apply" | "resolve" | "dismiss" | "reopen" | "delete" | "plan" | "start" | "stop" | "resume" | "resumeAndRaise" | "undo" | "undoStep" | "redo" | "saveRecipe";
+export type ActionKind = "approve" | "deny" | "approveWithNote" | "denyWithReason" | "approveFile" | "denyFile" | "approveAndAllow" | "amend" | "answer" | "requestChanges" | "requestChangesWithNote" | "close" | "keep" | "revert" | "revertWithReason" | "reply" | "edit" | "editSuggestion" | "apply" | "resolve" | "dismiss" | "reopen" | "delete" | "plan" | "start" | "stop" | "resume" | "resumeAndRaise" | "undo" | "undoStep" | "goBack" | "redo" | "saveRecipe";
 
 export type AddComment = {
 /**
@@ -714,9 +714,13 @@ changed: Array<string>,
  */
 added: number, removed: number,
 /**
- * Whether redo has something to bring back.
+ * Whether an undo has taken back all of its changes.
  */
-undone: boolean, };
+undone: boolean,
+/**
+ * Whether an undo has taken back only some. In both cases redo has something to bring back.
+ */
+partly_undone: boolean, };
 
 export type RunStarted = { id: RunId, message: string, };
 
@@ -824,6 +828,10 @@ export type Undo = { run: RunId,
  * Only its newest step.
  */
 step?: boolean,
+/**
+ * All later runs of its workspace too, as one step.
+ */
+since?: boolean,
 /**
  * Files to leave as they are.
  */

@@ -28,7 +28,8 @@ local REQUIREMENTS = { open = STEPS.pending, resolved = STEPS.done, surrendered 
 local function status(run)
   local groups = { done = "Done", failed = "Error", running = "Unsent", planning = "Unsent", stopped = "Dim" }
   local gaps = state.gaps(run)
-  local words = run.status:gsub("_", " ") .. (gaps and " with " .. gaps or "") .. (run.undone and ", undone" or "")
+  local undone = run.undone and ", undone" or run.partly_undone and ", partly undone" or ""
+  local words = run.status:gsub("_", " ") .. (gaps and " with " .. gaps or "") .. undone
   return { words, "Countersign" .. (groups[run.status] or "Waiting") }
 end
 

@@ -132,6 +132,7 @@
 ---@field gaps string[]
 ---@field activity string[]
 ---@field undone boolean
+---@field partly_undone boolean
 ---@field planUri string
 ---@field live boolean
 ---@field actions countersign.Action[]

@@ -140,7 +140,8 @@ fn report(peer: &Peer, run: RunId) -> Result<()> {
     let summary = run.summary.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
     let report = Report::of(peer, run)?;
     note!("Run {id} {}{summary}: {} changed.", report.status, count(report.changed.len(), "file"));
-    for path in peer.journal().history(id)?.standing.iter().flat_map(|entry| entry.uncovered()) {
+    let entries = peer.journal().history(id)?.standing;
+    for path in entries.iter().flat_map(|entry| entry.uncovered().iter().chain(entry.ignored())) {
         note!(
             "{YELLOW}{} changed too, and undo cannot restore it.{YELLOW:#}",
             workspace.name(path)

@@ -9,12 +9,14 @@ use countersign_review::runs::Run;
 use countersign_review::undo::{UndoOptions, Undone};
 use countersign_text::visible::one_line;
 use countersign_workspace::paths::real_path;
-use countersign_workspace::{Result, count};
+use countersign_workspace::{Error, Result, count};
 
 use super::draw::{self, BOLD, DIM};
 use super::exit::Exit;
 use super::terminal::Terminal;
 use crate::session::Session;
+use countersign_agents::hook::end_interrupted_turns;
+use countersign_review::Peer;
 use countersign_workspace::{Home, ago};
 
 #[derive(Subcommand)]
@@ -27,20 +29,23 @@ pub enum RunsCommand {
     },
     /// Stop a run; the newest by default
     Stop { run: Option<String> },
-    /// Revert what a run changed, and nothing else; the newest by default
+    /// Revert what a run changed, and nothing else; by default the newest that changed something
     Undo {
         run: Option<String>,
+        /// This run and all later ones, as one step
+        #[arg(long, value_name = "RUN", conflicts_with_all = ["run", "step"])]
+        since: Option<String>,
         /// Only its newest step
         #[arg(long)]
         step: bool,
         /// Leave this file or folder as it is
         #[arg(long, value_name = "PATH")]
         skip: Vec<PathBuf>,
-        /// Do not ask before reverting what commands changed
+        /// Do not ask before reverting what changed while commands ran, or stopping an idle turn
         #[arg(long, short)]
         yes: bool,
     },
-    /// Take back a run's latest undo; the newest run by default
+    /// Take back a run's latest undo; by default that of the newest undone run
     Redo {
         run: Option<String>,
         /// Leave this file or folder as it is
@@ -71,17 +76,25 @@ impl RunsCommand {
             Self::Stop { run } => {
                 note!("Stopped run {}.", peer.runs().stop(session.named_run(run)?.id)?.id)
             }
-            Self::Undo { run, step, skip, yes } => {
-                let run = session.named_run(run)?;
-                let options = UndoOptions { step, skip: skipped(&run, &skip)? };
-                if !yes && !confirm(session, &run, &options)? {
+            Self::Undo { run, since, step, skip, yes } => {
+                end_interrupted_turns(peer)?;
+                let is_since = since.is_some();
+                let run = match since.or(run) {
+                    Some(id) => peer.runs().get(id.parse()?)?,
+                    None => newest_to_undo(session)?,
+                };
+                let options = UndoOptions { step, since: is_since, skip: skipped(&run, &skip)? };
+                if !confirm(peer, &run, &options, yes)? {
                     return Ok(Exit::Unfinished);
                 }
                 report(&run, "Undid", &peer.undo().run(run.id, &options)?)?;
             }
             Self::Redo { run, skip } => {
-                let run = session.named_run(run)?;
-                let options = UndoOptions { step: false, skip: skipped(&run, &skip)? };
+                let run = match run {
+                    Some(id) => peer.runs().get(id.parse()?)?,
+                    None => peer.undo().newest_undone(&session.workspace)?,
+                };
+                let options = UndoOptions { skip: skipped(&run, &skip)?, ..UndoOptions::default() };
                 report(&run, "Redid", &peer.undo().redo(run.id, &options)?)?;
             }
         }
@@ -100,7 +113,11 @@ impl Session {
 }
 
 pub fn headline(run: &Report, home: &Home) -> String {
-    let undone = if run.undone { ", undone" } else { "" };
+    let undone = match (run.undone, run.partly_undone) {
+        (true, _) => ", undone",
+        (_, true) => ", partly undone",
+        _ => "",
+    };
     let (goal, changed) = (one_line(&run.goal, 100), count(run.changed.len(), "file"));
     let agent = one_line(&run.agent, 40);
     format!(
@@ -121,28 +138,60 @@ fn skipped(run: &Run, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     paths.iter().map(real).collect()
 }
 
-fn confirm(Session { peer, .. }: &Session, run: &Run, options: &UndoOptions) -> Result<bool> {
-    let paths = peer.undo().changed_by_commands(run.id, options)?;
-    let asks = !paths.is_empty() && !run.status.is_live() && std::io::stdin().is_terminal();
-    let Some(terminal) = asks.then(|| Terminal::open(&peer.home)).flatten() else {
-        return Ok(true);
+/// The newest run that changed something, which is named if it is not the newest of all.
+fn newest_to_undo(Session { peer, workspace, .. }: &Session) -> Result<Run> {
+    peer.checkpoints().finish_abandoned(workspace)?;
+    let run = peer.undo().newest(workspace)?;
+    if peer.runs().list(workspace, 1)?.iter().any(|newest| newest.id != run.id) {
+        note!("The newest run that changed something is {}: {}", run.id, one_line(&run.goal, 100));
+    }
+    Ok(run)
+}
+
+/// Asks about all that is in doubt, unless the answer is `yes`. With no terminal it is no.
+fn confirm(peer: &Peer, run: &Run, options: &UndoOptions, yes: bool) -> Result<bool> {
+    let terminal = || std::io::stdin().is_terminal().then(|| Terminal::open(&peer.home)).flatten();
+    let agrees = |terminal: Terminal, question: &str| {
+        let answer = terminal.ask(&format!("{question} [y/N]"), || Ok(false))?;
+        Result::<_>::Ok(answer.is_some_and(|it| matches!(&*it.to_lowercase(), "y" | "yes")))
     };
+    for live in peer.undo().covered(run.id, options)?.iter().filter(|it| it.status.is_live()) {
+        let question = format!("Run {} is still live, but seems idle. Stop it?", live.id);
+        let asks = || terminal().map_or(Ok(false), |terminal| agrees(terminal, &question));
+        if !(peer.undo().is_resting(live)? && (yes || asks()?)) {
+            // The undo itself says why it is refused.
+            return Ok(true);
+        }
+        peer.runs().stop(live.id)?;
+    }
+    let paths = peer.undo().changed_by_commands(run.id, options)?;
+    if yes || paths.is_empty() {
+        return Ok(true);
+    }
     note!(
         "These changed while the run's commands ran. If you changed one yourself, leave it with --skip."
     );
     paths.iter().for_each(|path| note!("    {}", run.workspace.name(path)));
-    let answer = terminal.ask("Revert them too? [y/N]", || Ok(false))?;
-    Ok(answer.is_some_and(|answer| matches!(&*answer.to_lowercase(), "y" | "yes")))
+    let unasked =
+        Error::conflict(format!("cannot undo run {}: there is no terminal to ask in", run.id));
+    agrees(
+        terminal().ok_or(unasked.terminal_hint("add `--yes` to revert these files too"))?,
+        "Revert them too?",
+    )
 }
 
-fn report(run: &Run, verb: &str, Undone { writes }: &Undone) -> Result<()> {
-    say!("{verb} run {}.", run.id);
+fn report(run: &Run, verb: &str, undone: &Undone) -> Result<()> {
+    let Undone { writes, not_restored, .. } = undone;
+    say!("{verb} {}.", undone.run_names());
     if writes.is_empty() {
         say!("    no file needed a change");
     }
     for write in writes {
         let place = if write.editor.is_some() { " (in its unsaved buffer)" } else { "" };
         say!("    {}{place}", write.title(&run.workspace));
+    }
+    for path in not_restored {
+        say!("    {} is ignored, and cannot be restored", run.workspace.name(path));
     }
     Ok(())
 }

@@ -27,7 +27,7 @@ export function registerRuns(session: Session): void {
   }
 
   onRun("plan", ({ planUri }) => reveal(planUri));
-  for (const kind of ["start", "stop", "undo", "undoStep", "redo"] as const) onRun(kind, (_, action) => session.act(action));
+  for (const kind of ["start", "stop", "undo", "undoStep", "goBack", "redo"] as const) onRun(kind, (_, action) => session.act(action));
   onRun("resume", (run) => resumeRun(session, run));
   onRun("saveRecipe", ({ id }) => session.prompt("Name the recipe", { command: "countersign.saveRecipe", argument: { run: id } }));
 

@@ -9,8 +9,8 @@ export function progress({ steps }: RunProgress): string {
 }
 
 export function statusWords(run: RunProgress): string {
-  if (run.undone && run.changed.length === 0) return "undone";
-  if (run.status === "done" && run.steps.some(({ state }) => state === "undone")) return "partly undone";
+  if (run.undone) return "undone";
+  if (run.partly_undone && !run.live) return "partly undone";
   return [run.status.replace("_", " "), gaps(run)].filter(Boolean).join(" with ");
 }
 

@@ -56,8 +56,9 @@ pub struct Hooks {
     pub allows_command: Option<fn(&Workspace, &str) -> Result<bool>>,
     /// A hook can leave a decision to the agent's own prompt, which also shows while a hook waits.
     pub has_own_prompt: bool,
-    /// It reports the end of every command that ran, so a command with no report never ran.
-    pub reports_every_command: bool,
+    /// For an agent that sends no event when the developer cuts a turn short: when its transcript
+    /// last says so, in milliseconds since 1970, unless the model has spoken since.
+    pub interrupted_at: Option<fn(&Path) -> Option<u64>>,
     /// An answer that lets a call through can carry context for the model.
     pub takes_context_before_call: bool,
     /// It takes a hook that dies silently for an approval, but falls back on one answer from

@@ -3,7 +3,7 @@
 //! The parser says where each value, comma and comment stands, and a change splices the text there.
 //! The parser's own editor is not used, because it spreads a one-line object over several lines.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use countersign_text::Span;
 use countersign_text::lines::{BOM, line_end, without_bom};
@@ -61,15 +61,38 @@ pub fn require_not_switched_off(
     workspace: &Workspace,
     is_off: fn(&Value) -> bool,
 ) -> Result<()> {
-    let project = agent.installation.file(Some(workspace))?;
-    let shared = project.with_file_name(agent.installation.user_file);
-    for path in [project, shared, agent.installation.file(None)?] {
+    for path in files_in_force(agent, workspace)? {
         if is_off(&SettingsFile::read(agent, &path)?.value()?) {
             let cause = format!("{} switches the hooks off", path.display());
             return Err(Error::new(cause).hint("take out `disableAllHooks` or `hooksConfig`"));
         }
     }
     Ok(())
+}
+
+/// Whether the agent's settings run another program than ours at this event of this tool.
+pub fn has_other_hooks(
+    agent: &'static Hooks,
+    workspace: &Workspace,
+    event: &str,
+    tool: &str,
+) -> bool {
+    let paths = files_in_force(agent, workspace).into_iter().flatten();
+    paths.flat_map(|path| SettingsFile::read(agent, &path)).any(|file| {
+        let settings = file.value().unwrap_or_default();
+        let groups = settings["hooks"][event].as_array().into_iter().flatten();
+        let matching = groups.filter(|group| {
+            let matcher = group["matcher"].as_str().unwrap_or_default();
+            matcher.is_empty() || matcher.contains('*') || matcher.contains(tool)
+        });
+        matching.flat_map(|group| group["hooks"].as_array()).flatten().any(|it| !file.is_ours(it))
+    })
+}
+
+fn files_in_force(agent: &Hooks, workspace: &Workspace) -> Result<[PathBuf; 3]> {
+    let project = agent.installation.file(Some(workspace))?;
+    let shared = project.with_file_name(agent.installation.user_file);
+    Ok([project, shared, agent.installation.file(None)?])
 }
 
 pub struct SettingsFile {

@@ -13,7 +13,7 @@ use countersign_text::lines::{is_binary, without_bom};
 use countersign_workspace::files::{self, FILE_LIMIT, INPUT_LIMIT};
 use countersign_workspace::paths::real_path;
 use countersign_workspace::scan::listing::{self, Node, NodeKind, Omission, Stamp};
-use countersign_workspace::scan::{Folder, FolderState, Scan};
+use countersign_workspace::scan::{Folder, FolderState, Purpose, Scan};
 use countersign_workspace::secrets::{holds_secrets, is_secret};
 use countersign_workspace::{Context, Hash, Result, Workspace, fail};
 
@@ -114,14 +114,17 @@ impl<'a> Root<'a> {
         let changes = match found {
             None => Vec::new(),
             Some(file) if !is_folder => Vec::from_iter(root.scan_file(path, &file)),
-            Some(_) => Scan {
-                workspace: &Workspace { root: path.clone() },
-                listings: &root.listings,
-                store: &index.home.data,
-                keeps_coverage: false,
-                room: 0,
+            Some(_) => {
+                Scan {
+                    workspace: &Workspace { root: path.clone() },
+                    listings: &root.listings,
+                    store: &index.home.data,
+                    purpose: Purpose::Search,
+                    room: 0,
+                }
+                .run()?
+                .folders
             }
-            .run()?,
         };
         Ok((root, changes))
     }

@@ -92,9 +92,13 @@ impl History {
             11 => self.decide(false),
             12 => self.take_back(),
             13..15 => self.undo_or_redo(),
-            15 => self.git(COMMIT),
-            16..18 => self.git(&format!("{COMMIT}; git switch -q {OTHER}")),
-            18 => self.git(&format!("{COMMIT}; git rebase -q {OTHER} || git rebase --abort")),
+            15 => self.anyone_runs(COMMIT),
+            16..18 => self.anyone_runs(&format!("{COMMIT}; git switch -q {OTHER}")),
+            18 => self.anyone_runs(&format!("{COMMIT}; git rebase -q {OTHER} || git rebase --abort")),
+            19 if self.below(2) == 0 => self.anyone_runs(&format!(
+                "if git rev-parse -q --verify refs/stash; then {COMMIT}; git stash pop -q || \
+                 {{ git reset -q --hard; git clean -fdq; }}; else git stash -uq; fi"
+            )),
             _ => self.git(&format!(
                 "if git rev-parse -q --verify refs/stash; then {COMMIT}; git stash pop -q || \
                  {{ git reset -q --hard; git clean -fdq; git stash drop -q; }}; else git stash -uq; fi"
@@ -195,6 +199,21 @@ impl History {
         }
         self.owed.clear();
         self.note(&format!("undo or redo {run}"));
+    }
+
+    /// Half of the time an agent runs this, in a checkpoint. It is none of the agent's work.
+    fn anyone_runs(&mut self, line: &str) {
+        if self.below(2) == 0 {
+            return self.git(line);
+        }
+        let kind = RunKind::Turn { process: Process::this() };
+        let run =
+            self.peer.runs().start(NewRun::new(&self.workspace, kind, "test", "")).unwrap().id;
+        let checkpoint = self.peer.checkpoints().begin(run, line).unwrap().unwrap();
+        self.git(line);
+        let entry = self.peer.checkpoints().finish(checkpoint).unwrap();
+        assert!(entry.is_none(), "{entry:?}\n{}", self.log.join("\n"));
+        self.peer.runs().end(run, Status::Done, None).unwrap();
     }
 
     fn git(&mut self, line: &str) {

@@ -140,7 +140,7 @@ fn write_through(path: &Path, file: &File, staging: &Path) -> io::Result<()> {
     discard_staged(path);
     if file.mode == LINK {
         std::os::unix::fs::symlink(OsStr::from_bytes(&file.content), staging)?;
-        return fs::rename(staging, path);
+        return replace(staging, path);
     }
     let old = path.symlink_metadata().ok().filter(fs::Metadata::is_file);
     let in_place = old.as_ref().is_some_and(|old| old.nlink() > 1);
@@ -151,10 +151,44 @@ fn write_through(path: &Path, file: &File, staging: &Path) -> io::Result<()> {
     if let Some(old) = old {
         // Only root may give a file away; for anyone else it already has the right owner.
         let _ = std::os::unix::fs::fchown(&out, Some(old.uid()), Some(old.gid()));
+        if !in_place {
+            copy_attributes(path, &out)?;
+        }
     }
     out.set_permissions(Permissions::from_mode(file.mode))?;
     out.sync_data()?;
-    if in_place { Ok(()) } else { fs::rename(staging, path) }
+    if in_place { Ok(()) } else { replace(staging, path) }
+}
+
+/// Gives `new` the extended attributes of the file at `path`, and so its access control list too.
+fn copy_attributes(path: &Path, new: &fs::File) -> io::Result<()> {
+    use rustix::fs::{XattrFlags, fsetxattr, getxattr, getxattr_query, listxattr, listxattr_query};
+    // Not every file system has them.
+    let Ok(size) = listxattr_query(path) else { return Ok(()) };
+    let mut names = vec![0u8; size];
+    let size = listxattr(path, &mut names[..])?;
+    for name in names[..size].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+        let mut value = vec![0u8; getxattr_query(path, name)?];
+        let size = getxattr(path, name, &mut value[..])?;
+        // Some are the system's own to set.
+        let _ = fsetxattr(new, name, &value[..size], XattrFlags::empty());
+    }
+    Ok(())
+}
+
+/// A rename that outlasts a power cut, as the journal's record of it does.
+fn replace(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)?;
+    sync_folder_of(to);
+    if from.parent() != to.parent() {
+        sync_folder_of(from);
+    }
+    Ok(())
+}
+
+/// Not every file system can sync a folder, and the change itself has been made.
+fn sync_folder_of(path: &Path) {
+    let _ = path.parent().map(|folder| fs::File::open(folder)?.sync_all());
 }
 
 /// Where new content is written before it replaces the file. The name is fixed, so that another
@@ -172,12 +206,13 @@ fn make_parent(path: &Path) -> io::Result<()> {
 }
 
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
-    let renamed = make_parent(to).and_then(|()| fs::rename(from, to));
+    let renamed = make_parent(to).and_then(|()| replace(from, to));
     renamed.context(format_args!("cannot rename {} to {}", from.display(), to.display()))
 }
 
 pub fn remove(path: &Path) -> Result<()> {
-    fs::remove_file(path).context(format_args!("cannot delete {}", path.display()))
+    let removed = fs::remove_file(path).map(|()| sync_folder_of(path));
+    removed.context(format_args!("cannot delete {}", path.display()))
 }
 
 /// Removes the empty folders between `path` and `floor`.

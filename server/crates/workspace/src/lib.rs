@@ -17,6 +17,7 @@ pub mod renames;
 pub mod scan;
 pub mod secrets;
 pub mod terminal;
+pub mod version_control;
 pub mod wake;
 mod workspace;
 

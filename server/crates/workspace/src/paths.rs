@@ -1,5 +1,6 @@
 //! Real paths, and the names that mean something special in any project.
 
+use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
@@ -86,4 +87,24 @@ pub fn is_run_unasked(path: &Path) -> bool {
         PROJECT_FILE,
     ];
     parts(path).any(|part| NAMES.contains(&&*part) || part.ends_with(".code-workspace"))
+}
+
+/// Whether a tool would make this ignored file or folder again.
+pub fn is_made_by_tools(path: &Path) -> bool {
+    const NAMES: &str = "target build _build dist out bin obj lib coverage htmlcov vendor deps tmp \
+        logs __pycache__ .cache .coverage .gradle .next .nuxt .svelte-kit .turbo .nyc_output \
+        .mypy_cache .pytest_cache .ruff_cache \
+        .eslintcache .hypothesis .dart_tool .zig-cache zig-out package-lock.json .DS_Store";
+    const EXTENSIONS: &str =
+        "o a d so lo la pyc class map log lock tmp tsbuildinfo egg-info swp swo";
+    let among =
+        |list: &str, word: Option<&OsStr>| list.split(' ').any(|it| word == Some(it.as_ref()));
+    among(NAMES, path.file_name()) || among(EXTENSIONS, path.extension()) || is_installed(path)
+}
+
+/// Dependencies and build output are large, and their keys and scripts are not the developer's.
+/// The name decides, because a model could put a marker file in any folder.
+pub fn is_installed(folder: &Path) -> bool {
+    ["node_modules", ".venv", "venv", ".tox"].iter().any(|name| folder.ends_with(name))
+        || (folder.ends_with("target") && folder.join("CACHEDIR.TAG").exists())
 }

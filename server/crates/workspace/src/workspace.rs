@@ -92,8 +92,8 @@ impl Workspace {
     /// Refuses the paths that no agent writes, even with approval.
     pub fn require_writable(&self, path: &Path) -> Result<()> {
         let name = self.name(path);
-        if parts(path).any(|part| part == ".git") {
-            fail!("{name} is part of the repository's .git, which is never written");
+        if let Some(folder) = parts(path).find(|part| REPOSITORY_FOLDERS.contains(&&**part)) {
+            fail!("{name} is part of the repository's {folder}, which is never written");
         }
         if real_path(&self.root.join(PROJECT_FILE)).is_ok_and(|file| file == path)
             || self.relative(path).as_os_str().eq_ignore_ascii_case(PROJECT_FILE)

@@ -50,15 +50,17 @@ fn stop_undo_or_resume(report: &Report) -> Vec<Action> {
         return vec![ActionKind::Stop.action(format!("Stop run {run}"), StopRun { run })];
     }
     if !report.changed.is_empty() {
-        let undo = |step| Undo { run, step, skip: None, confirmed: None, text: None };
+        let undo = |step| Undo { run, step, since: None, skip: None, confirmed: None, text: None };
         let title = format!("Undo run {run} ({})", count(report.changed.len(), "file"));
         actions.push(ActionKind::Undo.action(title, undo(None)));
         if report.steps.len() > 1 {
             let title = format!("Undo the last step of run {run}");
             actions.push(ActionKind::UndoStep.action(title, undo(Some(true))));
         }
+        let title = "Go back to before this run".to_owned();
+        actions.push(ActionKind::GoBack.action(title, Undo { since: Some(true), ..undo(None) }));
     }
-    if report.undone {
+    if report.undone || report.partly_undone {
         actions.push(ActionKind::Redo.action(format!("Redo run {run}"), Redo { run, skip: None }));
     }
     // Only the runs that Countersign drives itself have budgets, and only those can be resumed.

@@ -10,12 +10,16 @@ use super::context::Context;
 use super::prompts;
 use crate::lsp::ext::{Done, Execute, Prompt, Redo, Undo, UndoResult, done};
 use crate::lsp::uris;
+use countersign_agents::hook::end_interrupted_turns;
+use countersign_review::runs::Run;
 
 impl Execute<Context> for Undo {
     fn execute(self, context: &Context) -> Result<UndoResult> {
+        end_interrupted_turns(&context.peer)?;
         let run = context.peer.runs().get(self.run)?;
         let skip = paths(&self.skip)?;
-        let mut options = UndoOptions { step: self.step == Some(true), skip };
+        let mut options =
+            UndoOptions { step: self.step == Some(true), since: self.since == Some(true), skip };
         let unsure = context.peer.undo().changed_by_commands(run.id, &options)?;
         let names: Vec<_> = unsure.iter().map(|path| run.workspace.name(path)).collect();
         match (&self.text, self.confirmed) {
@@ -44,7 +48,7 @@ impl Execute<Context> for Undo {
             }
             undone => undone?,
         };
-        Ok(UndoResult::Undone(report(format!("Undid run {}", run.id), &undone)))
+        Ok(UndoResult::Undone(report("Undid", &run, &undone)))
     }
 }
 
@@ -52,7 +56,7 @@ impl Execute<Context> for Redo {
     fn execute(self, context: &Context) -> Result<Done> {
         let options = UndoOptions { skip: paths(&self.skip)?, ..UndoOptions::default() };
         let redone = context.peer.undo().redo(self.run, &options)?;
-        Ok(report(format!("Redid run {}", self.run), &redone))
+        Ok(report("Redid", &context.peer.runs().get(self.run)?, &redone))
     }
 }
 
@@ -78,11 +82,15 @@ fn paths(uris: &Option<Vec<String>>) -> Result<Vec<PathBuf>> {
     uris.iter().flatten().map(|uri| uris::key(uri)).collect()
 }
 
-fn report(what: String, Undone { writes }: &Undone) -> Done {
+fn report(verb: &str, run: &Run, undone: &Undone) -> Done {
+    let Undone { writes, not_restored, .. } = undone;
     let unsaved = if writes.iter().any(|write| write.editor.is_some()) {
         ", partly in unsaved buffers"
     } else {
         ""
     };
-    done(format!("{what}: {}{unsaved}", count(writes.len(), "file")))
+    let lost = Vec::from_iter(not_restored.iter().map(|path| run.workspace.name(path))).join(", ");
+    let lost =
+        if lost.is_empty() { lost } else { format!(". Ignored files cannot be restored: {lost}") };
+    done(format!("{verb} {}: {}{unsaved}{lost}", undone.run_names(), count(writes.len(), "file")))
 }

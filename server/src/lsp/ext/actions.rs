@@ -52,6 +52,7 @@ pub enum ActionKind {
     ResumeAndRaise,
     Undo,
     UndoStep,
+    GoBack,
     Redo,
     SaveRecipe,
     /// It belongs to a place in a file, and is offered only as a code action.

@@ -76,6 +76,8 @@ arguments! {
         pub run: RunId,
         /// Only its newest step.
         pub step: Option<bool>,
+        /// All later runs of its workspace too, as one step.
+        pub since: Option<bool>,
         /// Files to leave as they are.
         pub skip: Option<Vec<String>>,
         /// What commands changed is reverted only once the developer has seen the list. With

@@ -1,5 +1,7 @@
 //! The adapter of Claude Code.
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use countersign_workspace::paths::real_path;
@@ -45,7 +47,7 @@ static HOOKS: Hooks = Hooks {
     plan_argument: Some("plan"),
     allows_command: None,
     has_own_prompt: true,
-    reports_every_command: true,
+    interrupted_at: Some(interrupted_at),
     takes_context_before_call: true,
     reads_answer_from_stderr: false,
     overwritten_text: Some("/originalFile"),
@@ -106,6 +108,21 @@ fn grep(input: &Input) -> Result<Search> {
         },
         reads_ignored: false,
     })
+}
+
+/// Esc leaves a message of the developer's with these words in the transcript.
+fn interrupted_at(transcript: &Path) -> Option<u64> {
+    const TAIL: u64 = 64 << 10;
+    let (mut file, mut tail) = (File::open(transcript).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL))).ok()?;
+    file.read_to_end(&mut tail).ok()?;
+    let lines = tail.rsplit(|byte| *byte == b'\n').flat_map(serde_json::from_slice::<Value>);
+    let note = lines.take_while(|line| line["type"] != "assistant").find(|line| {
+        let text = line["message"]["content"][0]["text"].as_str();
+        text.is_some_and(|text| text.starts_with("[Request interrupted by user"))
+    })?;
+    let time: jiff::Timestamp = note["timestamp"].as_str()?.parse().ok()?;
+    time.as_millisecond().try_into().ok()
 }
 
 /// Whether this real path is among the agent's plans, memories or scratch files.

@@ -47,7 +47,7 @@ static HOOKS: Hooks = Hooks {
     plan_argument: None,
     allows_command: None,
     has_own_prompt: false,
-    reports_every_command: false,
+    interrupted_at: None,
     takes_context_before_call: true,
     reads_answer_from_stderr: false,
     overwritten_text: None,

@@ -44,7 +44,7 @@ static HOOKS: Hooks = Hooks {
     plan_argument: None,
     allows_command: Some(allows),
     has_own_prompt: false,
-    reports_every_command: true,
+    interrupted_at: None,
     takes_context_before_call: false,
     reads_answer_from_stderr: true,
     overwritten_text: Some("/returnDisplay/originalContent"),

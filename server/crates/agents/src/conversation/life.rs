@@ -1,7 +1,7 @@
 //! A conversation's events: how its turns become runs, what they journal, and what it is told.
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use countersign_review::comments::Feedback;
 use countersign_review::proposals::{Proposal, Subject};
@@ -15,6 +15,11 @@ use countersign_workspace::{Result, Workspace};
 use super::state::{ExpectedEdit, Memory, State, Task};
 use countersign_review::steps::Steps;
 use countersign_workspace::secrets::mask;
+
+/// How long after an edit a change to its file counts as made by the agent's other hooks.
+const HOOK_MILLISECONDS: u64 = 5000;
+/// How long a command may go on writing after it was interrupted.
+const DYING_MILLISECONDS: u64 = 200;
 
 pub struct Conversation<'a> {
     pub(crate) peer: &'a Peer,
@@ -32,8 +37,7 @@ pub enum RunOwner<'a> {
         model: Option<&'a str>,
         /// Finds the agent's process, which keeps a run alive.
         process: fn() -> Process,
-        /// See [`crate::adapter::Hooks::reports_every_command`].
-        reports_every_command: bool,
+        transcript: Option<&'a Path>,
     },
     /// Countersign started the agent for this one run, and shows its activity through `observer`.
     Caller { run: RunId, observer: Box<dyn Fn(&str) + 'a> },
@@ -54,6 +58,8 @@ pub enum Event<'a> {
     CommandEnded(&'a dyn Fn(&str) -> bool),
     /// The newest such command has not run after all.
     CommandCancelled(&'a str),
+    /// The agent asks about the newest such command in its own prompt.
+    CommandAskedAbout(&'a str),
     /// The developer answered in the agent's own prompt, so this command's proposal is moot.
     CommandAnsweredElsewhere(&'a str),
     /// With `whole`, these replace the to-do list. Otherwise they add to it or change it.
@@ -61,7 +67,11 @@ pub enum Event<'a> {
         tasks: Vec<Task>,
         whole: bool,
     },
+    /// The agent has hooks of its own that now run on an edit, and may rewrite the file.
+    OtherHooksStarted,
     TurnEnded,
+    /// The developer cut a turn short at this time, in milliseconds since 1970.
+    Interrupted(u64),
     /// The agent has gone.
     Closed,
 }
@@ -104,7 +114,7 @@ impl<'a> Conversation<'a> {
                     .transpose()
                     .map(drop)
             }),
-            Event::CommandCancelled(command) => {
+            Event::CommandCancelled(command) | Event::CommandAskedAbout(command) => {
                 let Some(run) = self.memory.read()?.run else { return Ok(()) };
                 let open = self
                     .peer
@@ -112,7 +122,10 @@ impl<'a> Conversation<'a> {
                     .of_run(run)?
                     .into_iter()
                     .rfind(|it| it.command == mask(command));
-                open.map_or(Ok(()), |checkpoint| self.peer.checkpoints().cancel(checkpoint))
+                open.map_or(Ok(()), |checkpoint| match event {
+                    Event::CommandCancelled(_) => self.peer.checkpoints().cancel(checkpoint),
+                    _ => self.peer.checkpoints().asked_about(checkpoint),
+                })
             }
             Event::CommandAnsweredElsewhere(command) => {
                 let run = self.memory.read()?.run;
@@ -123,13 +136,16 @@ impl<'a> Conversation<'a> {
                 })
             }
             Event::Tasks { tasks, whole } => self.track(tasks, whole),
-            Event::TurnEnded => self.memory.update(|state| {
-                // The turn ran to its end, so what is still open did run.
-                let run = state.run;
-                self.settle_edits(state, |_| true)?;
-                run.filter(|run| self.peer.runs().get(*run).is_ok())
-                    .map_or(Ok(()), |run| self.peer.checkpoints().finish_all_of(run))?;
-                self.end_run(state, Status::Done)
+            Event::OtherHooksStarted => self.memory.update(|state| {
+                state.hooks_run_until = self.peer.home.now() + HOOK_MILLISECONDS;
+                Ok(())
+            }),
+            Event::TurnEnded => self.memory.update(|state| self.end_run(state, Status::Done)),
+            Event::Interrupted(time) => self.memory.update(|state| {
+                let run = state.run.and_then(|id| self.peer.runs().get(id).ok());
+                let Some(run) = run.filter(|run| run.started <= time) else { return Ok(()) };
+                self.peer.checkpoints().ended_at(run.id, time + DYING_MILLISECONDS)?;
+                self.end_run(state, Status::Interrupted)
             }),
             Event::Closed => {
                 self.memory.update(|state| self.end_run(state, Status::Interrupted))?;
@@ -140,10 +156,10 @@ impl<'a> Conversation<'a> {
 
     /// The current run, which is started now if need be.
     pub fn run(&self) -> Result<Run> {
-        let (agent, title, model, process) = match self.owner {
+        let (agent, title, model, process, transcript) = match self.owner {
             RunOwner::Caller { run, .. } => return self.peer.runs().get(run),
-            RunOwner::Conversation { agent, title, model, process, .. } => {
-                (agent, title, model, process)
+            RunOwner::Conversation { agent, title, model, process, transcript } => {
+                (agent, title, model, process, transcript)
             }
         };
         self.memory.update(|state| {
@@ -160,7 +176,7 @@ impl<'a> Conversation<'a> {
             let new = NewRun { workspace: &self.workspace, kind, agent, goal: &goal, model, mode };
             let run = self.peer.runs().start(new)?;
             state.workspace.get_or_insert_with(|| self.workspace.clone());
-            state.run = Some(run.id);
+            (state.run, state.transcript) = (Some(run.id), transcript.map(Path::to_owned));
             Ok(run)
         })
     }
@@ -236,14 +252,10 @@ impl<'a> Conversation<'a> {
     /// Settles what the turn left open, and ends its run.
     fn end_run(&self, state: &mut State, status: Status) -> Result<()> {
         self.settle_edits(state, |_| true)?;
+        self.record_formatting(state)?;
         let Some(run) = state.run.take().and_then(|id| self.peer.runs().get(id).ok()) else {
             return Ok(());
         };
-        // A command whose end such an agent never reported was refused in its own prompt.
-        if let RunOwner::Conversation { reports_every_command: true, .. } = self.owner {
-            let mut open = self.peer.checkpoints().of_run(run.id)?.into_iter();
-            open.try_for_each(|checkpoint| self.peer.checkpoints().cancel(checkpoint))?;
-        }
         self.peer.checkpoints().finish_all_of(run.id)?;
         self.peer.runs().end(run.id, status, None)?;
         self.peer.runs().discard_if_empty(run.id)
@@ -316,6 +328,15 @@ impl<'a> Conversation<'a> {
             approved && is_known,
         )?);
         Ok(())
+    }
+
+    /// Journals what the agent's formatter has made of its edits. Call it before the next change.
+    pub(super) fn record_formatting(&self, state: &State) -> Result<()> {
+        let run = state.run.and_then(|id| self.peer.runs().get(id).ok());
+        let Some(run) = run.filter(|run| run.status.is_live()) else { return Ok(()) };
+        let expected = state.edits.iter().flat_map(|edit| &edit.writes);
+        let expected = Vec::from_iter(expected.map(|write| write.path.clone()));
+        self.peer.journal().record_formatting(&run, state.hooks_run_until, &expected)
     }
 
     /// Drops edits of which no success was heard, and journals those that were made all the same.

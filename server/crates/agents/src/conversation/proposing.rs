@@ -113,6 +113,7 @@ impl Conversation<'_> {
         let writes = self.peer.journal().writes_for(changes)?;
         self.memory.update(|state| {
             self.settle_edits(state, |old| old.paths.iter().any(|path| paths.contains(path)))?;
+            self.record_formatting(state)?;
             state.edits.push(ExpectedEdit { run, paths, writes, origin, approved });
             Ok(())
         })
@@ -145,6 +146,7 @@ impl Conversation<'_> {
     /// Opens the checkpoint of a command that is about to run. False while another run's command
     /// is in the way.
     pub fn begin_command(&self, run: &Run, command: &str) -> Result<bool> {
+        self.memory.update(|state| self.record_formatting(state))?;
         if self.peer.checkpoints().begin(run.id, command)?.is_none() {
             return Ok(false);
         }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use countersign_review::journal::{Origin, Write};
+use countersign_review::runs::Run;
 use countersign_review::steps::StepState;
 use countersign_review::{ConversationId, OwnRecord, Peer, RunId, record};
 use countersign_workspace::{Hash, Result, Workspace, locks};
@@ -17,6 +18,10 @@ pub(super) struct State {
     /// This turn's run, once it has needed one.
     pub run: Option<RunId>,
     pub edits: Vec<ExpectedEdit>,
+    /// Until this time, in milliseconds since 1970, the agent's other hooks may rewrite its edits.
+    pub hooks_run_until: u64,
+    /// Where the agent writes the conversation down.
+    pub transcript: Option<PathBuf>,
     /// What the model has yet to be told.
     pub notes: Vec<String>,
     /// The agent's to-do list, whose open items outlive a turn.
@@ -67,6 +72,19 @@ impl<'a> Memory<'a> {
     /// `session` tells the conversation from the same agent's others.
     pub fn new(peer: &'a Peer, agent: &str, session: &str) -> Self {
         Self { peer, key: format!("{agent} {session}") }
+    }
+
+    /// Each of this agent's conversations that is in a live run and has a transcript.
+    pub fn in_live_runs(peer: &'a Peer, agent: &str) -> Result<Vec<(Self, Run, PathBuf)>> {
+        let mut found = Vec::new();
+        for run in peer.runs().live()?.into_iter().filter(|run| run.agent == agent) {
+            let table = peer.table::<Stored>();
+            let stored = table.select("record ->> '$.state.run' = ?", [&run.id.to_string()])?.pop();
+            if let Some(Stored { key, state: State { transcript: Some(path), .. }, .. }) = stored {
+                found.push((Self { peer, key }, run, path));
+            }
+        }
+        Ok(found)
     }
 
     /// The workspace of the conversation's latest turn, if it has had one.

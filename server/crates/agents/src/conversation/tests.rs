@@ -38,7 +38,7 @@ impl World {
             title: "Agent",
             model: None,
             process: Process::this,
-            reports_every_command: true,
+            transcript: None,
         };
         Conversation::new(Memory::new(&self.peer, "agent", session), self.workspace.clone(), owner)
     }
@@ -104,14 +104,19 @@ fn an_unreported_edit_is_the_agents_only_if_it_has_the_expected_content() {
 }
 
 #[test]
-fn an_unreported_command_ran_only_if_its_turn_came_to_an_end() {
-    for (ending, entries) in [(Event::TurnEnded, 1), (Event::Prompted(None), 0)] {
+fn an_unreported_command_ran_unless_the_agent_asked_about_it_itself() {
+    for (is_asked, ending) in [false, true].into_iter().flat_map(|it| {
+        [Event::TurnEnded, Event::Prompted(None), Event::Closed].map(|ending| (it, ending))
+    }) {
         let world = World::new();
         let conversation = world.session("one");
         assert!(conversation.begin_command(&conversation.run().unwrap(), "touch b").unwrap());
+        if is_asked {
+            world.handle(Event::CommandAskedAbout("touch b"));
+        }
         fs::write(world.workspace.root.join("b"), "b\n").unwrap();
         world.handle(ending);
-        assert_eq!(world.journalled(), entries);
+        assert_eq!(world.journalled(), usize::from(!is_asked));
     }
 }
 

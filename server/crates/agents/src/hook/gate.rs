@@ -17,7 +17,7 @@ use serde_json::json;
 use super::process::agent_process;
 use crate::adapter::Hooks;
 use crate::call::{Answer, Input, Phase};
-use crate::conversation::{ApprovedEdit, Conversation, Decided, command_offer};
+use crate::conversation::{ApprovedEdit, Conversation, Decided, Event, command_offer};
 use crate::edit::Edit;
 use countersign_workspace::process;
 
@@ -181,6 +181,9 @@ impl Gate<'_> {
                     conversation.is_stopped()? || conversation.begin_command(&run, command)?;
                 Ok(is_over.then_some(()))
             })?;
+        }
+        if matches!(answer, Answer::Ask) {
+            conversation.handle(Event::CommandAskedAbout(command))?;
         }
         Ok(answer)
     }

@@ -4,7 +4,8 @@ use countersign_workspace::process::{self, Process};
 
 /// The nearest process above this one that is not just a shell around the hook.
 pub fn agent_process() -> Process {
-    const SHELLS: &[&str] = &["sh", "bash", "dash", "ash", "zsh", "ksh", "fish", "timeout"];
-    let is_shell = |pid: &u32| process::name(*pid).is_some_and(|name| SHELLS.contains(&&*name));
+    let is_shell = |pid: &u32| {
+        process::name(*pid).is_some_and(|name| process::is_shell(&name) || name == "timeout")
+    };
     Process::new(process::ancestors().find(|pid| !is_shell(pid)).unwrap_or_else(process::parent))
 }

@@ -17,6 +17,7 @@ use crate::adapter::Hooks;
 use crate::call::{Action, Answer, Input, Phase};
 use crate::conversation::{Conversation, Event, Memory, News, RunOwner};
 use crate::guard::{NO_RUN, SELF_APPROVAL, decides_for_the_developer};
+use crate::settings_file::has_other_hooks;
 use countersign_workspace::process;
 
 const NEWS: &str = "From Countersign:";
@@ -41,7 +42,7 @@ pub fn serve(agent: &'static Hooks, home: Home) -> Result<()> {
         title: agent.title,
         model: input.model.as_deref(),
         process: agent_process,
-        reports_every_command: agent.reports_every_command,
+        transcript: input.transcript_path.as_deref(),
     };
     let conversation = &Conversation::new(memory, workspace, owner);
     let hook = Hook {
@@ -94,6 +95,11 @@ impl Hook<'_> {
         }
         if self.is_gated_already() {
             return Ok(Answer::Pass);
+        }
+        if let (Phase::Prompt | Phase::End, Some(read)) = (self.phase, self.agent.interrupted_at)
+            && let Some(time) = input.transcript_path.as_deref().and_then(read)
+        {
+            conversation.handle(Event::Interrupted(time))?;
         }
         match (self.phase, self.agent.plan_at_stop) {
             (Phase::Before, _) if conversation.is_stopped()? => {
@@ -157,6 +163,7 @@ impl Hook<'_> {
                     self.conversation
                         .handle(Event::CommandEnded(&|open| open == mask(&command)))?;
                 }
+                self.conversation.handle(Event::CommandAskedAbout(&command))?;
                 let answer = self.gate.command(&command, &folder)?;
                 if matches!(answer, Answer::Ask) {
                     return Ok(answer);
@@ -189,6 +196,10 @@ impl Hook<'_> {
             }
             _ => return Ok(()),
         };
+        let tool = input.tool()?;
+        if has_other_hooks(self.agent, &conversation.workspace, &input.hook_event_name, tool) {
+            conversation.handle(Event::OtherHooksStarted)?;
+        }
         let overwritten =
             self.agent.overwritten_text.and_then(|at| input.tool_response.pointer(at)?.as_str());
         conversation.handle(match input.has_failed() {

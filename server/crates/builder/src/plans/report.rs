@@ -1,6 +1,5 @@
 //! What `runs --json` prints and editors are sent.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use countersign_review::runs::{Budgets, Run, Status};
@@ -12,6 +11,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::ledger::{Plan, Requirement, RequirementState};
+use countersign_review::undo::Extent;
 
 /// A run's whole state, as scripts and editors get it.
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
@@ -41,21 +41,22 @@ pub struct Report {
     /// How many lines its edits added and removed.
     pub added: usize,
     pub removed: usize,
-    /// Whether redo has something to bring back.
+    /// Whether an undo has taken back all of its changes.
     pub undone: bool,
+    /// Whether an undo has taken back only some. In both cases redo has something to bring back.
+    pub partly_undone: bool,
 }
 
 impl Report {
     pub fn of(peer: &Peer, run: Run) -> Result<Self> {
-        let (history, plan) = (peer.journal().history(run.id)?, Plan::of(peer, &run)?);
-        let writes = history.standing.iter().flat_map(|entry| &entry.writes);
-        let changed = writes.map(|write| run.workspace.relative(&write.path).to_owned());
+        let (remains, plan) = (peer.undo().remains(run.id)?, Plan::of(peer, &run)?);
         let (added, removed) = peer.unread().line_counts(run.id)?;
         Ok(Self {
             added,
             removed,
-            changed: changed.collect::<BTreeSet<_>>().into_iter().collect(),
-            undone: !history.undos.is_empty(),
+            changed: remains.changed.iter().map(|it| run.workspace.relative(it).into()).collect(),
+            undone: remains.undone == Extent::Wholly,
+            partly_undone: remains.undone == Extent::Partly,
             gaps: plan.requirements(RequirementState::Surrendered).map(<_>::to_string).collect(),
             escalations: plan.escalations.begun,
             budgets: run.budgets(),

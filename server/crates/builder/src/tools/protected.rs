@@ -1,36 +1,46 @@
 //! Which of the workspace's paths a sandboxed command may not read, write or create.
 
 use std::collections::{BTreeSet, HashSet};
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use countersign_review::{Peer, RunId};
 use countersign_workspace::files::FILE_LIMIT;
-use countersign_workspace::paths::{REPOSITORY_FOLDERS, is_run_unasked};
+use countersign_workspace::paths::{
+    REPOSITORY_FOLDERS, is_installed, is_made_by_tools, is_run_unasked,
+};
 use countersign_workspace::secrets::{is_secret, is_secret_on_disk, may_hold_secrets};
 use countersign_workspace::{Context, Home, Result, Workspace};
 
 use crate::driver::Driver;
 use crate::sandbox::Protected;
-use countersign_workspace::{heartbeat, platform};
+use countersign_workspace::{git, heartbeat, platform};
 
 /// Protects the workspace during one sandboxed command. The sandbox can protect only paths that
 /// exist, so afterwards this renames any new file that other tools would run.
 pub(super) struct CommandGuard<'a> {
     driver: &'a Driver,
     pub protected: Protected,
-    /// The [`identity`] of each read-only path. `None` once they have been compared.
+    /// The [`identity`] of each read-only path, and [`EDITOR_FOLDER`] if the guard made that. `None`
+    /// once they have been compared.
     before: Option<BTreeSet<String>>,
 }
 
 /// The folder with a copy of each guard's `before`, for recovery after a crash. The file is named
 /// for its run, and has a heartbeat while the command runs.
 const FOLDER: &str = "guards";
+/// Where VS Code puts a setting as soon as the developer changes it for this workspace.
+const EDITOR_FOLDER: &str = ".vscode";
 
 impl<'a> CommandGuard<'a> {
     pub fn new(driver: &'a Driver, irreplaceable: &[PathBuf]) -> Result<Self> {
+        // With the folder there, the command cannot write in it, so all that appears in it is the
+        // developer's. It is removed again if it stays empty.
+        let editor_folder = driver.workspace.root.join(EDITOR_FOLDER);
+        let is_lent = std::fs::create_dir(&editor_folder).is_ok();
         let mut protected = find_protected(&driver.peer.home, &driver.workspace);
-        let before: BTreeSet<_> = protected.read_only.iter().map(|path| identity(path)).collect();
+        let mut before: BTreeSet<_> =
+            protected.read_only.iter().map(|path| identity(path)).collect();
+        before.extend(is_lent.then(|| EDITOR_FOLDER.to_owned()));
         protected.read_only.extend_from_slice(irreplaceable);
         let path = driver.peer.home.folder(FOLDER)?.join(driver.id.to_string());
         heartbeat::start(&path, &serde_json::to_vec(&before)?, || true)?;
@@ -41,7 +51,7 @@ impl<'a> CommandGuard<'a> {
     pub fn hold_back(&mut self) -> Result<Vec<String>> {
         let Some(before) = self.before.take() else { return Ok(Vec::new()) };
         let Driver { peer, id, workspace, .. } = self.driver;
-        let held = hold_back(&peer.home, workspace, |path| !before.contains(&identity(path)));
+        let held = hold_back(&peer.home, workspace, &before, |_| true);
         std::fs::remove_file(peer.home.data.join(FOLDER).join(id.to_string())).ok();
         let held = held?;
         held.iter().try_for_each(|what| self.driver.log(what))?;
@@ -65,11 +75,11 @@ pub fn hold_back_abandoned(peer: &Peer) -> Result<()> {
         else {
             continue;
         };
-        let is_new = |path: &Path| {
+        let is_early = |path: &Path| {
             let made = path.symlink_metadata().and_then(|it| it.created().or(it.modified()));
-            !before.contains(&identity(path)) && made.is_ok_and(|made| made <= ended)
+            made.is_ok_and(|made| made <= ended)
         };
-        let held = hold_back(&peer.home, &run.workspace, is_new)?;
+        let held = hold_back(&peer.home, &run.workspace, &before, is_early)?;
         held.iter().try_for_each(|what| peer.runs().log(id, what))?;
     }
     Ok(())
@@ -80,8 +90,15 @@ pub fn hold_back_abandoned(peer: &Peer) -> Result<()> {
 fn hold_back(
     home: &Home,
     workspace: &Workspace,
-    is_new: impl Fn(&Path) -> bool,
+    before: &BTreeSet<String>,
+    is_early: impl Fn(&Path) -> bool,
 ) -> Result<Vec<String>> {
+    if before.contains(EDITOR_FOLDER) {
+        let _ = std::fs::remove_dir(workspace.root.join(EDITOR_FOLDER));
+    }
+    let is_new = |path: &Path| {
+        !before.contains(&identity(path)) && is_early(path) && !is_harmless_repository(path, before)
+    };
     let mut held = Vec::new();
     for path in find_protected(home, workspace).read_only.iter().filter(|path| is_new(path)) {
         let mut inert = path.with_added_extension("held");
@@ -93,6 +110,46 @@ fn hold_back(
         held.push(format!("Other tools would run the new {old} unasked, so it is now {new}"));
     }
     Ok(held)
+}
+
+/// Whether this is a `.git` that runs nothing, as `git init`, `clone` and `worktree add` make it.
+/// Nothing shows who made it, and it may well be the developer's.
+fn is_harmless_repository(path: &Path, before: &BTreeSet<String>) -> bool {
+    const NAMES: &str = "HEAD FETCH_HEAD ORIG_HEAD COMMIT_EDITMSG branches config description \
+        hooks index info logs objects packed-refs refs reftable shallow";
+    const SECTIONS: &str = "core extensions remote branch user";
+    const SETTINGS: &str = "repositoryformatversion filemode bare logallrefupdates ignorecase \
+        precomposeunicode symlinks refstorage objectformat url fetch remote merge name email";
+    if !path.ends_with(".git") || path.is_symlink() {
+        return false;
+    }
+    if let Ok(text) = std::fs::read_to_string(path) {
+        // A further work tree's data lies in a `.git` that the command could not write.
+        let named = text.strip_prefix("gitdir: ").map(|to| path.with_file_name(to.trim_end()));
+        let is_guarded = |at: &Path| at.ends_with(".git") && before.contains(&identity(at));
+        return named
+            .and_then(|to| to.canonicalize().ok())
+            .is_some_and(|to| to.ancestors().any(is_guarded));
+    }
+    let among = |list: &str, word: &str| list.split(' ').any(|it| it == word);
+    let holds_only = |folder: &Path, is_plain: &dyn Fn(&str) -> bool| {
+        let mut inside = folder.read_dir().into_iter().flatten().flatten();
+        inside.all(|it| !it.path().is_symlink() && is_plain(&it.file_name().to_string_lossy()))
+    };
+    let has_plain_settings = || {
+        git::output(path, ["config", "--file", "config", "--list", "--name-only"]).is_ok_and(
+            |keys| {
+                let keys = String::from_utf8_lossy(&keys);
+                keys.lines().all(|key| {
+                    among(SECTIONS, key.split('.').next().unwrap_or_default())
+                        && among(SETTINGS, key.rsplit('.').next().unwrap_or_default())
+                })
+            },
+        )
+    };
+    holds_only(path, &|name| among(NAMES, name))
+        && holds_only(&path.join("hooks"), &|name| name.ends_with(".sample"))
+        && has_plain_settings()
 }
 
 /// A path and, for a link, its target.
@@ -158,22 +215,4 @@ pub(super) fn irreplaceable(workspace: &Workspace) -> Vec<PathBuf> {
         }
     }
     found
-}
-
-fn is_made_by_tools(path: &Path) -> bool {
-    const NAMES: &str = "target build _build dist out bin obj lib coverage htmlcov vendor deps tmp \
-        logs __pycache__ .cache .coverage .gradle .next .nuxt .svelte-kit .turbo .nyc_output \
-        .mypy_cache .pytest_cache .ruff_cache \
-        .eslintcache .hypothesis .dart_tool .zig-cache zig-out package-lock.json";
-    const EXTENSIONS: &str = "o a d so lo la pyc class map log lock tmp tsbuildinfo egg-info";
-    let among =
-        |list: &str, word: Option<&OsStr>| list.split(' ').any(|it| word == Some(it.as_ref()));
-    among(NAMES, path.file_name()) || among(EXTENSIONS, path.extension()) || is_installed(path)
-}
-
-/// Dependencies and build output are large, and their keys and scripts are not the developer's.
-/// The name decides, because a model could put a marker file in any folder.
-fn is_installed(folder: &Path) -> bool {
-    ["node_modules", ".venv", "venv", ".tox"].iter().any(|name| folder.ends_with(name))
-        || (folder.ends_with("target") && folder.join("CACHEDIR.TAG").exists())
 }

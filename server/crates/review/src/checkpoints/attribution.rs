@@ -1,17 +1,20 @@
 //! Tells a command's changes from those that others are known to have made while it ran.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use countersign_text::lines::BOM;
 use countersign_workspace::files::{self, File, Version};
-use countersign_workspace::scan::listing::{self, Node, NodeKind};
+use countersign_workspace::scan::listing::Node;
 use countersign_workspace::scan::{Folder, FolderState};
 use countersign_workspace::secrets::holds_secrets;
 use countersign_workspace::{Hash, Result, count};
 
 use super::checkpoint::Checkpoint;
+use super::differences::{Listed, changed_files, lost_ignored};
+use super::replay::Edit;
+use super::repositories::Repositories;
 use super::snapshot::{Save, Snapshot, Snapshots};
 use crate::SnapshotId;
 use crate::editors::Editors;
@@ -23,6 +26,7 @@ use crate::runs::Runs;
 pub struct CommandChanges {
     writes: Vec<Write>,
     uncovered: BTreeSet<PathBuf>,
+    ignored: BTreeSet<PathBuf>,
     /// How many files changed after the command had ended.
     late: usize,
 }
@@ -73,45 +77,82 @@ impl Snapshots<'_> {
         snapshot: &Snapshot,
         listings: &HashMap<OsString, Vec<u8>>,
         folders: &[Folder],
+        repositories: &mut Repositories,
         ended: Option<u64>,
     ) -> Result<CommandChanges> {
         let (foreign, mut changes) = (self.foreign_changes(snapshot)?, CommandChanges::default());
         let lossy = |path: &Path| PathBuf::from(&*path.to_string_lossy());
-        let mut changed = Vec::new();
+        let is_timely = ended.is_none_or(|end| end >= self.store.home.now());
+        let mut changed = BTreeMap::new();
         for folder in folders {
             match folder.state {
                 FolderState::Unreadable => drop(changes.uncovered.insert(lossy(&folder.path))),
-                _ => changed.extend(changed_files(folder)),
+                _ => changed.extend(
+                    changed_files(folder).into_iter().map(|(path, old, new)| (path, [old, new])),
+                ),
             }
+            // An ignored file's stamp does not tell when it changed.
+            changes.ignored.extend(lost_ignored(folder).filter(|_| is_timely).map(|it| lossy(&it)));
         }
+        // A file that ends as it began may have been edited and put away. But if the command ended a
+        // while ago, that may have been done since.
+        let origins = repositories.files();
+        let paths = origins.keys().filter(|_| is_timely).chain(changed.keys());
+        let paths = BTreeSet::from_iter(paths.filter(|path| snapshot.workspace.contains(path)));
+        let mut listed = Listed { listings, decoded: HashMap::new() };
+        let mut sides = |path: &Path| match changed.get(path) {
+            Some(sides) => Some(sides.map(|node| node.cloned())),
+            None => listed.file(path).map(|same| [same.clone(), same]),
+        };
         let is_late =
             |node: &Node| ended.is_some_and(|end| node.stamp.changed / 1_000_000 > end as i64);
-        self.in_batches(changed, |(path, old, new)| {
-            let others = foreign.get(&path).map_or(&[][..], Vec::as_slice);
-            if new.is_some_and(is_late) {
+        self.in_batches(paths, |path| {
+            let origin = origins.get(path).map_or(Some(path), Option::as_ref);
+            let Some([_, new]) = sides(path) else { return Ok(()) };
+            let old = origin.and_then(|origin| sides(origin)).and_then(|[old, _]| old);
+            let others = foreign.get(path).map_or(&[][..], Vec::as_slice);
+            let (stamp, is_changed) = (new.as_ref().map(|it| it.stamp), changed.contains_key(path));
+            let is_copied = old.iter().chain(&new).all(|node| node.version().is_some());
+            if new.as_ref().is_some_and(is_late) {
                 changes.late += 1;
-            } else if old.iter().chain(&new).any(|node| node.version().is_none()) {
-                changes.uncovered.extend(others.is_empty().then(|| lossy(&path)));
+            } else if !is_copied {
+                let is_own = is_changed && others.is_empty() && !repositories.brought(path, stamp);
+                changes.uncovered.extend(is_own.then(|| lossy(path)));
             } else {
-                let mut above = path.ancestors().skip(1);
-                let floor = above.find(|folder| listings.contains_key(folder.as_os_str()));
-                let [old, new] = [old, new].map(|node| node.and_then(Node::version));
-                for (before, after) in self.without(snapshot.id, others, &old, &new)? {
+                let [old, new] = [old, new].map(|node| node.as_ref().and_then(Node::version));
+                let mut is_first = true;
+                let own = |before, after| {
+                    let whole = Edit { path: path.clone(), before, after };
+                    match std::mem::take(&mut is_first) {
+                        true => repositories.own_edits(whole, stamp),
+                        false => vec![whole],
+                    }
+                };
+                for edit in self.without(snapshot.id, others, &old, &new, own)? {
+                    let mut above = edit.path.ancestors().skip(1);
+                    let floor = above.find(|folder| listings.contains_key(folder.as_os_str()));
+                    let floor = floor.unwrap_or(&snapshot.workspace.root).to_owned();
+                    // A version from the repository has not been through the snapshot's checks.
+                    if edit.path.to_str().is_none() || edit.holds_secrets(&snapshot.workspace) {
+                        changes.uncovered.insert(lossy(&edit.path));
+                        continue;
+                    }
                     changes.writes.push(Write {
-                        path: path.clone(),
+                        before: self.store.keep_file(&edit.before)?,
+                        after: self.store.keep_file(&edit.after)?,
+                        path: edit.path,
                         renamed_from: None,
-                        before: self.store.keep_file(&before)?,
-                        after: self.store.keep_file(&after)?,
                         editor: None,
-                        floor: floor.unwrap_or(&snapshot.workspace.root).to_owned(),
+                        floor,
                     });
                 }
             }
             Ok(())
         })?;
         // A file can take a folder's place, and the other way round, so deletions come first.
-        let deleted = |write: &Write| write.after.is_none() && !foreign.contains_key(&write.path);
-        changes.writes.sort_by_cached_key(|write| (!deleted(write), write.path.clone()));
+        let kept = changes.writes.iter().filter(|write| write.after.is_some());
+        let kept = BTreeSet::from_iter(kept.map(|write| write.path.clone()));
+        changes.writes.sort_by_cached_key(|it| (kept.contains(&it.path), it.path.clone()));
         Ok(changes)
     }
 
@@ -120,16 +161,18 @@ impl Snapshots<'_> {
         running: &Checkpoint,
         changes: CommandChanges,
     ) -> Result<Option<Entry>> {
-        let CommandChanges { writes, uncovered, late } = changes;
+        let CommandChanges { writes, uncovered, late, ignored } = changes;
         if late > 0 {
             let files = count(late, "file");
             let note = format!("Undo leaves {files} that changed after its last command had ended");
             Runs { store: self.store }.log(running.run, note)?;
         }
-        if writes.is_empty() && uncovered.is_empty() {
+        if writes.is_empty() && uncovered.is_empty() && ignored.is_empty() {
             return Ok(None);
         }
-        running.journal(self.store, writes, Vec::from_iter(uncovered)).map(Some)
+        running
+            .journal(self.store, writes, Vec::from_iter(uncovered), Vec::from_iter(ignored))
+            .map(Some)
     }
 
     /// For each file, what others did to it since the last update, in order.
@@ -155,13 +198,15 @@ impl Snapshots<'_> {
     }
 
     /// The edits that are left of `old` becoming `new`, once the changes of `others` are taken out.
+    /// `own` takes out those of version control.
     fn without(
         &self,
         snapshot: SnapshotId,
         others: &[Foreign],
         old: &Option<Version>,
         new: &Option<Version>,
-    ) -> Result<Vec<(Option<File>, Option<File>)>> {
+        mut own: impl FnMut(Option<File>, Option<File>) -> Vec<Edit>,
+    ) -> Result<Vec<Edit>> {
         let copy = |hash: &Hash, mode| Ok(File { content: self.copy(snapshot, hash)?, mode });
         let [old, new]: [Result<_>; 2] = [old, new]
             .map(|side| side.as_ref().map(|kept| copy(&kept.content, kept.mode)).transpose());
@@ -189,31 +234,13 @@ impl Snapshots<'_> {
                 Some(merged) => merged,
                 // They rewrote what the command had written, so undo has a conflict to name.
                 None => {
-                    edits.push((base, before));
+                    edits.extend(own(base, before));
                     after
                 }
             };
         }
-        edits.push((base, new));
-        edits.retain(|(before, after)| before != after);
+        edits.extend(own(base, new));
+        edits.retain(|edit| edit.before != edit.after);
         Ok(edits)
     }
-}
-
-/// Each file of the folder that differs, as it was and as it is.
-fn changed_files(folder: &Folder) -> Vec<(PathBuf, Option<&Node>, Option<&Node>)> {
-    let names = folder.old.iter().chain(&folder.new).filter(|node| node.is_file());
-    let names: BTreeSet<_> = names.map(|node| &node.name).collect();
-    let sides = names.into_iter().filter_map(|name| {
-        let [old, new] = [&folder.old, &folder.new]
-            .map(|nodes| listing::find(nodes, name).filter(|node| node.is_file()));
-        let same = old.zip(new).is_some_and(|(old, new)| match (old.kind, new.kind) {
-            (NodeKind::Copied(a), NodeKind::Copied(b)) => {
-                a == b && old.stamp.mode == new.stamp.mode
-            }
-            _ => old.stamp.loosened() == new.stamp.loosened(),
-        });
-        (!same).then(|| (folder.path.join(name), old, new))
-    });
-    sides.collect()
 }

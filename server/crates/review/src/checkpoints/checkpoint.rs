@@ -1,5 +1,7 @@
 //! What is kept of a command while it runs.
 
+use std::collections::HashSet;
+use std::mem::take;
 use std::path::PathBuf;
 
 use countersign_workspace::process::Process;
@@ -22,6 +24,10 @@ pub struct Checkpoint {
     pub(super) keeper: Keeper,
     /// False until the snapshot is up to date, and so until the command can have started.
     pub(super) ready: bool,
+    /// Whether the agent asks about the command in its own prompt. A refusal there is not reported,
+    /// so unless the command's end is, it counts as never having run.
+    #[serde(default)]
+    pub(super) is_asked_about: bool,
 }
 
 record!(Checkpoint, CheckpointId, "checkpoints", "checkpoint");
@@ -38,14 +44,24 @@ pub(super) enum Keeper {
 }
 
 impl Checkpoint {
-    /// Journals what its command changed.
+    /// Journals what its command changed. An entry names a file only once, so one that was edited
+    /// both before and after version control moved it takes several. Returns the last.
     pub(super) fn journal(
         &self,
         store: &Store,
-        writes: Vec<Write>,
-        uncovered: Vec<PathBuf>,
+        mut writes: Vec<Write>,
+        mut uncovered: Vec<PathBuf>,
+        mut ignored: Vec<PathBuf>,
     ) -> Result<Entry> {
-        let origin = Origin::Command { command: self.command.clone(), uncovered };
-        Journal { store }.record(self.run, self.step, origin, writes)
+        loop {
+            let mut seen = HashSet::new();
+            let first = Vec::from_iter(writes.extract_if(.., |it| seen.insert(it.path.clone())));
+            let (uncovered, ignored) = (take(&mut uncovered), take(&mut ignored));
+            let origin = Origin::Command { command: self.command.clone(), uncovered, ignored };
+            let entry = Journal { store }.record(self.run, self.step, origin, first)?;
+            if writes.is_empty() {
+                return Ok(entry);
+            }
+        }
     }
 }

@@ -43,7 +43,16 @@ impl Checkpoints<'_> {
             };
             let (workspace, command) = (run.workspace.clone(), command.to_owned());
             let (step, run) = (run.active_step(), run.id);
-            let new = |id| Checkpoint { id, run, workspace, command, step, keeper, ready: false };
+            let new = |id| Checkpoint {
+                id,
+                run,
+                workspace,
+                command,
+                step,
+                keeper,
+                ready: false,
+                is_asked_about: false,
+            };
             self.store.insert(|id| Ok(new(id))).map(Some)
         })?;
         let Some(checkpoint) = admitted else { return Ok(None) };
@@ -65,6 +74,37 @@ impl Checkpoints<'_> {
     pub fn cancel(&self, checkpoint: Checkpoint) -> Result<()> {
         let _alone = self.lock_snapshot(&checkpoint.workspace)?;
         self.close(&checkpoint)
+    }
+
+    /// Notes that the agent now asks about this command in its own prompt.
+    pub fn asked_about(&self, checkpoint: Checkpoint) -> Result<()> {
+        self.store.write(|| match self.store.find(checkpoint.id)? {
+            Some(open) => self.store.put(&Checkpoint { is_asked_about: true, ..open }),
+            None => Ok(()),
+        })
+    }
+
+    /// Notes that the run's hooked commands were over at this time, in milliseconds since 1970.
+    pub fn ended_at(&self, run: RunId, time: u64) -> Result<()> {
+        self.store.write(|| {
+            for mut open in self.of_run(run)? {
+                if let Keeper::Hook { until } = &mut open.keeper {
+                    *until = time.min(*until);
+                    self.store.put(&open)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Whether an outside agent with this process may be in the middle of one of the run's commands.
+    pub(crate) fn is_running(&self, run: RunId, agent: &Process) -> Result<bool> {
+        Ok(self.of_run(run)?.iter().any(|open| match open.keeper {
+            Keeper::Hook { until } => {
+                agent.runs_shell_since(until / 1000 - HOOK_PATIENCE.as_secs())
+            }
+            Keeper::Driver(_) => true,
+        }))
     }
 
     /// The command of another run for which [`Self::begin`] has to wait.
@@ -135,7 +175,10 @@ impl Checkpoints<'_> {
     ) -> Result<()> {
         // The newest first, for it may have run inside an older one.
         for checkpoint in self.open_in(workspace)?.iter().rev() {
-            if chosen(checkpoint)? {
+            let is_chosen = chosen(checkpoint)?;
+            if is_chosen && checkpoint.is_asked_about {
+                self.cancel(checkpoint.clone())?;
+            } else if is_chosen {
                 let ended = match checkpoint.keeper {
                     Keeper::Driver(_) => heartbeat::ended(&self.heartbeat(checkpoint)?)
                         .and_then(|time| time.duration_since(UNIX_EPOCH).ok())
@@ -184,7 +227,7 @@ impl Checkpoints<'_> {
                     close()?;
                     self.runs().log(checkpoint.run, &error.cause)?;
                     let uncovered = vec![checkpoint.workspace.root.clone()];
-                    checkpoint.journal(self.store, Vec::new(), uncovered).map(Some)
+                    checkpoint.journal(self.store, Vec::new(), uncovered, Vec::new()).map(Some)
                 })
             },
         )

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::checkpoint::Checkpoint;
 use crate::store::Store;
 use crate::{EntryId, SnapshotId, record};
+use countersign_workspace::version_control::Mark;
 
 /// The most bytes of copies for one workspace.
 pub const SNAPSHOT_LIMIT: u64 = 512 << 20;
@@ -32,6 +33,9 @@ pub struct Snapshot {
     pub saves: Vec<Save>,
     /// When it was last updated, in milliseconds since 1970.
     pub updated: u64,
+    /// Where each of its repositories stood then, by its root.
+    #[serde(default)]
+    pub marks: BTreeMap<PathBuf, Mark>,
 }
 
 record!(Snapshot, SnapshotId, "snapshots", "snapshot");
@@ -77,7 +81,8 @@ impl Snapshots<'_> {
             match self.find(&workspace)? {
                 Some(snapshot) => Ok(snapshot),
                 None => self.store.insert(|id| {
-                    Ok(Snapshot { id, workspace, size: 0, journal, saves: Vec::new(), updated })
+                    let (saves, marks) = Default::default();
+                    Ok(Snapshot { id, workspace, size: 0, journal, saves, updated, marks })
                 }),
             }
         })

@@ -3,7 +3,7 @@
 
 use countersign_workspace::files::{self, FILE_LIMIT};
 use countersign_workspace::scan::listing::{self, Node, NodeKind, Omission, Stamp};
-use countersign_workspace::scan::{Folder, FolderState, Scan};
+use countersign_workspace::scan::{Folder, FolderState, Purpose, Scan, Scanned};
 use countersign_workspace::secrets::{holds_secrets, is_secret};
 use countersign_workspace::{Result, Workspace, locks};
 use std::collections::HashSet;
@@ -11,6 +11,7 @@ use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::checkpoint::Checkpoint;
+use super::repositories::Repositories;
 use super::snapshot::{SNAPSHOT_LIMIT, Snapshot, Snapshots};
 use crate::SnapshotId;
 use crate::journal::{Entry, Journal, WRITE_LOCK};
@@ -34,21 +35,25 @@ impl Snapshots<'_> {
             workspace,
             listings: &listings,
             store: &self.store.home.data,
-            keeps_coverage: running.is_some(),
+            purpose: running.map_or(Purpose::BeforeCommand, |_| Purpose::AfterCommand),
             room: SNAPSHOT_LIMIT.saturating_sub(snapshot.size),
         };
-        let mut folders = scan.run()?;
+        let Scanned { mut folders, repositories } = scan.run()?;
+        let mut repositories = Repositories::read(&snapshot, &repositories, running.is_some());
         let size = self.copy_changed(&snapshot, &mut folders)?;
         let mut changed = None;
         if let Some(running) = running {
             self.await_saves(&folders)?;
             snapshot = self.store.get(snapshot.id)?;
-            changed = Some((running, self.command_changes(&snapshot, &listings, &folders, ended)?));
+            let changes =
+                self.command_changes(&snapshot, &listings, &folders, &mut repositories, ended)?;
+            changed = Some((running, changes));
         }
         let entry = self.store.write(|| {
             self.store_listings(snapshot.id, &mut folders, started)?;
             self.store.update(snapshot.id, |stored: &mut Snapshot| {
                 stored.saves.drain(..snapshot.saves.len());
+                stored.marks = repositories.marks;
                 (stored.size, stored.journal, stored.updated) =
                     (size, journal, self.store.home.now());
                 Ok(())

@@ -31,13 +31,23 @@ pub enum Origin {
     Revert,
     /// A policy let this edit through.
     Policy,
-    /// Seen by a checkpoint around a command. `uncovered` changed too, and cannot be restored.
-    Command { command: String, uncovered: Vec<PathBuf> },
+    /// Seen by a checkpoint around a command, so another program may have written some of it.
+    Command {
+        command: String,
+        /// These changed too, and cannot be restored.
+        uncovered: Vec<PathBuf>,
+        /// The same, for files that git ignores.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        ignored: Vec<PathBuf>,
+    },
     Undo {
         entries: Vec<EntryId>,
         /// The files and folders in which their writes were left as they are.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         skipped: Vec<PathBuf>,
+        /// Where several runs were undone as one step, the undo that holds the writes of them all.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        part_of: Option<EntryId>,
     },
     /// Takes back the latest undo that stands.
     Redo,
@@ -61,6 +71,14 @@ impl Entry {
     pub fn uncovered(&self) -> &[PathBuf] {
         match &self.origin {
             Origin::Command { uncovered, .. } => uncovered,
+            _ => &[],
+        }
+    }
+
+    /// The ignored files that a command changed or deleted.
+    pub fn ignored(&self) -> &[PathBuf] {
+        match &self.origin {
+            Origin::Command { ignored, .. } => ignored,
             _ => &[],
         }
     }

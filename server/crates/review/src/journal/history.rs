@@ -46,7 +46,7 @@ impl Journal<'_> {
             }
         }
         for undo in &history.undos {
-            let Origin::Undo { entries, skipped } = &undo.origin else { continue };
+            let Origin::Undo { entries, skipped, .. } = &undo.origin else { continue };
             let is_undone = |entry: &mut Entry| entries.contains(&entry.id);
             history.left.extend(history.standing.extract_if(.., is_undone));
             history.left.retain_mut(|entry| {

@@ -4,6 +4,7 @@
 mod authorship;
 mod carry;
 mod entry;
+mod formatting;
 mod history;
 mod outside;
 mod recovery;

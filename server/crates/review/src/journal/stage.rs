@@ -135,8 +135,8 @@ impl<'a> Stage<'a> {
         Ok(())
     }
 
-    pub fn changes_something(&self) -> bool {
-        self.changes.iter().any(|change| change.before != change.after)
+    pub fn change_count(&self) -> usize {
+        self.changes.iter().filter(|change| change.before != change.after).count()
     }
 
     /// Forgets what is staged, after a trial.

@@ -72,7 +72,7 @@ fn the_history_follows_undo_and_redo() {
     let record = |origin| journal.record(run, None, origin, Vec::new()).unwrap().id;
     let standing = || Vec::from_iter(journal.history(run).unwrap().standing.iter().map(|it| it.id));
     let [first, second] = [Origin::Decision, Origin::Policy].map(record);
-    record(Origin::Undo { entries: vec![second], skipped: Vec::new() });
+    record(Origin::Undo { entries: vec![second], skipped: Vec::new(), part_of: None });
     assert_eq!(standing(), [first]);
     record(Origin::Redo);
     assert_eq!(standing(), [first, second]);

@@ -42,7 +42,21 @@ impl Runs<'_> {
 
     /// The run that a command means when it names none: never one of another project.
     pub fn newest(&self, workspace: &Workspace) -> Result<Run> {
-        let run = self.list(workspace, 1)?.pop();
+        self.newest_that(workspace, |_| true)
+    }
+
+    /// The same, among the runs that are `wanted` if there are any.
+    pub(crate) fn newest_that(
+        &self,
+        workspace: &Workspace,
+        wanted: impl Fn(RunId) -> bool,
+    ) -> Result<Run> {
+        let mut runs = self.list(workspace, 1)?;
+        if !runs.iter().all(|run| wanted(run.id)) {
+            runs = self.list(workspace, u32::MAX)?;
+        }
+        let at = runs.iter().position(|run| wanted(run.id));
+        let run = runs.into_iter().nth(at.unwrap_or(0));
         let run =
             run.ok_or_else(|| Error::new(format!("{} has no runs", workspace.root.display())))?;
         if run.workspace != *workspace && Workspace::around(&run.workspace.root)? != *workspace {

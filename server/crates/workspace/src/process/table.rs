@@ -30,6 +30,25 @@ impl Process {
         self.started.is_some() && *self == Self::new(self.pid)
     }
 
+    /// Whether a shell that it started since this time, in seconds since 1970, is still running.
+    /// An agent runs each command through one.
+    pub fn runs_shell_since(&self, time: u64) -> bool {
+        let Ok(mut table) = System::new() else { return false };
+        let details = ProcessRefreshKind::nothing().without_tasks();
+        table.refresh_processes_specifics(ProcessesToUpdate::All, false, details);
+        let own: Vec<_> = ancestors().collect();
+        table.processes().values().any(|process| {
+            let mut above =
+                std::iter::successors(process.parent(), |pid| table.process(*pid)?.parent());
+            // Both the boot's time and the start after it are rounded down.
+            process.start_time() + 2 >= time
+                && process.status() != ProcessStatus::Zombie
+                && is_shell(&process.name().to_string_lossy())
+                && !own.contains(&process.pid().as_u32())
+                && above.any(|pid| pid.as_u32() == self.pid)
+        })
+    }
+
     /// Whether it started this process, directly or not.
     pub fn is_ancestor(&self) -> bool {
         ancestors().any(|pid| pid == self.pid)
@@ -45,6 +64,11 @@ pub fn parent() -> u32 {
 pub fn ancestors() -> impl Iterator<Item = u32> {
     let parent_of = |pid: &u32| look_up(*pid, |process| Some(process.parent()?.as_u32()));
     std::iter::successors(Some(parent()), parent_of)
+}
+
+/// Whether this is the name of a shell's program.
+pub fn is_shell(name: &str) -> bool {
+    ["sh", "bash", "dash", "ash", "zsh", "ksh", "fish"].contains(&name)
 }
 
 /// The name of a process's program.

@@ -21,7 +21,8 @@ pub struct Node {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NodeKind {
     Folder,
-    /// Listed so that it does not look new when a command changes the ignore rules.
+    /// Listed so that it does not look new when a command changes the ignore rules. It has a
+    /// stamp if its loss is to be named.
     Ignored,
     /// A file or link of which the snapshot has a copy, by its hash.
     Copied(u128),
@@ -123,6 +124,7 @@ pub fn encode(nodes: &[Node]) -> Vec<u8> {
     for Node { name, kind, stamp } in nodes {
         let (tag, value) = match *kind {
             NodeKind::Folder => (0, 0),
+            NodeKind::Ignored if *stamp != Stamp::default() => (4, 0),
             NodeKind::Ignored | NodeKind::Changed => (1, 0),
             NodeKind::Copied(hash) => (2, hash),
             NodeKind::Uncovered(why) => (3, why as u128),
@@ -156,6 +158,7 @@ fn decode_node(bytes: &mut &[u8]) -> Option<Node> {
         0 => return Some(Node { name, kind: NodeKind::Folder, stamp: Stamp::default() }),
         1 => return Some(Node { name, kind: NodeKind::Ignored, stamp: Stamp::default() }),
         2 => NodeKind::Copied(u128::from_le_bytes(take(bytes)?)),
+        4 => take::<16>(bytes).map(|_| NodeKind::Ignored)?,
         _ => NodeKind::Uncovered(*OMISSIONS.get(u128::from_le_bytes(take(bytes)?) as usize)?),
     };
     let stamp = Stamp {

@@ -5,4 +5,4 @@ pub mod listing;
 mod rules;
 mod walk;
 
-pub use self::walk::{Folder, FolderState, Scan};
+pub use self::walk::{Folder, FolderState, Purpose, Scan, Scanned};

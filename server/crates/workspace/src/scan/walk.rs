@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::listing::{self, Node, NodeKind, Omission, Stamp};
 use super::rules::Rules;
-use crate::paths::REPOSITORY_FOLDERS;
+use crate::paths::{REPOSITORY_FOLDERS, is_made_by_tools};
+use crate::version_control::Repository;
 use crate::{Error, Result, Workspace};
 
 /// The most files and folders in a snapshot, ignored ones aside.
@@ -22,11 +23,27 @@ pub struct Scan<'a> {
     pub listings: &'a HashMap<OsString, Vec<u8>>,
     /// Our own data, which may lie inside the workspace.
     pub store: &'a Path,
-    /// Whether names stay ignored or covered as they were, whatever the rules now say. Otherwise
-    /// a command that edits the rules would seem to create and delete files.
-    pub keeps_coverage: bool,
+    pub purpose: Purpose,
     /// How many more bytes the snapshot can take.
     pub room: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Leaves out what git ignores, what `.ignore` names, and caches.
+    Search,
+    /// Covers the files that git would, and notes the stamps of ignored ones that no tool makes.
+    BeforeCommand,
+    /// The same, but names stay ignored or covered as they were, whatever the rules now say.
+    /// Otherwise a command that edits the rules would seem to create and delete files.
+    AfterCommand,
+}
+
+#[derive(Default)]
+pub struct Scanned {
+    pub folders: Vec<Folder>,
+    /// The repository that holds the workspace, and those inside it. Search asks for none.
+    pub repositories: Vec<Repository>,
 }
 
 /// A folder that differs from its listing.
@@ -46,22 +63,24 @@ pub enum FolderState {
 
 struct Visit {
     path: PathBuf,
-    /// `None` where the rules now ignore the whole folder.
-    rules: Option<Rules>,
+    rules: Rules,
+    /// Whether it is entered only for the stamps of its files, which are all ignored.
+    is_ignored: bool,
 }
 
 #[derive(Default)]
 struct Found {
     folders: Vec<Folder>,
+    repositories: Vec<Repository>,
     next: Vec<Visit>,
 }
 
 impl Scan<'_> {
-    pub fn run(&self) -> Result<Vec<Folder>> {
+    pub fn run(&self) -> Result<Scanned> {
         let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let rules = Some(Rules::above(self.workspace));
-        let mut level = vec![Visit { path: self.workspace.root.clone(), rules }];
-        let (mut folders, names) = (Vec::new(), AtomicUsize::new(0));
+        let rules = Rules::above(self.workspace, self.purpose != Purpose::Search);
+        let mut level = vec![Visit { path: self.workspace.root.clone(), rules, is_ignored: false }];
+        let (mut scanned, names) = (Scanned::default(), AtomicUsize::new(0));
         while !level.is_empty() {
             let taken = AtomicUsize::new(0);
             let work = || {
@@ -80,30 +99,29 @@ impl Scan<'_> {
             if names.load(Ordering::Relaxed) > NAME_LIMIT {
                 let root = self.workspace.root.display();
                 return Err(Error::new(format!("{root} holds more than {NAME_LIMIT} files"))
-                    .hint("work in a smaller folder, or list what can be left out in .ignore"));
+                    .hint("work in a smaller folder, or list what can be left out in .gitignore"));
             }
             level.clear();
             for result in results {
                 let found = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                folders.extend(found.folders);
+                scanned.folders.extend(found.folders);
+                scanned.repositories.extend(found.repositories);
                 level.extend(found.next);
             }
         }
-        Ok(folders)
+        Ok(scanned)
     }
 
     /// Returns how many names count towards the limit.
     fn visit(&self, visit: &Visit, found: &mut Found) -> usize {
         let listing = self.listings.get(visit.path.as_os_str());
         let old = listing.map(|bytes| listing::decode(bytes)).unwrap_or_default();
-        let new = match self.list(visit, &old) {
-            Ok((new, next)) => {
-                found.next.extend(next);
-                new
-            }
+        let new = match self.list(visit, &old, found) {
+            Ok(new) => new,
             Err(error) => {
                 let gone = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
-                let state = if gone { FolderState::Gone } else { FolderState::Unreadable };
+                let is_lost = !gone && !visit.is_ignored;
+                let state = if is_lost { FolderState::Unreadable } else { FolderState::Gone };
                 self.report_missing(visit.path.clone(), state, found);
                 return 0;
             }
@@ -135,34 +153,35 @@ impl Scan<'_> {
         found.folders.push(Folder { path, old, new: Vec::new(), state });
     }
 
-    fn list(&self, visit: &Visit, old: &[Node]) -> io::Result<(Vec<Node>, Vec<Visit>)> {
+    fn list(&self, visit: &Visit, old: &[Node], found: &mut Found) -> io::Result<Vec<Node>> {
         let named = |entry: std::fs::DirEntry| (entry.file_name(), entry);
         let entries = visit.path.read_dir()?.map(|entry| entry.map(named));
         let mut entries = entries.collect::<io::Result<Vec<_>>>()?;
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
-        let rules = visit.rules.clone().map(|rules| rules.inside(&visit.path, has));
+        let rules = visit.rules.clone().inside(&visit.path, has);
+        let keeps_coverage = self.purpose == Purpose::AfterCommand;
         let (mut nodes, mut next) = (Vec::with_capacity(entries.len()), Vec::new());
         for (name, entry) in entries {
             if REPOSITORY_FOLDERS.iter().any(|own| name.eq_ignore_ascii_case(own)) {
                 continue;
             }
             let (was, is_folder) = (listing::find(old, &name), entry.file_type()?.is_dir());
-            let ruled_out =
-                || rules.as_ref().is_none_or(|rules| rules.ignore(&entry.path(), is_folder));
             let ignored = match was {
-                Some(was) if self.keeps_coverage => {
+                Some(was) if keeps_coverage => {
                     // A folder without a listing was unreadable, so nothing in it is known.
                     let is_listed = || self.listings.contains_key(entry.path().as_os_str());
                     was.kind == NodeKind::Ignored || (was.kind == NodeKind::Folder && !is_listed())
                 }
-                _ => ruled_out(),
+                _ => rules.ignore(&entry.path(), is_folder),
             };
-            let (kind, stamp) = if ignored || (is_folder && entry.path() == self.store) {
+            let (kind, stamp) = if is_folder && entry.path() == self.store {
                 (NodeKind::Ignored, Stamp::default())
+            } else if ignored && !(is_folder && self.enters_ignored(&entry.path())) {
+                (NodeKind::Ignored, self.ignored_stamp(&entry))
             } else if is_folder {
-                let rules = rules.clone().filter(|_| !(self.keeps_coverage && ruled_out()));
-                next.push(Visit { path: entry.path(), rules });
+                let path = entry.path();
+                next.push(Visit { rules: rules.for_folder(&path), path, is_ignored: ignored });
                 (NodeKind::Folder, Stamp::default())
             } else {
                 let stamp = match entry.metadata() {
@@ -170,16 +189,45 @@ impl Scan<'_> {
                     Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
                     _ => continue,
                 };
-                let same = was.filter(|was| was.stamp == stamp).map(|was| was.kind);
+                let same =
+                    was.filter(|was| was.is_file() && was.stamp == stamp).map(|was| was.kind);
                 let fits_now = |kind: &NodeKind| {
                     *kind == NodeKind::Uncovered(Omission::NoRoom)
-                        && !self.keeps_coverage
+                        && !keeps_coverage
                         && stamp.size <= self.room
                 };
                 (same.filter(|kind| !fits_now(kind)).unwrap_or(NodeKind::Changed), stamp)
             };
             nodes.push(Node { name, kind, stamp });
         }
-        Ok((nodes, next))
+        found.next.extend(next);
+        let is_first =
+            |it: &&Repository| it.root == visit.path || visit.path == self.workspace.root;
+        found.repositories.extend(rules.repository().filter(is_first).cloned());
+        Ok(nodes)
+    }
+
+    /// Whether to list an ignored folder, so that a lost file in it can be named. A large one is
+    /// missed only as a whole.
+    fn enters_ignored(&self, folder: &Path) -> bool {
+        const MOST_NAMES: usize = 500;
+        let names = || Workspace::walk(folder).standard_filters(false).build();
+        self.purpose == Purpose::BeforeCommand
+            && !is_made_by_tools(folder)
+            && Repository::at(folder).is_none()
+            && names().nth(MOST_NAMES).is_none()
+    }
+
+    /// The default stamp stands for a name that nobody would miss.
+    fn ignored_stamp(&self, entry: &std::fs::DirEntry) -> Stamp {
+        let path = entry.path();
+        let matters = self.purpose != Purpose::Search && !is_made_by_tools(&path);
+        match matters.then(|| entry.metadata()) {
+            Some(Ok(file)) if file.is_file() => Stamp::of(&file).loosened(),
+            Some(Ok(folder)) if folder.is_dir() && Repository::at(&path).is_none() => {
+                Stamp { inode: Stamp::of(&folder).inode, ..Stamp::default() }
+            }
+            _ => Stamp::default(),
+        }
     }
 }
