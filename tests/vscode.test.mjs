@@ -2,6 +2,8 @@
 // and run in this order.
 import "./vscode/start.mjs";
 import "./vscode/comments.mjs";
+import "./vscode/typing.mjs";
 import "./vscode/proposals.mjs";
+import "./vscode/on-screen.mjs";
 import "./vscode/runs.mjs";
 import "./vscode/server.mjs";

@@ -7,6 +7,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { chromium } from "playwright-core";
 import { binary, PATIENCE, repository, tool } from "./world.mjs";
 
@@ -56,6 +57,8 @@ export async function startVSCode(world, { env, settings, trust = false, viewpor
   const permissions = ["clipboard-read", "clipboard-write"];
   code.page = await browser.newPage({ viewport, deviceScaleFactor: scale, permissions });
   code.page.setDefaultTimeout(PATIENCE);
+  // A reload with unsaved text makes the browser ask.
+  code.page.on("dialog", (dialog) => dialog.accept());
   await code.page.goto(`${url}/?folder=${encodeURIComponent(world.root)}`);
   if (trust) await code.button("No, I don't trust the authors").click();
   await code.page.locator('.activitybar [aria-label^="Countersign"]').first().click();
@@ -80,6 +83,7 @@ async function succeed(started) {
 class VSCode {
   /** Playwright's page. */
   page;
+  lastClick = 0;
 
   constructor(world, data) {
     this.world = world;
@@ -219,7 +223,63 @@ class VSCode {
       await this.button(name, holder).waitFor({ timeout: 1000 });
       return true;
     });
-    await this.button(name, holder).click();
+    await this.clickOnce(this.button(name, holder));
+  }
+
+  /** A click that cannot be taken for the second half of a double click. */
+  async clickOnce(target) {
+    await target.waitFor();
+    await setTimeout(Math.max(0, this.lastClick + 1000 - Date.now()));
+    await target.click();
+    this.lastClick = Date.now();
+  }
+
+  /** Two clicks on one spot, far enough apart for the first to have changed what is there. */
+  async doubleClick(target) {
+    await target.waitFor();
+    await setTimeout(Math.max(0, this.lastClick + 1000 - Date.now()));
+    const { x, y, width, height } = await target.boundingBox();
+    await this.page.mouse.click(x + width / 2, y + height / 2);
+    await setTimeout(200);
+    await this.page.mouse.click(x + width / 2, y + height / 2);
+    this.lastClick = Date.now();
+  }
+
+  /** Reloads the window, and waits for the server that it starts. */
+  async reload() {
+    const old = this.serverPid();
+    await Promise.all([this.page.waitForEvent("load"), this.command("Developer: Reload Window")]);
+    await this.world.until(() => this.serverPid(old));
+  }
+
+  /** Waits until something is drawn right under this line of the active editor. */
+  async under(line, target) {
+    let seen;
+    const lineAbove = async () => {
+      const box = await target.boundingBox();
+      return this.editor.evaluate((editor, top) => {
+        const numbers = [...editor.querySelector(".margin-view-overlays").querySelectorAll(".line-numbers")];
+        return Math.max(...numbers.filter((one) => one.getBoundingClientRect().top < top - 5).map((one) => Number(one.textContent)));
+      }, box.y);
+    };
+    await this.world.until(async () => (seen = await lineAbove()) === line, () => `wanted it under line ${line}, and saw it under ${seen}`);
+  }
+
+  /** Clicks the + in the gutter, beside the line with this text. */
+  async clickGutter(text) {
+    const line = await this.editor.locator(".view-line", { hasText: text }).first().boundingBox();
+    const gutter = await this.editor.locator(".comment-range-glyph").first().boundingBox();
+    await this.page.mouse.move(gutter.x, line.y + 5);
+    await this.page.mouse.click(gutter.x + 1, line.y + 8);
+  }
+
+  /** With `PICTURES` set to a folder, keeps the window as it is, for a person to look at. */
+  async picture(name) {
+    if (process.env.PICTURES) await this.page.screenshot({ path: path.join(process.env.PICTURES, `vscode-${name}.png`) });
+  }
+
+  dialog(text) {
+    return this.page.getByRole("dialog").filter({ hasText: text });
   }
 
   button(name, holder = this.page) {
@@ -235,6 +295,7 @@ class VSCode {
   async write(text) {
     await this.page.locator(".review-widget .monaco-editor.focused").waitFor();
     await this.type(text);
+    await this.page.locator(".review-widget .monaco-editor.focused .view-lines", { hasText: text.trim() }).waitFor();
     await this.page.locator(".review-widget .monaco-text-button:not(.disabled, .secondary)").filter({ visible: true }).first().waitFor();
   }
 
@@ -247,7 +308,7 @@ class VSCode {
   }
 
   /** The process id of the server that the extension started from its own package. */
-  serverPid() {
+  serverPid(other) {
     const command = (pid) => {
       try {
         return fs.readFileSync(`/proc/${pid}/cmdline`, "utf8");
@@ -255,7 +316,7 @@ class VSCode {
         return "";
       }
     };
-    const isServer = (pid) => command(pid).startsWith(`${this.data}/extensions/`) && command(pid).endsWith("\0lsp\0");
+    const isServer = (pid) => Number(pid) !== other && command(pid).startsWith(`${this.data}/extensions/`) && command(pid).endsWith("\0lsp\0");
     return Number(fs.readdirSync("/proc").find(isServer));
   }
 }

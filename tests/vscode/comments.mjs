@@ -5,10 +5,7 @@ import { code, comments, page, TEN, titleButton, w } from "./window.mjs";
 code.scenario("a thread is made from the gutter, edited, answered, sent and resolved", async () => {
   w.write("thread.txt", TEN);
   await code.open("thread.txt");
-  const line = await code.editor.locator(".view-line", { hasText: "three" }).boundingBox();
-  const gutter = await code.editor.locator(".comment-range-glyph").first().boundingBox();
-  await page.mouse.move(gutter.x, line.y + 5);
-  await page.mouse.click(gutter.x + 1, line.y + 8);
+  await code.clickGutter("three");
   await code.write("Why three?");
   await code.button("Add Comment", page.locator(".review-widget")).click();
   const thread = code.thread("Unsent draft");
@@ -35,7 +32,7 @@ code.scenario("a thread is made from the gutter, edited, answered, sent and reso
   await code.click(code.row("Comments", "unanchored"), "Place on the Selection");
   await code.row("Comments", "Ln 1").waitFor();
   w.write("thread.txt", "Nothing of that is left.\n");
-  await code.button("Resolve", code.thread("its text has changed")).click();
+  await code.clickOnce(code.button("Resolve", code.thread("its text has changed")));
   await w.until(() => comments("thread.txt").length === 0);
   await page.locator(".review-widget").waitFor({ state: "detached" });
 });
@@ -79,13 +76,13 @@ code.scenario("a suggestion is typed in an editor, and applied from its thread",
   w.write("suggest.txt", TEN);
   await code.open("suggest.txt", 2);
   await code.command("Countersign: Suggest a Replacement");
-  await code.at("text.md");
+  await code.at("suggestion.txt");
   await code.press("Control+End");
   await code.type("\nand a half");
   await code.press("Control+Enter");
-  await page.locator(".tab", { hasText: "text.md" }).waitFor({ state: "detached" });
+  await page.locator(".tab", { hasText: "suggestion.txt" }).waitFor({ state: "detached" });
   await code.row("Comments", "and a half").click();
-  await code.button("Apply Suggestion", code.thread("+ and a half")).click();
+  await code.clickOnce(code.button("Apply Suggestion", code.thread("+ and a half")));
   await code.shows(TEN.replace("two", "two\nand a half"));
 });
 

@@ -9,13 +9,13 @@ code.scenario("hunks are walked and decided by keys and lenses, and unsaved typi
   propose(twoHunks("keys.txt") + change("other.txt", 5, "five", "FIVE"));
   await code.status("1 waiting").click();
   await code.at("keys.txt", 2);
-  await code.thread("+ TWO").waitFor();
+  await code.thread(/Proposed\s*TWO/).waitFor();
   await code.press("Control+k", "]");
   await code.at("keys.txt", 9);
   await code.press("Control+k", "]");
   await code.at("other.txt", 5);
-  await code.lens("Deny").click();
-  await code.thread("+ FIVE").waitFor({ state: "detached" });
+  await code.clickOnce(code.lens("Deny"));
+  await code.thread(/Proposed\s*FIVE/).waitFor({ state: "detached" });
   await code.press("Control+k", "[");
   await code.at("keys.txt", 9);
   await code.press("Control+k", "y");
@@ -25,7 +25,7 @@ code.scenario("hunks are walked and decided by keys and lenses, and unsaved typi
   await code.type("mine\n");
   await code.row("Waiting", "Ln 3").waitFor();
   await code.lens("Approve").nth(1).waitFor({ state: "detached" });
-  await code.lens("Approve").click();
+  await code.clickOnce(code.lens("Approve"));
   await code.shows(`mine\n${TEN.replace("two", "TWO").replace("nine", "NINE")}`);
   await decided();
   assert.deepEqual([w.read("keys.txt"), w.read("other.txt")], [TEN.replace("nine", "NINE"), TEN]);
@@ -45,7 +45,7 @@ code.scenario("saving or closing a diff approves nothing; the edited side is wha
   await code.command("View: Close Editor");
   await code.at("diff.txt");
 
-  await code.lens("Approve").click();
+  await code.clickOnce(code.lens("Approve"));
   await code.button("Cancel", page.getByRole("dialog").filter({ hasText: "You edited the proposed diff.txt" })).click();
   assert.deepEqual([w.read("diff.txt"), w.json("pending").length], ["timeout=10\r\n", 1]);
   await code.open("diff.txt");
@@ -53,7 +53,7 @@ code.scenario("saving or closing a diff approves nothing; the edited side is wha
   await code.shows("timeout=60\n");
   await code.editor.click();
   await code.press("Control+Home", "End", "0");
-  await titleButton("Approve").click();
+  await code.clickOnce(titleButton("Approve"));
   await holds("diff.txt", "timeout=600\r\n");
   await page.locator(".tab", { hasText: "(proposed)" }).waitFor({ state: "detached" });
 });
@@ -68,7 +68,7 @@ code.scenario("a proposal over several files opens in one diff, which follows ea
   for (const text of ["UNO", "EINS", "fresh"]) await shown(text).waitFor();
   await code.click(code.row("Waiting", /^a\.txt/), "Deny");
   await shown("UNO").waitFor({ state: "hidden" });
-  await titleButton("Approve").click();
+  await code.clickOnce(titleButton("Approve"));
   await holds("many/new.txt", "fresh\n");
   assert.deepEqual([w.read("many/a.txt"), w.read("many/b [é].txt")], [TEN, TEN.replace("one", "EINS")]);
   await page.locator(".tab").waitFor({ state: "detached" });
@@ -120,8 +120,8 @@ code.scenario("VS Code and Neovim on one folder see each other's comments and de
   nvim.type("9G");
   nvim.command("Countersign approve");
   await code.shows(TEN.replace("nine", "NINE"));
-  await code.thread("+ NINE").waitFor({ state: "detached" });
-  await code.lens("Approve").first().click();
+  await code.thread(/Proposed\s*NINE/).waitFor({ state: "detached" });
+  await code.clickOnce(code.lens("Approve").first());
   await nvim.until(() => nvim.text() === TEN.replace("two", "TWO").replace("nine", "NINE"));
   await decided();
   nvim.command("qall");

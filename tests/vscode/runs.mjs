@@ -4,7 +4,7 @@ import { scriptedAgent } from "../support/acp.mjs";
 import { FILES, LINK, PICTURES, tour } from "../support/ask.mjs";
 import { complete, does, edit, mentions, plan, shell, together } from "../support/builder.mjs";
 import { held } from "../support/model.mjs";
-import { code, comments, decided, ended, holds, model, newest, page, script, settings, startRun, TEN, w } from "./window.mjs";
+import { code, comments, ended, holds, model, newest, page, script, settings, startRun, TEN, w } from "./window.mjs";
 
 code.scenario("an agent that waits gets one notice, takes no focus, and its text stays text", async () => {
   const trap = "[run](command:workbench.action.closeFolder) ![x](http://127.0.0.1:9/x.png) $(zap) <b>b</b>\u202e";
@@ -21,7 +21,7 @@ code.scenario("an agent that waits gets one notice, takes no focus, and its text
   await code.at("trap.txt", 3);
 
   await code.button("Show", notice).click();
-  await code.lens("Answer").click();
+  await code.clickOnce(code.lens("Answer"));
   await page.locator(".quick-input-list").getByText("$(zap)").waitFor();
   await code.pick("Left");
   assert.equal((await build.done).status, 0);
@@ -38,7 +38,7 @@ code.scenario("a command is approved in the plan, and undo first lists what it c
   script.push(plan("Make two files"), shell("echo a > made-a.txt; echo b > made-b.txt"), complete());
   await startRun("Make files");
   await code.row("Waiting", "made-a.txt").click();
-  await code.lens("Approve").click();
+  await code.clickOnce(code.lens("Approve"));
   await code.click(code.row("Runs", /Make files.*done/), "Undo Run");
   await page.locator(".quick-input-list").getByText("made-b.txt").click();
   await code.button("OK", page.locator(".quick-input-widget")).click();
@@ -59,7 +59,7 @@ code.scenario("a plan that changed while it was closed opens at what waits", asy
   assert.equal((await build.done).status, 0);
 });
 
-code.scenario("autopilot pauses at a budget, resumes, and leaves changes to keep or revert; the run becomes a recipe", async () => {
+code.scenario("autopilot pauses at a budget, and resumes; the run becomes a recipe", async () => {
   w.write("auto.txt", TEN);
   script.push(plan("Edit"), together(edit("auto.txt", "two", "TWO"), edit("auto.txt", "nine", "NINE")), complete());
   await code.click(code.view("Runs"), "Start a Run…");
@@ -75,13 +75,7 @@ code.scenario("autopilot pauses at a budget, resumes, and leaves changes to keep
   await ended("done");
   assert.equal(newest().budgets.tokens.limit, 90_000);
 
-  await code.open("auto.txt");
-  await code.thread("- two").waitFor();
-  await code.click(code.row("Waiting", "NINE"), "Revert");
-  await code.shows(TEN.replace("two", "TWO"));
-  await code.thread("- nine").waitFor({ state: "detached" });
-  await code.lens("Keep").first().click();
-  await decided();
+  await holds("auto.txt", TEN.replace("two", "TWO").replace("nine", "NINE"));
 
   await code.click(code.row("Runs", "Go alone"), "Save Run as Recipe…");
   await code.answer("Name the recipe", "../bad");
@@ -124,7 +118,7 @@ code.scenario("a note given with an approval reaches the agent, and the run's la
   const build = w.start("build", "Take two steps", "--start");
   await code.row("Waiting", "TWO").waitFor();
   await code.open("note.txt", 2);
-  await code.lens("More…").click();
+  await code.clickOnce(code.lens("More…"));
   await code.pick(/Approve.* with a note/);
   await code.answer("with a note", "Nine is next.");
   assert.equal(mentions(await model.request(first + 2), "Nine is next."), 1);

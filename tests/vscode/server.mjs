@@ -2,7 +2,36 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { complete, plan } from "../support/builder.mjs";
-import { change, code, ended, model, propose, script, startRun, TEN, w } from "./window.mjs";
+import { change, code, ended, model, page, propose, script, settings, startRun, TEN, w } from "./window.mjs";
+
+code.scenario("an agent is connected with no terminal, by hooks that outlive this version of the extension", async () => {
+  await code.button("Connect an Agent…", code.view("Waiting").locator(".welcome-view")).click();
+  await code.pick(/^Claude Code/);
+  await code.dialog(/Claude Code is set up.*Left to do/).waitFor();
+  await code.picture("connected");
+  await code.button("OK", code.dialog("Claude Code")).click();
+  const [file] = fs.readdirSync(w.path(".claude"));
+  const { command } = JSON.parse(w.read(`.claude/${file}`)).hooks.PreToolUse[0].hooks[0];
+  assert.ok(command.includes(w.countersignHome) && !command.includes("/extensions/"), command);
+  await code.command("Countersign: Disconnect an Agent…");
+  await code.pick(/^Claude Code/);
+  await code.button("OK", code.dialog("no longer calls")).click();
+});
+
+code.scenario("with no model that is said before a goal is asked for, and the model that is picked is remembered", async (t) => {
+  t.after(() => settings(""));
+  const config = `${w.countersignHome}/config.toml`;
+  w.write(config, 'model = "anthropic:needs-a-key"\n');
+  await code.press("Control+k", "g");
+  await code.button("Set API Key…", code.dialog("no model")).waitFor();
+  await code.picture("no-model");
+  await code.button("Pick a Model…", code.dialog("no model")).click();
+  await code.pick("Another model…");
+  await code.answer("Model", model.name);
+  await code.answer("Start a run", "Anything");
+  await page.locator(".quick-input-list").getByText(model.name).waitFor();
+  assert.ok(w.read(config).includes(model.name));
+});
 
 code.scenario("a key from the secret store reaches the model, and no file of Countersign's", async () => {
   const [key, old] = ["dummy-key-from-the-secret-store", code.serverPid()];

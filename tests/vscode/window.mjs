@@ -6,7 +6,7 @@ import { startVSCode } from "../support/vscode.mjs";
 /** The model's next replies. */
 export const script = [];
 export const { w, model, newest, settings } = await site({ after }, {}, [], { otherwise: () => script.shift() ?? { status: 400 } });
-export const code = await startVSCode(w, { trust: true });
+export const code = await startVSCode(w, { trust: true, env: { OLLAMA_HOST: "http://127.0.0.1:0" } });
 export const { page } = code;
 
 export const TEN = "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\nten\n";
@@ -23,7 +23,7 @@ export const titleButton = (name) => code.button(name, page.locator(".editor-gro
 afterEach(() => {
   for (const { id, status } of w.json("runs")) if (/ing/.test(status)) w.run("stop", id);
   for (const { id } of w.json("pending")) w.run("deny", id);
-  for (const { id } of w.json("comment", "list")) w.run("comment", "delete", id);
+  for (const { id } of [...w.json("comment", "list"), ...w.json("comment", "list", "--resolved")]) w.run("comment", "delete", id);
   script.length = 0;
 });
 

@@ -46,6 +46,7 @@ export function here(): { uri?: string; range?: Range } {
 }
 
 export async function reveal(uri: string, range?: Range | null): Promise<void> {
+  if (!(await exists(uri))) throw new Error(`there is no file ${fileName(uri)} any more`);
   const selection = range ? toRange({ start: range.start, end: range.start }) : undefined;
   const due = await dueText(uri);
   const editor = await vscode.window.showTextDocument(vscode.Uri.parse(uri), { selection });
@@ -66,10 +67,49 @@ export async function reveal(uri: string, range?: Range | null): Promise<void> {
 
 /** The text that a document will get once shown. Out of sight, a plan falls behind its file. */
 async function dueText(uri: string): Promise<string | undefined> {
-  const kept = vscode.workspace.textDocuments.find((document) => isSame(uri, document.uri));
+  const kept = openDocument(uri);
   if (!kept || kept.isDirty || kept.isUntitled) return undefined;
   const saved = await vscode.workspace.fs.readFile(kept.uri).then((bytes) => new TextDecoder().decode(bytes), () => undefined);
   return saved === kept.getText() ? undefined : saved;
+}
+
+export function isVisible(uri: string): boolean {
+  return vscode.window.visibleTextEditors.some(({ document }) => isSame(uri, document.uri));
+}
+
+export function openDocument(uri: string): vscode.TextDocument | undefined {
+  return vscode.workspace.textDocuments.find((document) => isSame(uri, document.uri));
+}
+
+/** Whether VS Code can open it. */
+export async function exists(uri: string): Promise<boolean> {
+  const parsed = vscode.Uri.parse(uri);
+  return parsed.scheme === "untitled" ? openDocument(uri) !== undefined : vscode.workspace.fs.stat(parsed).then(() => true, () => false);
+}
+
+/** An editor makes all of a text's line ends alike. */
+export function isSameText(a: string, b: string): boolean {
+  return a.replaceAll("\r\n", "\n") === b.replaceAll("\r\n", "\n");
+}
+
+/**
+ * Calls `redraw` once a file's text has stopped changing. VS Code reloads a file as one edit, from
+ * its first changed line to its last, and sweeps all that is drawn between them onto one line.
+ */
+export function afterChanges(redraw: (file: vscode.Uri) => void): vscode.Disposable {
+  const timers = new Map<vscode.TextDocument, NodeJS.Timeout>();
+  return vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+    if (!isAttached(document) || contentChanges.length === 0) return;
+    clearTimeout(timers.get(document));
+    timers.set(document, setTimeout(() => timers.delete(document) && redraw(document.uri), 300));
+  });
+}
+
+/** Moves a thread there. VS Code does not report its own moves, and skips a range that it takes to be set. */
+export function putThread(thread: vscode.CommentThread, range: vscode.Range | undefined): void {
+  if (!range) return;
+  thread.range = range.with({ end: range.end.translate(1) });
+  thread.range = range;
 }
 
 /** Sets `countersign.NAME` for the `when` clauses in package.json. */

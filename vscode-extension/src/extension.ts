@@ -7,10 +7,11 @@ import { registerProposals } from "./proposals/commands";
 import { registerRepair } from "./repair";
 import { registerRuns } from "./runs/commands";
 import { say, Session } from "./session";
+import { registerSetup } from "./setup";
 import { registerStatus } from "./status";
 
 /** Each draws part of the session's state, and registers its own commands. */
-const FEATURES = [registerServerCommands, registerPrompts, registerComments, registerProposals, registerRuns, registerRepair, registerAsk, registerStatus];
+const FEATURES = [registerServerCommands, registerSetup, registerPrompts, registerComments, registerProposals, registerRuns, registerRepair, registerAsk, registerStatus];
 
 let session: Session | undefined;
 

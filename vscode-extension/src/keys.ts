@@ -18,14 +18,14 @@ export async function storedKeys(secrets: vscode.SecretStorage): Promise<Record<
   return keys;
 }
 
-/** Asks for a key and stores it. Returns whether anything changed. */
-export async function askForKey(secrets: vscode.SecretStorage): Promise<boolean> {
+/** Asks for a key, of any provider or for one variable, and stores it. Returns whether anything changed. */
+export async function askForKey(secrets: vscode.SecretStorage, only?: string): Promise<boolean> {
   const stored = await storedKeys(secrets);
   const items = Object.entries(PROVIDERS).map(([label, variable]) => {
     const description = stored[variable] ? "stored" : process.env[variable] ? `from ${variable}` : undefined;
     return { label, variable, description };
   });
-  const provider = await vscode.window.showQuickPick(items, { title: "Set an API key" });
+  const provider = items.find(({ variable }) => variable === only) ?? (await vscode.window.showQuickPick(items, { title: "Set an API key" }));
   if (!provider) return false;
   const key = await vscode.window.showInputBox({
     title: `${provider.label} API key`,

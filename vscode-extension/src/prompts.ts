@@ -2,10 +2,11 @@
 
 import * as vscode from "vscode";
 import { openPromptBox } from "./ask/box";
-import { threadRange } from "./comments/threads";
-import { isSame, lastLine, setContext } from "./editor";
-import type { Command, Prompt, Range } from "./protocol";
+import { setContext } from "./editor";
+import { Kept } from "./kept";
+import type { Command, Prompt } from "./protocol";
 import type { Session } from "./session";
+import { requireModel } from "./setup";
 import { explain, line } from "./text";
 
 export const IN_EDITOR = { iconPath: new vscode.ThemeIcon("go-to-file"), tooltip: "Write in an Editor" };
@@ -14,15 +15,22 @@ export function registerPrompts(session: Session): void {
   session.intercept("countersign.prompt", async (prompt) => {
     const { command, argument } = prompt.then;
     if (command === "countersign.request") return openPromptBox(session, argument);
-    // A thread's box and a prompt's file both keep a comment's place while its text changes.
-    if (command === "countersign.comment" && argument.uri) {
-      if (prompt.kind === "suggestion" || hasThread(session, argument.uri, argument.range)) return askInEditor(session, prompt);
-      return vscode.commands.executeCommand("workbench.action.addComment", { fileComment: !argument.range });
-    }
+    if (command === "countersign.build" && !(await requireModel(session, argument.uri))) return;
+    if (prompt.kind === "suggestion") return askInEditor(session, prompt);
+    if (command === "countersign.comment" && argument.uri) return vscode.commands.executeCommand("countersign.comment.openBox", argument);
     return prompt.text ? askInEditor(session, prompt) : askInBox(session, prompt);
   });
 
-  setContext("prompts", promptFiles(session));
+  const files = new Kept<true>(session.context, "prompts");
+  const setOpen = (path: string, isOpen?: true) => {
+    files.set(path, isOpen);
+    setContext("prompts", Object.fromEntries(files.entries));
+  };
+  setContext("prompts", Object.fromEntries(files.entries));
+  session.command("prompt.open", (uri: vscode.Uri) => {
+    setOpen(uri.path, true);
+    return vscode.window.showTextDocument(uri, { viewColumn: vscode.ViewColumn.Beside, preview: false });
+  });
   for (const command of ["countersign.submit", "countersign.discard"] as const) {
     session.intercept(command, async ({ uri }) => {
       const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
@@ -32,9 +40,9 @@ export function registerPrompts(session: Session): void {
       const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
       const path = document.uri.path;
       await vscode.window.tabGroups.close(tabs.filter(({ input }) => input instanceof vscode.TabInputText && input.uri.path === path));
-      await setPromptFiles(session, promptFiles(session).filter((other) => other !== path));
+      setOpen(path);
     });
-    session.command(command.replace("countersign", "prompt"), (uri = vscode.window.activeTextEditor?.document.uri) => {
+    session.button(command.replace("countersign", "prompt"), (uri: unknown = vscode.window.activeTextEditor?.document.uri) => {
       return uri instanceof vscode.Uri && session.act({ command, argument: { uri: uri.toString() } });
     });
   }
@@ -43,9 +51,7 @@ export function registerPrompts(session: Session): void {
 /** The server makes the file, and keeps it until it is submitted or discarded. */
 export async function askInEditor(session: Session, prompt: Prompt): Promise<void> {
   const opened = await session.send({ command: "countersign.prompt", argument: { ...prompt, show: false } });
-  const uri = vscode.Uri.parse(opened.uri);
-  await setPromptFiles(session, [...promptFiles(session), uri.path]);
-  await vscode.window.showTextDocument(uri, { viewColumn: vscode.ViewColumn.Beside, preview: false });
+  await vscode.commands.executeCommand("countersign.prompt.open", vscode.Uri.parse(opened.uri));
 }
 
 /** The box stays open, with its text, until the server has accepted it. */
@@ -66,23 +72,4 @@ function askInBox(session: Session, prompt: Prompt): Promise<void> {
   box.onDidChangeValue(() => (box.validationMessage = undefined));
   box.show();
   return new Promise((resolve) => box.onDidHide(() => resolve(void box.dispose())));
-}
-
-/** Where a thread already ends, VS Code would fold that one instead of opening a box. */
-function hasThread({ comments, proposals }: Session, uri: string, range?: Range): boolean {
-  const hunks = proposals.value.flatMap((proposal) => proposal.hunks);
-  const ends = [
-    ...comments.value.map((comment) => [comment.uri, threadRange(comment)?.end.line] as const),
-    ...hunks.map(({ location }) => [location.uri, lastLine(location.range)] as const),
-  ];
-  return ends.some(([file, line]) => file && line === range?.end.line && isSame(file, vscode.Uri.parse(uri)));
-}
-
-function promptFiles(session: Session): string[] {
-  return session.context.workspaceState.get("prompts", []);
-}
-
-async function setPromptFiles(session: Session, paths: string[]): Promise<void> {
-  setContext("prompts", paths);
-  await session.context.workspaceState.update("prompts", paths);
 }

@@ -1,12 +1,18 @@
 import * as vscode from "vscode";
 import type { Argument, Call, Name, Result } from "./commands";
+import { reveal, settings } from "./editor";
 import type { Action, Command, CommentView, Notification, Prompt, ProposalView, ReviewView, RunProgress } from "./protocol";
 import { Server } from "./server";
 import { explain, label, notice } from "./text";
 
+/** In milliseconds: the longest that systems take for one by default. */
+const DOUBLE_CLICK = 500;
+
 /** What every feature is given: the server's latest state, and the way to act on it. */
 export class Session {
   readonly comments = new Watched<CommentView[]>([]);
+  /** It changes together with `comments`. */
+  resolved: CommentView[] = [];
   readonly proposals = new Watched<ProposalView[]>([]);
   readonly reviews = new Watched<ReviewView[]>([]);
   /** Newest first. */
@@ -16,6 +22,7 @@ export class Session {
   /** For notifications that are events and not state, such as a stop of a tour. */
   readonly onNotification = this.notified.event;
   private readonly interceptors = new Map<Name, (argument: never) => Promise<unknown>>();
+  private lastClick = -Infinity;
 
   constructor(readonly context: vscode.ExtensionContext) {
     this.server = new Server(context, {
@@ -25,6 +32,7 @@ export class Session {
       stopped: () => [this.proposals, this.reviews, this.runs].forEach((list) => list.set([])),
     });
     this.command("act", (command: Command) => this.act(command));
+    this.command("open", ({ subject }: { subject: string }) => reveal(subject));
   }
 
   /** Carries out a command as the developer's act: through its interceptor, if it has one. */
@@ -59,11 +67,29 @@ export class Session {
     this.own(vscode.commands.registerCommand(`countersign.${name}`, run));
   }
 
+  /**
+   * Registers a command that changes something. A click names its source, and a key does not. The
+   * second half of a double click is dropped, since the first has put another button in its place.
+   */
+  button<S>(name: string, handler: (source?: S) => unknown): void {
+    this.command(name, (...parameters: [S?]) => {
+      const [source] = parameters;
+      if (parameters.length === 0) return handler();
+      // VS Code passes nothing for a row that it is drawing anew. No other target may stand in for it.
+      if (!source) return say("The list changed under that click. Nothing was done.");
+      if (performance.now() - this.lastClick < DOUBLE_CLICK) return say("A double click counts once.");
+      this.lastClick = performance.now();
+      return handler(source);
+    });
+  }
+
   /** Offers the server's actions in a quick pick. */
   async choose(title: string, actions: Action[]): Promise<void> {
     const items = actions.map((action) => ({ label: label(action.title), action }));
     const chosen = await vscode.window.showQuickPick(items, { title: label(title, 80) });
-    if (chosen) await this.act(chosen.action);
+    if (!chosen) return;
+    this.lastClick = performance.now();
+    await this.act(chosen.action);
   }
 
   own(...disposables: vscode.Disposable[]): void {
@@ -73,7 +99,10 @@ export class Session {
   private receive(notification: Notification): void {
     const { method, params } = notification;
     this.notified.fire(notification);
-    if (method === "countersign/comments") this.comments.set(params.comments);
+    if (method === "countersign/comments") {
+      this.resolved = params.resolved;
+      this.comments.set(params.comments);
+    }
     if (method === "countersign/proposals") this.proposals.set(params.proposals);
     if (method === "countersign/reviews") this.reviews.set(params.reviews);
     if (method === "countersign/runProgress") {
@@ -106,11 +135,17 @@ export async function pickOne<T extends vscode.QuickPickItem>(title: string, ite
   return items.length === 1 ? items[0] : vscode.window.showQuickPick(items, { title });
 }
 
+/** Tells of something that needs the developer, unless they have turned notices off. */
+export function announce(message: string, show: () => unknown): void {
+  if (!settings().get("notice", true)) return;
+  void vscode.window.showInformationMessage(notice(message), "Show").then((chosen) => chosen && reporting(show));
+}
+
 export function report(error: unknown): void {
   void vscode.window.showErrorMessage(explain(error));
 }
 
-async function reporting(work: () => unknown): Promise<void> {
+export async function reporting(work: () => unknown): Promise<void> {
   try {
     await work();
   } catch (error) {

@@ -16,6 +16,7 @@ export function registerStatus(session: Session): void {
     // A run that ends with a gap must not just vanish from here, as one that is done does.
     const gapped = run ? undefined : session.runs.value.slice(0, 1).find((run) => run.status === "paused" && gaps(run));
     const unsent = session.comments.value.filter((comment) => comment.unsent).length;
+    const answers = session.comments.value.filter((comment) => comment.unseen).length;
     const step = run?.steps.find(({ state }) => state === "active")?.title ?? run?.goal ?? "";
     const parts = [
       waiting.length > 0 && `$(bell-dot) ${waiting.length} waiting`,
@@ -23,6 +24,7 @@ export function registerStatus(session: Session): void {
       run && gaps(run) && `$(warning) ${gaps(run)}`,
       gapped && `$(warning) ${statusWords(gapped)}`,
       unsent > 0 && `$(comment-draft) ${unsent}`,
+      answers > 0 && `$(comment-unresolved) ${count(answers, "answer")}`,
     ];
     const lines = [
       ...waiting.slice(0, 10).map((summary) => `Waiting: ${line(summary)}`),

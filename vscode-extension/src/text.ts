@@ -30,12 +30,33 @@ export function notice(text: string): string {
 
 /** Markdown that shows `text` as it is, and then `code` in a block that it cannot close. */
 export function markdown(text: string, code?: string, language = ""): vscode.MarkdownString {
-  const escaped = visible(text).replace(/[!-/:-@[-`{-~]/g, "\\$&");
-  const prose = escaped.replace(/^[ \t]+/gm, (indent) => "\u00A0".repeat(indent.length)).replace(/\r?\n/g, "  \n");
-  if (!code) return new vscode.MarkdownString(prose);
+  return new vscode.MarkdownString(escaped(text) + (code ? fenced(code, language) : ""));
+}
+
+/** A block between fences, which may be left open, or a span between single backticks. */
+const CODE = /^ *(?<fence>`{3,})(?<language>[^`\n]*)\n(?<block>[^]*?)(?:\n *\k<fence> *$|(?![^]))|(?<!`)`(?<span>[^`\n]+)`(?!`)/gm;
+
+/** Like `markdown`, for a writer's words: their code is drawn as code, and nothing else acts. */
+export function prose(text: string, code?: string, language = ""): vscode.MarkdownString {
+  const words = text.replaceAll("\r\n", "\n");
+  let [drawn, done] = ["", 0];
+  for (const { 0: whole, index, groups = {} } of words.matchAll(CODE)) {
+    drawn += escaped(words.slice(done, index));
+    drawn += groups.span ? `\`${visible(groups.span)}\`` : fenced(groups.block ?? "", groups.language?.trim() ?? "");
+    done = index + whole.length;
+  }
+  return new vscode.MarkdownString(drawn + markdown(words.slice(done), code, language).value);
+}
+
+function escaped(text: string): string {
+  const inert = visible(text).replace(/[!-/:-@[-`{-~]/g, "\\$&");
+  return inert.replace(/^[ \t]+/gm, (indent) => "\u00A0".repeat(indent.length)).replace(/\r?\n/g, "  \n");
+}
+
+function fenced(code: string, language: string): string {
   const longest = (code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = "`".repeat(longest + 1);
-  return new vscode.MarkdownString(`${prose}\n\n${fence}${language}\n${visible(code)}\n${fence}`);
+  return `\n\n${fence}${/^[\w+#-]*/.exec(language)?.[0]}\n${visible(code)}\n${fence}\n\n`;
 }
 
 export function diff(removed: string[], added: string[]): string {

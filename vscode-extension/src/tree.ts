@@ -37,7 +37,7 @@ export function fileRow(uri: string, remark?: string): Row<never> {
 
 /** A file's row that opens the file. */
 export function openingRow(uri: string): Row<never> {
-  return { ...fileRow(uri), command: { title: "Open", command: "vscode.open", arguments: [vscode.Uri.parse(uri)] } };
+  return { ...fileRow(uri), command: click("open", uri) };
 }
 
 export function icon(name: string, colour?: string): vscode.ThemeIcon {

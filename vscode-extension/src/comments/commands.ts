@@ -1,33 +1,56 @@
+// The commands on comments that exist, and the notice of an agent's answer.
+
 import * as vscode from "vscode";
-import { fromRange, here, isAttached, reveal } from "../editor";
-import type { AddComment, CommentKind, CommentView, Range } from "../protocol";
-import { report, say, type Session } from "../session";
+import { offered } from "../commands";
+import { here, isAttached, isVisible, reveal } from "../editor";
+import type { CommentView } from "../protocol";
+import { announce, say, type Session } from "../session";
 import { line, notice } from "../text";
-import { type Opening, Threads } from "./threads";
+import { Boxes } from "./boxes";
+import { placeOf } from "./place";
+import { isAnswered, Threads } from "./threads";
 import { showComments } from "./view";
+import { registerWriting } from "./writing";
 
 export function registerComments(session: Session): void {
-  const threads = new Threads(session);
-  showComments(session);
-  registerWriting(session, threads);
+  const controller = vscode.comments.createCommentController("countersign", "Countersign");
+  controller.options = { prompt: "Reply…", placeHolder: "Tell the agent what you think" };
+  controller.commentingRangeProvider = {
+    provideCommentingRanges: (document) => {
+      return isAttached(document) ? { ranges: [new vscode.Range(0, 0, document.lineCount - 1, 0)], enableFileComments: true } : [];
+    },
+  };
+  session.own(controller);
+  const boxes = new Boxes(session, controller);
+  const threads = new Threads(session, controller, boxes);
+  showComments(session, boxes);
+  registerWriting(session, boxes, threads);
+
+  async function show({ id }: CommentView): Promise<void> {
+    const comment = [...session.comments.value, ...session.resolved].find((one) => one.id === id);
+    if (!comment) return say(`Comment ${id} is gone.`);
+    const { uri, range } = placeOf(comment);
+    await reveal(uri, range);
+    threads.expand(id);
+  }
+  session.command("comment.show", ({ subject }: { subject: CommentView }) => show(subject));
+  announceAnswers(session, show);
 
   /** These are called from a thread's title, from its first entry, or from a row of the view. */
   function onComment(name: string, handler: (comment: CommentView) => unknown): void {
-    session.command(`comment.${name}`, (source: { subject?: CommentView }) => {
-      const comment = source.subject ?? threads.commentOf(source);
+    session.button(`comment.${name}`, (source?: { subject?: CommentView }) => {
+      const comment = source?.subject ?? threads.commentOf(source);
       return comment && handler(comment);
     });
   }
 
-  onComment("show", async (comment) => {
-    if (!comment.uri) return session.prompt(`Reply to “${line(comment.body, 60)}”`, { command: "countersign.reply", argument: { id: comment.id } });
-    await reveal(comment.uri, comment.range);
-    threads.expand(comment.id);
-  });
-  onComment("edit", ({ id, body }) => threads.edit(id, body));
-  onComment("cancelEdit", ({ id }) => threads.edit(id));
-  onComment("resolve", ({ id, generation }) => session.act({ command: "countersign.resolve", argument: { id, generation } }));
-  onComment("apply", ({ id, generation }) => session.act({ command: "countersign.applyComment", argument: { id, generation } }));
+  onComment("edit", (comment) => threads.edit(comment));
+  for (const kind of ["editSuggestion", "apply", "resolve", "dismiss", "reopen"] as const) {
+    onComment(kind, (comment) => {
+      const action = offered(comment, kind);
+      return action && session.act(action);
+    });
+  }
   onComment("delete", async ({ id, generation, body }) => {
     const sure = await vscode.window.showWarningMessage("Delete this comment and its replies?", { modal: true, detail: notice(line(body)) }, "Delete");
     if (sure) await session.act({ command: "countersign.deleteComment", argument: { id, generation } });
@@ -52,54 +75,14 @@ export function registerComments(session: Session): void {
   });
 }
 
-function registerWriting(session: Session, threads: Threads): void {
-  /** VS Code empties a thread's box when its command succeeds, so a refusal must reach it. */
-  function onSubmit(name: string, handler: (reply: vscode.CommentReply) => Promise<unknown>): void {
-    const submit = (reply: vscode.CommentReply) =>
-      handler(reply).catch((error) => {
-        report(error);
-        throw new vscode.CancellationError();
-      });
-    session.own(vscode.commands.registerCommand(`countersign.comment.${name}`, submit));
-  }
-
-  const create = (kind: CommentKind) => async ({ thread, text }: vscode.CommentReply) => {
-    const argument = { uri: thread.uri.toString(), range: thread.range && fromRange(thread.range), kind, text };
-    const { id } = await session.send({ command: "countersign.comment", argument });
-    thread.dispose();
-    threads.expand(id);
-  };
-  onSubmit("create", create("comment"));
-  onSubmit("createQuestion", create("question"));
-  onSubmit("reply", async ({ thread, text }) => {
-    const id = threads.commentOf(thread)?.id;
-    if (id) await session.send({ command: "countersign.reply", argument: { id, text } });
-  });
-
-  session.command("comment.save", async ({ subject: { id, generation }, body }: Opening) => {
-    const text = typeof body === "string" ? body : body.value;
-    try {
-      await session.send({ command: "countersign.editComment", argument: { id, generation, text } });
-      threads.edit(id);
-    } catch (error) {
-      threads.edit(id, text);
-      throw error;
+/** An answer whose thread is not in view gets a notice. */
+function announceAnswers(session: Session, show: (comment: CommentView) => Promise<void>): void {
+  let known = new Map<string, CommentView>();
+  session.comments.onChange(() => {
+    const answered = session.comments.value.filter((now) => isAnswered(known.get(now.id) ?? now, now) && !isVisible(placeOf(now).uri));
+    known = new Map(session.comments.value.map((comment) => [comment.id, comment]));
+    for (const comment of answered) {
+      announce(`The agent answered “${line(comment.body, 40)}”: ${line(comment.replies.at(-1)?.body ?? "", 200)}`, () => show(comment));
     }
   });
-
-  const onSelection = (name: string, title: string, make: (selection: Range) => AddComment) => {
-    session.command(`comment.${name}`, () => {
-      const editor = vscode.window.activeTextEditor;
-      if (!editor || !isAttached(editor.document)) return say("Comments go on a file itself, not on this view of it.");
-      const { document, selection } = editor;
-      const range = selection.isEmpty ? document.lineAt(selection.start).range : selection;
-      const argument = { uri: document.uri.toString(), ...make(fromRange(range)) };
-      const options = argument.kind === "suggestion" ? { kind: argument.kind, text: document.getText(range) } : undefined;
-      return session.prompt(title, { command: "countersign.comment", argument }, options);
-    });
-  };
-  onSelection("add", "Add the comment", (range) => ({ range }));
-  onSelection("addOnFile", "Add the comment", () => ({}));
-  onSelection("suggest", "Suggest this replacement", (range) => ({ range, kind: "suggestion" }));
-  session.command("comment.addOnReview", () => session.prompt("Comment on the whole review", { command: "countersign.comment", argument: {} }));
 }

@@ -1,37 +1,37 @@
+// Keeps a thread of the Comments API for each comment.
+
 import * as vscode from "vscode";
 import { kinds } from "../commands";
-import { isAttached, toLines } from "../editor";
+import { afterChanges, isSame, putThread } from "../editor";
 import type { Author, CommentView } from "../protocol";
 import type { Session } from "../session";
-import { diff, markdown } from "../text";
-
-/** The first entry of a thread, which is the one that can be edited. */
-export interface Opening extends vscode.Comment {
-  subject: CommentView;
-}
+import { diff, prose } from "../text";
+import { type Box, type Boxes, entry } from "./boxes";
+import { createThread, placeOf, threadRange } from "./place";
 
 interface Drawn {
   thread: vscode.CommentThread;
   comment: CommentView;
-  /** While it is being edited, news of the comment must not replace the text. */
-  editing?: boolean;
 }
 
-/** Keeps a thread of the Comments API for each comment on a file. */
 export class Threads {
-  private readonly controller = vscode.comments.createCommentController("countersign", "Countersign");
   private readonly drawn = new Map<string, Drawn>();
-  /** A comment that was just made here, which may not have been announced yet. */
+  /** A comment to unfold once it is drawn. */
   private wanted?: string;
+  /** While this holds, any thread may be the one that is being typed in. */
+  mayBeTypedIn = () => false;
 
-  constructor(private readonly session: Session) {
-    this.controller.options = { prompt: "Reply…", placeHolder: "Tell the agent what you think" };
-    this.controller.commentingRangeProvider = {
-      provideCommentingRanges: (document) => {
-        return isAttached(document) ? { ranges: [new vscode.Range(0, 0, document.lineCount - 1, 0)], enableFileComments: true } : [];
-      },
-    };
-    session.own(this.controller, session.comments.onChange(() => this.update()));
+  constructor(
+    private readonly session: Session,
+    private readonly controller: vscode.CommentController,
+    private readonly boxes: Boxes,
+  ) {
+    session.own(
+      session.comments.onChange(() => this.update()),
+      afterChanges((file) => {
+        for (const { thread } of this.drawn.values()) if (isSame(thread.uri.toString(), file) && !boxes.in(thread)) putThread(thread, thread.range);
+      }),
+    );
   }
 
   commentOf(thread: unknown): CommentView | undefined {
@@ -40,82 +40,108 @@ export class Threads {
 
   expand(id: string | undefined): void {
     const thread = this.drawn.get(id ?? "")?.thread;
-    if (thread) thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
-    else this.wanted = id;
+    if (!thread) return void (this.wanted = id);
+    if (id === this.wanted) this.wanted = undefined;
+    thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
   }
 
-  /** Opens the comment's editor with `text` in it or, without, closes it. */
-  edit(id: string, text?: string): void {
-    const drawn = this.drawn.get(id);
-    if (!drawn) return;
-    drawn.editing = text !== undefined;
-    drawn.thread.comments = entries(drawn.comment, text);
+  /** Turns a draft's words into a box. */
+  edit(comment: CommentView): void {
+    const { id, generation, body: text } = comment;
+    const thread = this.drawn.get(id)?.thread;
+    if (!thread) return;
+    const writing = { command: "countersign.editComment", argument: { id, generation } } as const;
+    const typed = { writing, place: placeOf(comment), text };
+    if (this.boxes.in(thread)) return void this.boxes.open(typed);
+    const edit = (words: string) => {
+      thread.canReply = false;
+      thread.comments = [entry(thread, words, "box"), ...thread.comments.slice(1)];
+    };
+    this.boxes.open(typed, { thread, edit, release: () => this.renew(id) });
   }
 
+  /** The box for what is typed in a thread's own form. */
+  replyBox(thread: vscode.CommentThread): Box | undefined {
+    const comment = this.commentOf(thread);
+    if (!comment) return undefined;
+    const writing = { command: "countersign.reply", argument: { id: comment.id } } as const;
+    // The thread was left alone meanwhile. It catches up once the server has told of the reply.
+    const catchUp = () => {
+      this.update();
+      const now = this.commentOf(thread);
+      if (now && !this.boxes.in(thread)) putThread(thread, threadRange(placeOf(now)));
+    };
+    const release = (moves: boolean) => (moves ? this.renew(comment.id) : void setTimeout(catchUp, 2000));
+    return this.boxes.open({ writing, place: placeOf(comment), text: "" }, { thread, release });
+  }
+
+  /** Draws a comment in a new thread, in which VS Code remembers no typing. */
+  private renew(id: string): void {
+    this.drawn.get(id)?.thread.dispose();
+    this.drawn.delete(id);
+    this.wanted = id;
+    this.update();
+  }
+
+  /** A thread that is being typed in stays, whatever becomes of its comment or its file. */
   private update(): void {
-    const gone = new Map(this.drawn);
-    for (const comment of this.session.comments.value) {
-      if (!comment.uri) continue;
-      let drawn = this.drawn.get(comment.id);
-      if (drawn?.comment.uri === comment.uri) gone.delete(comment.id);
-      else drawn = undefined;
-      this.draw(comment, vscode.Uri.parse(comment.uri), drawn);
+    const comments = new Map([...this.session.comments.value, ...this.session.resolved].map((comment) => [comment.id, comment]));
+    const isHeld = this.mayBeTypedIn();
+    for (const [id, { thread }] of this.drawn) {
+      const comment = comments.get(id);
+      if (isHeld || this.boxes.in(thread) || (comment && isSame(placeOf(comment).uri, thread.uri))) continue;
+      thread.dispose();
+      this.drawn.delete(id);
     }
-    for (const [id, drawn] of gone) {
-      drawn.thread.dispose();
-      if (this.drawn.get(id) === drawn) this.drawn.delete(id);
-    }
+    for (const comment of comments.values()) this.draw(comment, this.drawn.get(comment.id));
   }
 
   /** Sets only what differs, as typing moves every comment below it. */
-  private draw(comment: CommentView, uri: vscode.Uri, old?: Drawn): void {
-    const thread = old?.thread ?? this.controller.createCommentThread(uri, threadRange(comment) as vscode.Range, entries(comment));
-    this.drawn.set(comment.id, { ...old, thread, comment });
+  private draw(comment: CommentView, old?: Drawn): void {
+    const place = placeOf(comment);
+    const thread = old?.thread ?? createThread(this.controller, place, entries(comment));
+    this.drawn.set(comment.id, { thread, comment });
     const differs = (part: (comment: CommentView) => unknown) => {
       return !old || JSON.stringify(part(old.comment)) !== JSON.stringify(part(comment));
     };
-    if (old && differs(({ range }) => range)) thread.range = threadRange(comment);
+    if (old && differs(placeOf) && isSame(place.uri, thread.uri) && !this.boxes.in(thread)) thread.range = threadRange(place);
     if (!differs((all) => ({ ...all, range: null }))) return;
-    thread.label = [comment.label, MARKS[comment.anchor]].filter(Boolean).join(" · ");
+    thread.label = [comment.label, remark(comment)].filter(Boolean).join(" · ");
     thread.contextValue = traits(comment);
-    if (old && !old.editing) thread.comments = entries(comment);
-    const answered = old && differs(({ replies }) => replies.length) && comment.replies.at(-1)?.author === "agent";
-    if (answered || comment.id === this.wanted) this.expand(comment.id);
+    if (old && !this.boxes.in(thread)?.host?.edit) thread.comments = entries(comment);
+    if (comment.unseen || comment.id === this.wanted || (old && isAnswered(old.comment, comment))) this.expand(comment.id);
   }
 }
 
-/** Nothing for a whole file. A thread cannot lose its range, so an unanchored one goes to the top. */
-export function threadRange({ range, quote }: CommentView): vscode.Range | undefined {
-  if (range) return toLines(range);
-  return quote === null ? undefined : new vscode.Range(0, 0, 0, 0);
+/** Whether an agent has replied between two states of a comment. */
+export function isAnswered(before: CommentView, now: CommentView): boolean {
+  return now.replies.slice(before.replies.length).some(({ author }) => author === "agent");
 }
 
 /** What the menus in package.json match on. */
 export function traits(comment: CommentView): string {
-  return ["comment", comment.anchor, comment.quote !== null && "ranged", kinds(comment)].filter(Boolean).join(" ");
+  const isOpen = comment.state !== "resolved";
+  return ["comment", isOpen && comment.anchor, isOpen && comment.quote !== null && "ranged", kinds(comment), ""].filter((word) => word !== false).join(" ");
 }
 
-/** A comment's words, with what it suggests, or with the text that it was made on if that is no longer there. */
-export function body({ body, kind, anchor, quote, replacement }: CommentView): vscode.MarkdownString {
+/** A comment's words, with what it suggests, or with the text that it was made on if that is not beside it. */
+export function body({ body, kind, anchor, quote, replacement, listed }: CommentView): vscode.MarkdownString {
   const lines = (text: string | null) => (text ? text.replace(/\r?\n$/, "").split(/\r?\n/) : []);
-  if (kind === "suggestion" || kind === "deletion") return markdown(body, diff(lines(quote), lines(replacement)), "diff");
-  return anchor === "exact" || !quote ? markdown(body) : markdown(`${body}\n\nIt was made on:`, lines(quote).join("\n"), "text");
+  if (kind === "suggestion" || kind === "deletion") return prose(body, diff(lines(quote), lines(replacement)), "diff");
+  return (anchor === "exact" && !listed) || !quote ? prose(body) : prose(`${body}\n\nIt was made on:`, lines(quote).join("\n"), "text");
 }
 
-const MARKS = { exact: "", changed: "its text has changed", unanchored: "unanchored: its text is gone" };
+function remark({ anchor, listed }: CommentView): string {
+  if (anchor === "unanchored") return `unanchored: its ${listed ? "file" : "text"} is gone`;
+  return anchor === "changed" ? "its text has changed" : "";
+}
 
-function entries(comment: CommentView, editing?: string): vscode.Comment[] {
-  const { Editing, Preview } = vscode.CommentMode;
-  const entry = (author: Author, unsent: boolean) => ({
+function entries(comment: CommentView): vscode.Comment[] {
+  const by = (author: Author, unsent: boolean) => ({
     author: { name: author === "agent" ? "Agent" : "You" },
     label: unsent ? "Draft" : undefined,
-    mode: Preview,
+    mode: vscode.CommentMode.Preview,
   });
-  const opening: Opening = {
-    ...entry(comment.author, comment.state === "draft"),
-    ...(editing === undefined ? { body: body(comment) } : { body: editing, mode: Editing }),
-    contextValue: traits(comment),
-    subject: comment,
-  };
-  return [opening, ...comment.replies.map((reply) => ({ ...entry(reply.author, !reply.sent), body: markdown(reply.body) }))];
+  const opening = { ...by(comment.author, comment.state === "draft"), body: body(comment), contextValue: traits(comment), subject: comment };
+  return [opening, ...comment.replies.map((reply) => ({ ...by(reply.author, !reply.sent), body: prose(reply.body) }))];
 }

@@ -1,12 +1,13 @@
 import * as vscode from "vscode";
 import { offered } from "../commands";
-import { fileName, groupBy, isSame, lastLine, reveal, setContext } from "../editor";
+import { groupBy, isSame, lastLine, openDocument, reveal, setContext } from "../editor";
 import type { Decide, ReviewView } from "../protocol";
 import { pickOne, say, type Session } from "../session";
-import { label, line } from "../text";
+import { label } from "../text";
+import { registerDecisions } from "./decisions";
 import { Diffs } from "./diffs";
 import { showInline } from "./inline";
-import { filesOf, stops, type Target } from "./target";
+import { filesOf, isShown, stops, type Target } from "./target";
 import { showWaiting } from "./view";
 
 export function registerProposals(session: Session): void {
@@ -16,33 +17,53 @@ export function registerProposals(session: Session): void {
   registerDecisions(session, diffs);
 
   /** A row or a lens names its target. A key or a title button means the diff in view, or what the cursor is on. */
-  function onTarget(name: string, handler: (target: Target) => unknown): void {
-    session.command(`proposal.${name}`, (source?: { subject?: Target }) => {
-      const target = source?.subject ?? diffs.active() ?? atCursor(session);
-      return target ? handler(target) : say("Nothing waits at the cursor.");
-    });
+  const handlers = new Map<string, (target: Target) => unknown>();
+  function onTarget(name: string, handler: (target: Target) => unknown, onlyShows = false): void {
+    handlers.set(name, handler);
+    const run = async (source?: { subject?: Target }) => {
+      const named = source?.subject ?? diffs.active();
+      const target = named ?? atCursor(session);
+      if (!target) return say("Nothing waits at the cursor.");
+      await handler(target);
+      if (!named && ["approve", "deny"].includes(name)) await moveOn(session, diffs, target);
+    };
+    if (onlyShows) session.command(`proposal.${name}`, run);
+    else session.button(`proposal.${name}`, run);
   }
+  // The keys of the Waiting view: package.json has VS Code pass the row that has the focus.
+  session.command("proposal.onRow", ([name, row]: [string, { subject?: Target } | undefined]) => {
+    return row?.subject?.proposal ? handlers.get(name)?.(row.subject) : say("This row is not a proposal.");
+  });
   const more = ({ proposal, hunk }: Target) => {
     // A proposal with one hunk shares some actions with it.
     const same = groupBy([...(hunk?.actions ?? []), ...proposal.actions], ({ command, argument }) => JSON.stringify([command, argument]));
     return session.choose(proposal.summary, same.flatMap(([, actions]) => actions.slice(0, 1)));
   };
-  const approve = (target: Target) => {
+  const approve = async (target: Target) => {
+    const { proposal, uri, hunk } = target;
+    const stale = (hunk ? [hunk] : proposal.hunks).find((one) => one.stale && one.uri === (uri ?? one.uri));
+    const shown = diffs.active();
+    if (stale && (hunk || !uri || shown?.proposal.id !== proposal.id || shown.uri !== uri)) {
+      await diffs.open({ proposal, uri: stale.uri });
+      return say("The file has changed there. Approve this diff to settle it.");
+    }
     return offered(target.proposal, "answer") ? more(target) : session.act({ command: "countersign.approve", argument: decide(target) });
   };
   const deny = (target: Target) => session.act({ command: "countersign.deny", argument: decide(target) });
 
-  for (const name of ["approve", "keep"]) onTarget(name, approve);
-  for (const name of ["deny", "revert"]) onTarget(name, deny);
+  onTarget("approve", approve);
+  onTarget("deny", deny);
   onTarget("denyWithReason", (target) => session.prompt("Deny with a reason", { command: "countersign.deny", argument: decide(target) }));
   onTarget("approveWithNote", (target) => session.prompt("Approve with a note", { command: "countersign.approve", argument: decide(target) }));
   onTarget("more", more);
-  onTarget("diff", (target) => target.proposal.hunks.length > 0 && diffs.open(target));
+  onTarget("diff", (target) => target.proposal.hunks.length > 0 && diffs.open(target), true);
   onTarget("show", (target) => {
     const { proposal, hunk } = target;
     if (hunk && hunk.location.uri === hunk.uri) return reveal(hunk.uri, hunk.location.range);
-    return proposal.hunks.length ? diffs.open(target) : reveal(proposal.location.uri, proposal.location.range);
-  });
+    if (proposal.hunks.length) return diffs.open(target);
+    if (!proposal.shown && openDocument(proposal.location.uri)?.isDirty) say("Save or revert this page to see what waits.");
+    return reveal(proposal.location.uri, proposal.location.range);
+  }, true);
   session.command("proposal.next", () => move(session, diffs, 1));
   session.command("proposal.previous", () => move(session, diffs, -1));
 
@@ -54,7 +75,7 @@ export function registerProposals(session: Session): void {
 
   const updateContext = () => {
     const target = diffs.active();
-    setContext("diff", target && (target.proposal.written ? "written" : "proposed"));
+    setContext("diff", target && "proposed");
     setContext("atProposal", atCursor(session) !== undefined);
   };
   session.reviews.onChange(() => {
@@ -72,60 +93,6 @@ export function registerProposals(session: Session): void {
   session.own(...changes.map((change) => change(updateContext)));
 }
 
-/** Wherever a decision is made in this window, it takes account of edits in the diff. */
-function registerDecisions(session: Session, diffs: Diffs): void {
-  const find = (id: string) => session.proposals.value.find((proposal) => proposal.id === id);
-  const covered = ({ proposal, hunk, uri }: Decide) => {
-    const hunks = find(proposal)?.hunks ?? [];
-    return hunks.filter((one) => (hunk ? one.number === hunk : !uri || isSame(uri, vscode.Uri.parse(one.uri))));
-  };
-  const editedFiles = (argument: Decide) => {
-    return [...new Set(covered(argument).map(({ uri }) => uri))].filter((uri) => diffs.edited(argument.proposal, uri));
-  };
-
-  session.intercept("countersign.amend", async ({ proposal: id, uri }) => {
-    const proposal = find(id);
-    const file = covered({ proposal: id, uri })[0]?.uri;
-    if (!proposal || !file) throw new Error("that edit no longer waits");
-    await diffs.open({ proposal, uri: file });
-  });
-
-  session.intercept("countersign.deny", async (argument) => {
-    const files = argument.hunk ? [] : editedFiles(argument);
-    await session.send({ command: "countersign.deny", argument });
-    for (const uri of files) await diffs.forget(argument.proposal, uri);
-  });
-
-  session.intercept("countersign.approve", async (argument) => {
-    const { proposal } = argument;
-    const files = editedFiles(argument);
-    const shown = diffs.active();
-    const inView = !argument.hunk && shown?.proposal.id === proposal && files.every((uri) => (shown.uri ?? uri) === uri);
-    const version = files.length === 0 ? THEIRS : inView ? MINE : await askWhichVersion(files);
-    if (!version) return;
-
-    const rest = covered(argument).some(({ uri }) => version === THEIRS || !files.includes(uri));
-    if (version === MINE && !rest && argument.text) {
-      throw new Error("a note cannot go with an edited version\nhint: approve it without one, and add a comment");
-    }
-    for (const uri of version === MINE ? files : []) {
-      const { hash, text } = diffs.edited(proposal, uri) ?? {};
-      await session.send({ command: "countersign.approve", argument: { proposal, uri, preview: hash, text, allow: argument.allow } });
-      await diffs.forget(proposal, uri);
-    }
-    if (rest || version === THEIRS) await session.send({ command: "countersign.approve", argument });
-    for (const uri of version === THEIRS ? files : []) await diffs.forget(proposal, uri);
-  });
-}
-
-const [MINE, THEIRS] = ["Approve My Version", "Approve as Proposed"];
-
-function askWhichVersion(files: string[]): Thenable<string | undefined> {
-  const message = `You edited the proposed ${line(files.map(fileName).join(", "))}.`;
-  const detail = "Your version covers every waiting hunk of its file. Approving as proposed discards it.";
-  return vscode.window.showWarningMessage(message, { modal: true, detail }, MINE, THEIRS);
-}
-
 function decide({ proposal, uri, hunk }: Target): Decide {
   return { proposal: proposal.id, uri, hunk: hunk?.number };
 }
@@ -133,11 +100,23 @@ function decide({ proposal, uri, hunk }: Target): Decide {
 function atCursor(session: Session): Target | undefined {
   const editor = vscode.window.activeTextEditor;
   const cursor = editor?.selection.active.line ?? -1;
-  return stops(session.proposals.value).find(({ location }) => {
+  return stops(session.proposals.value).filter(isShown).find(({ location }) => {
     // Where lines are only put in, the cursor may be on either side of them.
     const ends = [location.range.start.line, lastLine(location.range)];
     return editor && Math.min(...ends) <= cursor && cursor <= Math.max(...ends) && isSame(location.uri, editor.document.uri);
   });
+}
+
+/** After a hunk is decided at the cursor, goes to the next one once the server has said where that is. */
+async function moveOn(session: Session, diffs: Diffs, { proposal, hunk }: Target): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  const waiting = () => session.proposals.value.find(({ id }) => id === proposal.id)?.hunks ?? [];
+  if (!hunk || hunk.stale) return;
+  // The server's list and the reload of the file both follow the command's answer.
+  await new Promise((resolve) => setTimeout(resolve, 400));
+  const isUnmoved = vscode.window.activeTextEditor === editor && !diffs.active();
+  const next = waiting().find(({ number }) => number > hunk.number) ?? waiting().find(({ number }) => number !== hunk.number);
+  if (next && isUnmoved) await reveal(next.location.uri, next.location.range);
 }
 
 /** Goes on through this file, then to the next one, and round again. In a diff it goes by files. */

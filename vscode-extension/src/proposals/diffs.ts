@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
-import { fileName } from "../editor";
+import { fileName, openDocument } from "../editor";
 import type { Preview, ProposalView } from "../protocol";
 import type { Session } from "../session";
 import { line } from "../text";
 import { filesOf, type Target } from "./target";
+import { type Version, Versions } from "./versions";
 
 const SCHEME = "countersign";
 /** Stands in for a file while a multi-file diff stays open for the others. */
@@ -16,11 +17,6 @@ interface Side {
   side: "before" | "after";
 }
 
-/** The developer's version of a proposed file, and the preview that it was made from. */
-interface Edited extends Preview {
-  text: string;
-}
-
 /**
  * The two sides of the native diff, as a file system. Saving the proposed side only keeps the
  * developer's version for later: it reaches their file through an approval and no other way.
@@ -28,16 +24,19 @@ interface Edited extends Preview {
 export class Diffs implements vscode.FileSystemProvider {
   private readonly changed = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
   readonly onDidChangeFile = this.changed.event;
-  /** By the proposed side's URI. */
-  private readonly previews = new Map<string, Preview>();
+  private readonly versions: Versions;
   private time = Date.now();
   private readonly times = new Map<string, number>();
 
   constructor(private readonly session: Session) {
+    this.versions = new Versions(session.context);
+    const read = (document: vscode.TextDocument) => document.uri.scheme === SCHEME && this.versions.read(document.uri.toString(), document.getText());
     session.own(
       vscode.workspace.registerFileSystemProvider(SCHEME, this, { isCaseSensitive: true }),
       session.proposals.onChange(() => void this.refresh()),
-      vscode.workspace.onDidCloseTextDocument(({ uri }) => this.previews.delete(uri.toString())),
+      vscode.workspace.onDidOpenTextDocument(read),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => read(document)),
+      vscode.workspace.onDidCloseTextDocument(({ uri }) => uri.scheme === SCHEME && this.versions.close(uri.toString())),
     );
   }
 
@@ -51,10 +50,11 @@ export class Diffs implements vscode.FileSystemProvider {
       await vscode.commands.executeCommand("vscode.changes", `Proposal ${proposal.id}`, changes);
     } else if (files[0]) {
       // A file that cannot be shown is then refused in the server's words.
-      await this.load(sides(files[0])[1]);
+      await this.refresh();
+      const { conflict } = await this.load(sides(files[0])[1]);
       // A rename or a new mode does not show in the text, but is decided with it.
       const others = proposal.hunks.filter(({ uri, kind }) => uri === files[0] && kind !== "change").map(({ title }) => title);
-      const title = line(`${fileName(files[0])} (${[proposal.written ? "changed" : "proposed", ...others].join(": ")})`);
+      const title = line(`${fileName(files[0])} (${[conflict ? "conflict: yours ↔ proposed" : "proposed", ...others].join(": ")})`);
       await vscode.commands.executeCommand("vscode.diff", ...sides(files[0]), title);
     }
   }
@@ -64,29 +64,33 @@ export class Diffs implements vscode.FileSystemProvider {
     const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
     const [first] = sidesIn(tab);
     const proposal = this.session.proposals.value.find(({ id }) => id === first?.proposal);
-    return proposal && { proposal, uri: tab?.input instanceof vscode.TabInputTextDiff ? first?.uri : undefined };
+    const isOneFile = tab?.input instanceof vscode.TabInputTextDiff || tab?.input instanceof vscode.TabInputText;
+    return proposal && { proposal, uri: isOneFile ? first?.uri : undefined };
   }
 
   /** The developer's version of a proposed file, if it differs. */
-  edited(proposal: string, file: string): Edited | undefined {
-    const key = sideUri(proposal, file, "after").toString();
-    const [document, preview] = [documentAt(key), this.previews.get(key)];
-    const edited = document?.isDirty && preview ? { ...preview, text: document.getText() } : this.saved(key);
-    return edited?.text === edited?.after ? undefined : edited;
+  edited(proposal: string, file: string): Version | undefined {
+    return this.versions.own(sideUri(proposal, file, "after").toString());
+  }
+
+  /** What the proposed side of a file shows, edited or not. */
+  shown(proposal: string, file: string): Version | undefined {
+    return this.versions.shown(sideUri(proposal, file, "after").toString());
   }
 
   /** Drops the developer's version, once they have decided with it or against it. */
   async forget(proposal: string, file: string): Promise<void> {
     const key = sideUri(proposal, file, "after").toString();
-    await documentAt(key)?.save();
-    await this.session.context.workspaceState.update(key, undefined);
+    await openDocument(key)?.save();
+    this.versions.forget(key);
     this.touch(vscode.Uri.parse(key));
     await this.refresh();
   }
 
   async stat(uri: vscode.Uri): Promise<vscode.FileStat> {
     const { length: size } = await this.readFile(uri);
-    const permissions = sideOf(uri).side === "before" ? vscode.FilePermission.Readonly : undefined;
+    const isFixed = sideOf(uri).side === "before" || this.versions.offered.get(uri.toString())?.after === DECIDED;
+    const permissions = isFixed ? vscode.FilePermission.Readonly : undefined;
     return { type: vscode.FileType.File, ctime: 0, mtime: this.times.get(uri.toString()) ?? 0, size, permissions };
   }
 
@@ -95,12 +99,11 @@ export class Diffs implements vscode.FileSystemProvider {
     const { proposal, uri: file, side } = sideOf(uri);
     const after = sideUri(proposal, file, "after");
     const preview = await this.load(after);
-    return Buffer.from(side === "before" ? preview.before : (this.saved(after.toString())?.text ?? preview.after));
+    return Buffer.from(side === "before" ? preview.before : (this.versions.savedText(after.toString()) ?? preview.after));
   }
 
-  async writeFile(uri: vscode.Uri, content: Uint8Array): Promise<void> {
-    const edited: Edited = { ...(await this.load(uri)), text: Buffer.from(content).toString() };
-    await this.session.context.workspaceState.update(uri.toString(), edited);
+  writeFile(uri: vscode.Uri, content: Uint8Array): void {
+    this.versions.save(uri.toString(), Buffer.from(content).toString());
     this.times.set(uri.toString(), ++this.time);
   }
 
@@ -110,14 +113,10 @@ export class Diffs implements vscode.FileSystemProvider {
   delete = refuse;
   rename = refuse;
 
-  private saved(key: string): Edited | undefined {
-    return this.session.context.workspaceState.get(key);
-  }
-
   private async load(after: vscode.Uri): Promise<Preview> {
     const key = after.toString();
-    const preview = this.saved(key) ?? this.previews.get(key) ?? (await this.fetch(sideOf(after)));
-    this.previews.set(key, preview);
+    const preview = this.versions.own(key)?.preview ?? this.versions.offered.get(key) ?? (await this.fetch(sideOf(after)));
+    this.versions.offered.set(key, preview);
     return preview;
   }
 
@@ -141,13 +140,15 @@ export class Diffs implements vscode.FileSystemProvider {
     });
     if (decided.length) await vscode.window.tabGroups.close(decided, true);
 
-    for (const [key, old] of [...this.previews]) {
+    for (const [key, old] of [...this.versions.offered]) {
       const side = sideOf(vscode.Uri.parse(key));
       if (isEdited(side)) continue;
       const fresh = waiting(side) ? await this.fetch(side).catch(() => old) : { ...old, before: DECIDED, after: DECIDED };
       if (isEdited(side) || (fresh.before === old.before && fresh.after === old.after)) continue;
-      this.previews.set(key, fresh);
-      await this.session.context.workspaceState.update(key, undefined);
+      this.versions.offered.set(key, fresh);
+      this.versions.forget(key);
+      // If only the other side has changed, this one has nothing to load.
+      if (fresh.after === old.after) this.versions.read(key, fresh.after);
       for (const which of ["before", "after"] as const) this.touch(sideUri(side.proposal, side.uri, which));
     }
   }
@@ -169,12 +170,10 @@ function sideOf(uri: vscode.Uri): Side {
 
 function sidesIn(tab: vscode.Tab | undefined): Side[] {
   // The API's types have no name yet for the input of a multi-file diff.
-  const input = tab?.input as { modified?: vscode.Uri; textDiffs?: vscode.TabInputTextDiff[] } | undefined;
-  return (input?.textDiffs ?? [input]).flatMap((diff) => (diff?.modified?.scheme === SCHEME ? [sideOf(diff.modified)] : []));
-}
-
-function documentAt(key: string): vscode.TextDocument | undefined {
-  return vscode.workspace.textDocuments.find(({ uri }) => uri.toString() === key);
+  const input = tab?.input as { uri?: vscode.Uri; modified?: vscode.Uri; textDiffs?: vscode.TabInputTextDiff[] } | undefined;
+  // After a reload, VS Code also gives unsaved text a tab of its own.
+  const uris = input?.textDiffs?.map(({ modified }) => modified) ?? [input?.modified ?? input?.uri];
+  return uris.flatMap((uri) => (uri?.scheme === SCHEME ? [sideOf(uri)] : []));
 }
 
 function refuse(uri: vscode.Uri): never {

@@ -21,10 +21,14 @@ export function stops(proposals: ProposalView[]): (Target & { location: Location
   });
 }
 
+/** Whether the text at its place shows it. A plan with unsaved typing falls behind its run. */
+export function isShown({ proposal, hunk }: Target): boolean {
+  return proposal.shown || (hunk !== undefined && hunk.location.uri === hunk.uri);
+}
+
 /** The words for approval and denial. */
 export function verbs(proposal: ProposalView): [string, string] {
-  if (offered(proposal, "answer")) return ["Answer", "Deny"];
-  return proposal.written ? ["Keep", "Revert"] : ["Approve", "Deny"];
+  return [offered(proposal, "answer") ? "Answer" : "Approve", "Deny"];
 }
 
 /** Such as `+3 −1`. */

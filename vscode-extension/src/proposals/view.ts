@@ -1,10 +1,9 @@
 import * as vscode from "vscode";
-import { settings } from "../editor";
 import type { HunkView, ProposalView, ReviewView } from "../protocol";
-import type { Session } from "../session";
-import { diff, line, markdown, notice } from "../text";
+import { announce, type Session } from "../session";
+import { diff, line, markdown } from "../text";
 import { click, fileRow, icon, openingRow, type Row, showTree } from "../tree";
-import { filesOf, size, type Target } from "./target";
+import { filesOf, size, stops, type Target } from "./target";
 
 /** The Waiting view, its badge, and the notice for when it is out of sight. */
 export function showWaiting(session: Session): void {
@@ -12,21 +11,24 @@ export function showWaiting(session: Session): void {
   const changes = [proposals.onChange, reviews.onChange];
   const view = showTree(session, "waiting", changes, () => [...reviews.value.map(reviewRow), ...proposals.value.map(proposalRow)]);
 
-  function announce(): void {
-    const before = view.badge?.value ?? 0;
-    const value = proposals.value.length + reviews.value.length;
-    view.badge = value ? { value, tooltip: `${value} waiting for you` } : undefined;
-    if (before > 0 || value === 0 || view.visible || !settings().get("notice", true)) return;
+  let known = new Set<string>();
+  function update(): void {
+    const waiting = [...reviews.value, ...proposals.value];
+    view.badge = waiting.length ? { value: waiting.length, tooltip: `${waiting.length} waiting for you` } : undefined;
+    const newest = waiting.findLast(({ id }) => !known.has(id));
+    known = new Set(waiting.map(({ id }) => id));
+    if (!newest || view.visible) return;
     // A run's notices have the same words, so VS Code keeps only the newest.
-    const run = session.runs.value.find(({ id }) => id === proposals.value[0]?.run);
-    const about = run?.goal ?? proposals.value[0]?.summary ?? `review of ${reviews.value[0]?.title}`;
-    void vscode.window.showInformationMessage(notice(`Waiting for you: ${line(about, 100)}`), "Show").then(async (show) => {
-      if (!show) return;
+    const about = "round" in newest ? `review of ${newest.title}` : newest.summary;
+    const run = session.runs.value.find(({ id }) => "run" in newest && id === newest.run);
+    announce(`Waiting for you: ${line(run?.goal ?? about, 100)}`, async () => {
       await vscode.commands.executeCommand("countersign.waiting.focus");
-      await vscode.commands.executeCommand("countersign.proposal.next");
+      const first = stops(proposals.value.filter(({ id }) => id === newest.id))[0];
+      if (first) await vscode.commands.executeCommand("countersign.proposal.show", { subject: first });
+      else await vscode.commands.executeCommand("countersign.proposal.next");
     });
   }
-  session.own(...changes.map((change) => change(announce)));
+  session.own(...changes.map((change) => change(update)));
 }
 
 const ICONS = { edit: "diff-multiple", command: "terminal", read: "lock", fetch: "globe", tool: "tools", plan: "checklist", question: "question" };
@@ -69,7 +71,7 @@ function hunkRow(proposal: ProposalView, hunk: HunkView): Row<Target> {
 }
 
 function decidable(subject: Target): Partial<Row<Target>> {
-  const contextValue = `proposal ${subject.proposal.written ? "written" : "proposed"} ${subject.proposal.kind}`;
+  const contextValue = `proposal proposed ${subject.proposal.kind}`;
   return { subject, contextValue, command: click("proposal.show", subject) };
 }
 

@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
 import { offered } from "../commands";
-import { reveal, settings } from "../editor";
+import { fileName, reveal, settings } from "../editor";
+import { Kept } from "../kept";
 import type { Action, ActionKind, RunProgress } from "../protocol";
-import { pickOne, say, type Session } from "../session";
-import { label, line, notice } from "../text";
+import { pickOne, reporting, say, type Session } from "../session";
+import { count, explain, label, line, notice } from "../text";
 import { resumeRun, startRun } from "./start";
 import { statusWords } from "./state";
 import { showRuns } from "./view";
@@ -15,7 +16,7 @@ export function registerRuns(session: Session): void {
 
   /** A row names its run. From the palette, it is picked among those that offer an action of this kind. */
   function onRun(kind: ActionKind, handler: (run: RunProgress, action: Action) => unknown): void {
-    session.command(`run.${kind}`, async (source?: { subject?: RunProgress }) => {
+    session.button(`run.${kind}`, async (source?: { subject?: RunProgress }) => {
       const items = (source?.subject ? [source.subject] : session.runs.value).flatMap((run) => {
         const action = offered(run, kind);
         return action ? [{ label: label(run.goal), description: statusWords(run), run, action }] : [];
@@ -31,32 +32,55 @@ export function registerRuns(session: Session): void {
   onRun("resume", (run) => resumeRun(session, run));
   onRun("saveRecipe", ({ id }) => session.prompt("Name the recipe", { command: "countersign.saveRecipe", argument: { run: id } }));
 
+  session.intercept("countersign.redo", (argument) => {
+    return orTheRest("Redo", argument.skip, (skip) => session.send({ command: "countersign.redo", argument: { ...argument, skip } }));
+  });
   session.intercept("countersign.undo", async (argument) => {
-    const result = await session.send({ command: "countersign.undo", argument: { ...argument, confirmed: false } });
-    if (!("confirm" in result)) return;
-    const items = result.confirm.map((path) => ({ label: label(path), picked: true, path }));
-    const chosen = await vscode.window.showQuickPick(items, {
-      title: "Undo also reverts these files, which changed while the run's commands ran",
-      placeHolder: "Clear any file that you changed yourself",
-      canPickMany: true,
-      ignoreFocusOut: true,
+    let text: string | undefined;
+    await orTheRest("Undo", argument.skip, async (skip) => {
+      const send = () => session.send({ command: "countersign.undo", argument: { ...argument, skip, text, confirmed: false } });
+      const result = await send();
+      if (!("confirm" in result)) return;
+      const items = result.confirm.map((path) => ({ label: label(path), picked: true, path }));
+      const chosen = await vscode.window.showQuickPick(items, {
+        title: "Undo also reverts these files, which changed while the run's commands ran",
+        placeHolder: "Clear any file that you changed yourself",
+        canPickMany: true,
+        ignoreFocusOut: true,
+      });
+      text = chosen?.map(({ path }) => path).join("\n");
+      if (chosen) await send();
     });
-    if (!chosen) return;
-    const text = chosen.map(({ path }) => path).join("\n");
-    await session.send({ command: "countersign.undo", argument: { ...argument, text } });
   });
 }
 
-/** A run that pauses or fails needs the developer, and no proposal says so. */
+/** If files are in the way, offers to try again without them. */
+async function orTheRest(verb: string, skip: string[] | undefined, attempt: (skip?: string[]) => Promise<unknown>): Promise<void> {
+  try {
+    await attempt(skip);
+  } catch (error) {
+    const inTheWay = (error as { data?: { skip?: string[] } }).data?.skip;
+    if (!inTheWay) throw error;
+    const detail = `${explain(error)}\n\nYou can leave ${line(inTheWay.map(fileName).join(", "))} as it is.`;
+    const chosen = await vscode.window.showWarningMessage(`${count(inTheWay.length, "file")} cannot be changed back.`, { modal: true, detail }, `${verb} the Rest`);
+    if (chosen) await orTheRest(verb, [...(skip ?? []), ...inTheWay], attempt);
+  }
+}
+
+/** A run that pauses, fails or is interrupted needs the developer, and no proposal says so. */
 function announceEndings(session: Session): void {
-  let live = new Set<string>();
+  // A reload of the window ends the runs that were started in it, and is heard of only afterwards.
+  const live = new Kept<true>(session.context, "live-runs");
   session.runs.onChange(() => {
-    for (const run of session.runs.value.filter((run) => live.has(run.id) && run.budgets)) {
+    for (const run of session.runs.value.filter((one) => one.budgets && one.live !== (live.get(one.id) ?? false))) {
+      live.set(run.id, run.live || undefined);
       if (run.status === "done") say(`Done: ${line(run.goal, 70)}`);
-      if ((run.status !== "paused" && run.status !== "failed") || !settings().get("notice")) continue;
-      const message = notice(`Run ${run.id} ${run.status}: ${line(run.summary ?? run.goal, 400)}`);
-      void vscode.window.showWarningMessage(message, "Open Plan").then((open) => (open ? reveal(run.planUri) : undefined));
+      if (!["paused", "failed", "interrupted"].includes(run.status) || !settings().get("notice")) continue;
+      const isInterrupted = run.status === "interrupted";
+      const message = notice(`Run ${run.id} ${isInterrupted ? "was interrupted" : run.status}: ${line(isInterrupted ? run.goal : (run.summary ?? run.goal), 400)}`);
+      void vscode.window.showWarningMessage(message, ...(isInterrupted ? ["Resume"] : []), "Open Plan").then(async (chosen) => {
+        if (chosen) await reporting(() => (chosen === "Resume" ? resumeRun(session, run) : reveal(run.planUri)));
+      });
     }
-    live = new Set(session.runs.value.filter((run) => run.live).map(({ id }) => id));
   });
 }

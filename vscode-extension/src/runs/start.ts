@@ -6,30 +6,37 @@ import { here } from "../editor";
 import { askInEditor, IN_EDITOR } from "../prompts";
 import type { Build, Limits, RecipeView, RunProgress } from "../protocol";
 import type { Session } from "../session";
+import { chooseModel, requireModel } from "../setup";
 import { capital, label, line } from "../text";
 
-type Options = Pick<Build, "agent" | "limits" | "model">;
+type Options = Pick<Build, "agent" | "limits">;
 
 /** What was typed for a run that has not started. It is offered again. */
 let draft: Options & { text?: string } = {};
 
 export async function startRun(session: Session): Promise<void> {
   const place = here();
+  const { agents } = await session.send({ command: "countersign.agents", argument: { uri: place.uri } });
+  const remembered = session.context.workspaceState.get<string>("agent");
+  const worker: { model?: string; agent?: string } | undefined = agents.includes(remembered ?? "") ? { agent: remembered } : await requireModel(session, place.uri, agents);
+  if (!worker) return;
+  draft.agent = worker.agent;
   const { recipes } = await session.send({ command: "countersign.recipes", argument: {} });
   const goal = await askForGoal(recipes);
   if (!goal) return;
   // Only the Builder follows a recipe.
   if (goal.recipe) draft.agent = undefined;
   const chosen = await askHow(line(goal.recipe ?? (draft.text || "Start a run"), 80), MODES, () => [
-    ...(goal.recipe ? [] : [agentRow(session, place.uri)]),
-    ...(draft.agent ? [] : [modelRow()]),
+    ...(goal.recipe ? [] : [agentRow(agents)]),
+    ...(draft.agent ? [] : [modelRow(session, worker, place.uri)]),
     ...budgetRows(draft, !draft.agent),
   ]);
   if (!chosen) return;
   const build: Build = { ...place, ...draft, mode: chosen.mode, recipe: goal.recipe, text: goal.recipe ? undefined : draft.text };
   const then = { command: "countersign.build", argument: build } as const;
   await (goal.inEditor ? askInEditor(session, { title: "Start the run", text: draft.text, then }) : session.act(then));
-  draft = { agent: draft.agent, model: draft.model };
+  await session.context.workspaceState.update("agent", draft.agent);
+  draft = {};
   await vscode.commands.executeCommand("countersign.runs.focus", { preserveFocus: true });
 }
 
@@ -92,21 +99,19 @@ function setting(symbol: string, name: string, value: string | number | undefine
   return { label: `$(${symbol}) ${name}`, description: label(String(value ?? "as configured")), change };
 }
 
-function agentRow(session: Session, uri?: string): Setting {
+function agentRow(agents: string[]): Setting {
   return setting("person", "Agent", draft.agent ?? "the Builder", async () => {
-    const { agents } = await session.send({ command: "countersign.agents", argument: { uri } });
     const items = [{ label: "The Builder", agent: undefined }, ...agents.map((agent) => ({ label: label(agent), agent }))];
     const chosen = await vscode.window.showQuickPick(items, { title: "Agent", placeHolder: "The Builder, or an ACP agent that you have installed" });
     if (!chosen) return;
     draft.agent = chosen.agent;
-    if (chosen.agent) Object.assign(draft, { model: undefined, limits: { ...draft.limits, tokens: undefined, cost: undefined } });
+    if (chosen.agent) draft.limits = { ...draft.limits, tokens: undefined, cost: undefined };
   });
 }
 
-function modelRow(): Setting {
-  return setting("hubot", "Model", draft.model, async () => {
-    const text = await vscode.window.showInputBox({ title: "Model", placeHolder: "PROVIDER:NAME, such as ollama:qwen3:8b", value: draft.model });
-    if (text !== undefined) draft.model = text.trim() || undefined;
+function modelRow(session: Session, worker: { model?: string }, uri?: string): Setting {
+  return setting("hubot", "Model", worker.model, async () => {
+    if (await chooseModel(session, uri)) worker.model = (await requireModel(session, uri))?.model;
   });
 }
 

@@ -1,0 +1,36 @@
+// What has to outlive the window, such as text that is being typed. VS Code's own storage is
+// written now and then, and a reload can overtake it. This is on disk when `set` returns.
+
+import { createHash } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import * as vscode from "vscode";
+
+export class Kept<T> {
+  private readonly file: string;
+  private readonly values: Map<string, T>;
+
+  constructor(context: vscode.ExtensionContext, name: string) {
+    const workspace = vscode.workspace.workspaceFile ?? vscode.workspace.workspaceFolders?.[0]?.uri;
+    const folder = createHash("sha256").update(String(workspace)).digest("hex").slice(0, 32);
+    this.file = path.join(context.globalStorageUri.fsPath, folder, `${name}.json`);
+    this.values = new Map(fs.existsSync(this.file) ? (JSON.parse(fs.readFileSync(this.file, "utf8")) as [string, T][]) : []);
+  }
+
+  get entries(): [string, T][] {
+    return [...this.values];
+  }
+
+  get(key: string): T | undefined {
+    return this.values.get(key);
+  }
+
+  /** Without a value, it forgets the key. */
+  set(key: string, value?: T): void {
+    if (value !== undefined) this.values.set(key, value);
+    else if (!this.values.delete(key)) return;
+    fs.mkdirSync(path.dirname(this.file), { recursive: true });
+    fs.writeFileSync(`${this.file}.new`, JSON.stringify(this.entries), { mode: 0o600, flush: true });
+    fs.renameSync(`${this.file}.new`, this.file);
+  }
+}
