@@ -95,13 +95,11 @@ impl History {
             15 => self.anyone_runs(COMMIT),
             16..18 => self.anyone_runs(&format!("{COMMIT}; git switch -q {OTHER}")),
             18 => self.anyone_runs(&format!("{COMMIT}; git rebase -q {OTHER} || git rebase --abort")),
-            19 if self.below(2) == 0 => self.anyone_runs(&format!(
-                "if git rev-parse -q --verify refs/stash; then {COMMIT}; git stash pop -q || \
-                 {{ git reset -q --hard; git clean -fdq; }}; else git stash -uq; fi"
-            )),
+            _ if !self.workspace.root.join(".git/refs/stash").exists() => {
+                self.anyone_runs("git stash -uq");
+            }
             _ => self.git(&format!(
-                "if git rev-parse -q --verify refs/stash; then {COMMIT}; git stash pop -q || \
-                 {{ git reset -q --hard; git clean -fdq; git stash drop -q; }}; else git stash -uq; fi"
+                "{COMMIT}; git stash pop -q || {{ git reset -q --hard; git clean -fdq; git stash drop -q; }}"
             )),
         }
     }
@@ -203,7 +201,7 @@ impl History {
 
     /// Half of the time an agent runs this, in a checkpoint. It is none of the agent's work.
     fn anyone_runs(&mut self, line: &str) {
-        if self.below(2) == 0 {
+        if self.log.len().is_multiple_of(2) {
             return self.git(line);
         }
         let kind = RunKind::Turn { process: Process::this() };

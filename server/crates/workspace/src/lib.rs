@@ -16,6 +16,7 @@ pub mod process;
 pub mod renames;
 pub mod scan;
 pub mod secrets;
+mod stamp;
 pub mod terminal;
 pub mod version_control;
 pub mod wake;

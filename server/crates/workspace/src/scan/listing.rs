@@ -2,13 +2,11 @@
 //! fixed-width numbers and not as JSON.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
-use std::time::{Duration, SystemTime};
 
 use crate::Hash;
-use crate::files::{self, Version};
+use crate::files::Version;
+pub use crate::stamp::Stamp;
 
 /// One name in a folder. A listing is sorted by name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,17 +39,6 @@ pub enum Omission {
     Name,
 }
 
-/// While this stays the same, so does a file's content. Times are nanoseconds since 1970.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Stamp {
-    pub inode: u64,
-    pub size: u64,
-    pub mode: u32,
-    pub modified: i64,
-    /// The time of the last change of any kind, which no program can set back.
-    pub changed: i64,
-}
-
 const OMISSIONS: [Omission; 5] =
     [Omission::TooLarge, Omission::NoRoom, Omission::Secret, Omission::Unreadable, Omission::Name];
 
@@ -64,36 +51,6 @@ impl Omission {
             Self::Unreadable => "unreadable",
             Self::Name => "its name is not UTF-8",
         }
-    }
-}
-
-impl Stamp {
-    pub fn of(file: &Metadata) -> Self {
-        let time = |seconds: i64, nanoseconds| {
-            seconds.wrapping_mul(1_000_000_000).wrapping_add(nanoseconds)
-        };
-        Self {
-            inode: file.ino(),
-            size: file.len(),
-            mode: if file.is_symlink() { files::LINK } else { file.mode() & 0o7777 },
-            modified: time(file.mtime(), file.mtime_nsec()),
-            changed: time(file.ctime(), file.ctime_nsec()),
-        }
-    }
-
-    /// The stamp to remember for content that was read no earlier than `time`. A file can change
-    /// twice within one tick of its file system's clock and keep its stamp, so a fresh one is not
-    /// trusted. The coarsest clock, FAT's, ticks every two seconds.
-    pub fn as_of(self, time: SystemTime) -> Self {
-        const TICK: Duration = Duration::from_secs(2);
-        let trusted = (time - TICK).duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        if self.changed < trusted.as_nanos() as i64 { self } else { self.loosened() }
-    }
-
-    /// The stamp without its time of change: what a rename or a new hard link leaves as it was.
-    /// No file's own stamp equals it, so a file that is remembered so is read again.
-    pub fn loosened(self) -> Self {
-        Self { changed: 0, ..self }
     }
 }
 

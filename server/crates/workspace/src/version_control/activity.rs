@@ -11,7 +11,7 @@ use super::repository::Repository;
 use super::step::{Blob, Step, StepKind, Story, TreeStep};
 use crate::Result;
 use crate::platform::os_string;
-use crate::scan::listing::Stamp;
+use crate::stamp::Stamp;
 
 pub struct Activity {
     /// By the real path at which each ends.

@@ -6,6 +6,7 @@
 
 mod activity;
 mod jj;
+mod mark;
 mod objects;
 mod position;
 mod reflog;
@@ -13,6 +14,7 @@ mod repository;
 mod step;
 
 pub use self::activity::Activity;
+pub use self::mark::Mark;
 pub use self::objects::Objects;
-pub use self::repository::{Mark, Repository, Shelf};
+pub use self::repository::{Repository, Shelf};
 pub use self::step::{Blob, Step, StepKind, Story};

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::objects::{GitFolder, Objects};
-use crate::scan::listing::Stamp;
+use crate::stamp::Stamp;
 use crate::{Hash, Result};
 
 /// Git rewrites one of these files whenever a position changes.

@@ -1,0 +1,48 @@
+//! Tells that a file has changed without reading it.
+
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, SystemTime};
+
+use crate::files;
+
+/// While this stays the same, so does a file's content. Times are nanoseconds since 1970.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Stamp {
+    pub inode: u64,
+    pub size: u64,
+    pub mode: u32,
+    pub modified: i64,
+    /// The time of the last change of any kind, which no program can set back.
+    pub changed: i64,
+}
+
+impl Stamp {
+    pub fn of(file: &Metadata) -> Self {
+        let time = |seconds: i64, nanoseconds| {
+            seconds.wrapping_mul(1_000_000_000).wrapping_add(nanoseconds)
+        };
+        Self {
+            inode: file.ino(),
+            size: file.len(),
+            mode: if file.is_symlink() { files::LINK } else { file.mode() & 0o7777 },
+            modified: time(file.mtime(), file.mtime_nsec()),
+            changed: time(file.ctime(), file.ctime_nsec()),
+        }
+    }
+
+    /// The stamp to remember for content that was read no earlier than `time`. A file can change
+    /// twice within one tick of its file system's clock and keep its stamp, so a fresh one is not
+    /// trusted. The coarsest clock, FAT's, ticks every two seconds.
+    pub fn as_of(self, time: SystemTime) -> Self {
+        const TICK: Duration = Duration::from_secs(2);
+        let trusted = (time - TICK).duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        if self.changed < trusted.as_nanos() as i64 { self } else { self.loosened() }
+    }
+
+    /// The stamp without its time of change: what a rename or a new hard link leaves as it was.
+    /// No file's own stamp equals it, so a file that is remembered so is read again.
+    pub fn loosened(self) -> Self {
+        Self { changed: 0, ..self }
+    }
+}
