@@ -167,7 +167,7 @@ impl History {
             "pull --rebase --autostash . upstream",
             "rebase --autostash main",
             "merge --autostash --no-edit upstream",
-            "cherry-pick --keep-redundant-commits upstream",
+            "rev-parse upstream~; cherry-pick --keep-redundant-commits upstream",
             "reset --soft HEAD~",
             "reset HEAD~",
         ];
