@@ -31,6 +31,17 @@ test("a run neither reads nor sends drafts and unsent replies", async (t) => {
   assert.match(w.ok("send"), /PRIVATE reply[^]*PRIVATE draft/);
 });
 
+test("a hooked agent's own command is not shown drafts", async (t) => {
+  const { w, call } = await session(t, "claude-code", { "a.txt": "a\n" }, { attached: false });
+  const draft = w.ok("comment", "add", "a.txt", "--at", "1", "-m", "PRIVATE draft");
+  const tool_input = { command: `countersign comment list; countersign show ${draft}` };
+  await call("PreToolUse-Bash", { tool_input });
+  assert.deepEqual(w.json("comment", "list"), []);
+  assert.match(w.run("show", draft).stderr, /there is no comment/);
+  await call("PostToolUse-Bash", { tool_input });
+  assert.match(w.ok("comment", "list"), /PRIVATE draft/);
+});
+
 test("hooks deny the same commands that refuse inside a run", async (t) => {
   const { w, call } = await session(t, "claude-code", {}, { attached: false });
   const denies = async (command) =>

@@ -17,7 +17,11 @@ impl Session {
     pub fn open(home: Home) -> Result<Self> {
         let folder =
             real_path(&std::env::current_dir().context("cannot find the current folder")?)?;
-        Ok(Self { peer: Peer::open(home)?, workspace: Workspace::around(&folder)?, folder })
+        let mut peer = Peer::open(home)?;
+        if !peer.home.inside_run && peer.checkpoints().hooked_command_calls_this()? {
+            peer = Peer::open(Home { inside_run: true, ..peer.home.clone() })?;
+        }
+        Ok(Self { peer, workspace: Workspace::around(&folder)?, folder })
     }
 
     /// The workspace of a real path, which may lie outside the current one.

@@ -124,6 +124,20 @@ impl Checkpoints<'_> {
         Ok(open.into_iter().next())
     }
 
+    /// Whether a hooked agent's command calls this process. A hook cannot give a command the run's
+    /// variable. What the developer types into the agent's own shell passes no hook.
+    pub fn hooked_command_calls_this(&self) -> Result<bool> {
+        for open in self.store.all::<Checkpoint>()? {
+            if open.command.contains("countersign")
+                && let RunKind::Turn { process } = self.store.get::<Run>(open.run)?.kind
+                && process.is_ancestor()
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The run's open checkpoints, oldest first.
     pub fn of_run(&self, run: RunId) -> Result<Vec<Checkpoint>> {
         let mut open = self.store.all::<Checkpoint>()?;
