@@ -204,3 +204,14 @@ impl Command {
         }
     }
 }
+
+results! {
+    #[serde(untagged)]
+    pub enum ChoiceResult {
+        Made(Done),
+        /// Let the developer pick one, and send `then` with its `text`.
+        Offered { title: String, choices: Vec<Choice>, then: Box<Command> },
+        /// A client without the notifications is shown the choices in a prompt.
+        Prompted(PromptOpened),
+    }
+}

@@ -1,7 +1,6 @@
 //! The arguments and results of the commands that connect an agent and choose a model.
 
-use super::commands::Command;
-use super::common::{Done, PromptOpened, arguments, results};
+use super::common::{arguments, results};
 
 arguments! {
     #[derive(Default)]
@@ -31,15 +30,6 @@ arguments! {
 }
 
 results! {
-    #[serde(untagged)]
-    pub enum ChoiceResult {
-        Made(Done),
-        /// Let the developer pick one, and send `then` with its `text`.
-        Offered { title: String, choices: Vec<Choice>, then: Box<Command> },
-        /// A client without the notifications is shown the choices in a prompt.
-        Prompted(PromptOpened),
-    }
-
     #[serde(rename_all = "camelCase")]
     pub struct Choice {
         pub text: String,
