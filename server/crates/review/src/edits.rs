@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use countersign_text::Span;
-use countersign_text::hunk::changes;
+use countersign_text::hunk::changes_by_words;
 use countersign_text::lines::{BOM, without_bom};
 use countersign_text::weave::Side;
 use countersign_workspace::files::{File, Version};
@@ -145,7 +145,7 @@ impl AgentEdit {
 impl Size {
     pub fn of(before: &Option<File>, after: &Option<File>, is_renamed: bool) -> Self {
         let (old, new) = (lines_of(before), lines_of(after));
-        let changes = changes(old, new, |line| line);
+        let changes = changes_by_words(old, new);
         Self {
             added: changes.iter().map(|change| change.new.len()).sum(),
             removed: changes.iter().map(|change| change.old.len()).sum(),
@@ -246,7 +246,7 @@ impl Edits<'_> {
             [old, new].map(|text| Vec::from_iter(text.lines_with_terminator()));
         let reverted = |side, line| edit.has_mark(MarkKind::Reverted, side, line);
         let (mut lines, mut done) = (Vec::new(), 0);
-        for change in changes(old, new, |line| line) {
+        for change in changes_by_words(old, new) {
             lines.extend(&new_lines[done..change.new.start]);
             done = change.new.end;
             lines.extend(

@@ -32,9 +32,15 @@ pub fn weakening(root: &Path, change: &FileChange) -> Option<String> {
     if [".md", ".txt", ".rst"].iter().any(|prose| from.ends_with(prose) && to.ends_with(prose)) {
         return None;
     }
-    let is_added = |marker: &&&str| occurrences(&new, marker) > occurrences(&old, marker);
+    let is_added = |marker: &&&str| {
+        let count = occurrences(&new, marker);
+        count > 0 && count > occurrences(&old, marker)
+    };
     if let Some(marker) = MARKERS.iter().find(is_added) {
         return Some(format!("adds `{}`", marker.trim_end_matches('(')));
+    }
+    if !TESTS.iter().chain(ASSERTIONS).any(|word| old.as_bytes().contains_str(word)) {
+        return None;
     }
     let (old, new) = (code(&old), code(&new));
     let tests = |text| TESTS.iter().map(|start| occurrences(text, start)).sum::<usize>();
@@ -76,11 +82,9 @@ const ASSERTIONS: &[&str] = &[
 /// Where `word` stands, other than as the end of a longer name.
 fn places<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = usize> + 'a {
     let is_name = |character: char| character.is_alphanumeric() || matches!(character, '_' | '.');
-    let (found, is_named) = (text.match_indices(word), word.starts_with(is_name));
+    let (found, is_named) = (text.as_bytes().find_iter(word), word.starts_with(is_name));
     let is_dotted = word.starts_with("mark.");
-    found
-        .map(|(at, _)| at)
-        .filter(move |at| !is_named || is_dotted || !text[..*at].ends_with(is_name))
+    found.filter(move |at| !is_named || is_dotted || !text[..*at].ends_with(is_name))
 }
 
 fn occurrences(text: &str, word: &str) -> usize {

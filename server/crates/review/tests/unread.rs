@@ -42,13 +42,18 @@ struct History {
 fn the_unread_diff_is_exactly_what_agents_wrote_and_nobody_kept() {
     let seeds = std::env::var("HISTORIES").unwrap_or_else(|_| "0..40".to_owned());
     let (first, end) = seeds.split_once("..").unwrap();
-    for seed in first.parse().unwrap()..end.parse().unwrap() {
-        let mut history = History::new(seed);
-        for _ in 0..STEPS {
-            history.step();
-            history.check();
-        }
-    }
+    let fails = |seed: &u64| {
+        let play = || {
+            let mut history = History::new(*seed);
+            for _ in 0..STEPS {
+                history.step();
+                history.check();
+            }
+        };
+        std::panic::catch_unwind(play).is_err()
+    };
+    let failed = Vec::from_iter((first.parse().unwrap()..end.parse().unwrap()).filter(fails));
+    assert_eq!(failed, [0; 0]);
 }
 
 impl History {

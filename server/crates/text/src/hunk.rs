@@ -22,9 +22,7 @@ pub fn hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
     let lines = Lines::new(old);
     let mut hunks: Vec<Hunk> = Vec::new();
     for hunk in changes(old, new, |line| line) {
-        let trivial = |gap: Span| {
-            gap.len() <= 2 && !lines.slice(gap).chars().any(|letter| letter.is_alphanumeric())
-        };
+        let trivial = |gap: Span| gap.len() <= 2 && !is_substantial(lines.slice(gap));
         match hunks.last_mut() {
             Some(last) if trivial(last.old.end..hunk.old.start) => {
                 (last.old.end, last.new.end) = (hunk.old.end, hunk.new.end);
@@ -39,12 +37,55 @@ pub fn hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
 pub fn changes(old: &[u8], new: &[u8], key: fn(&[u8]) -> &[u8]) -> Vec<Hunk> {
     let (skipped, middles) = without_common_ends(old, new);
     let [old, new] = numbered(middles, key);
-    let same = capture_diff_slices(Algorithm::Patience, &old, &new).into_iter().filter_map(|op| {
+    between(equal_runs(&old, &new).chain([(old.len(), new.len(), 0)]), skipped)
+}
+
+/// Like [`changes`], but a brace or a blank line is never kept at the cost of a line with words.
+/// So a line that stayed is not said to be removed and added again.
+pub fn changes_by_words(old: &[u8], new: &[u8]) -> Vec<Hunk> {
+    let (skipped, middles) = without_common_ends(old, new);
+    let [old, new] = numbered(middles, |line| line);
+    let [old_words, new_words] = middles.map(|text| {
+        let lines = text.lines_with_terminator().enumerate();
+        Vec::from_iter(lines.filter(|(_, line)| is_substantial(line)).map(|(at, _)| at))
+    });
+    let [old_kept, new_kept] = [(&old_words, &old), (&new_words, &new)]
+        .map(|(places, numbers)| Vec::from_iter(places.iter().map(|at| numbers[*at])));
+    let anchors =
+        equal_runs(&old_kept, &new_kept).flat_map(|(old, new, len)| (old..old + len).zip(new..));
+    let anchors = anchors.map(|(old, new)| (old_words[old], new_words[new], 1));
+    let (mut same, mut from) = (Vec::new(), (0, 0));
+    for (old_at, new_at, len) in anchors.chain([(old.len(), new.len(), 0)]) {
+        let (old, new) = (&old[from.0..old_at], &new[from.1..new_at]);
+        match old == new {
+            true => same.push((from.0, from.1, old.len())),
+            false => {
+                same.extend(equal_runs(old, new).map(|it| (from.0 + it.0, from.1 + it.1, it.2)))
+            }
+        }
+        same.push((old_at, new_at, len));
+        from = (old_at + len, new_at + len);
+    }
+    between(same.into_iter(), skipped)
+}
+
+/// Whether a line is more than punctuation and white space.
+pub(crate) fn is_substantial(line: &[u8]) -> bool {
+    line.chars().any(char::is_alphanumeric)
+}
+
+/// Each run of lines that two texts share: its start in each, and its length.
+fn equal_runs(old: &[usize], new: &[usize]) -> impl Iterator<Item = (usize, usize, usize)> + use<> {
+    capture_diff_slices(Algorithm::Patience, old, new).into_iter().filter_map(|op| {
         let DiffOp::Equal { old_index, new_index, len } = op else { return None };
         Some((old_index, new_index, len))
-    });
+    })
+}
+
+/// The changes between runs of equal lines, in texts whose first `skipped` lines were left out.
+fn between(same: impl Iterator<Item = (usize, usize, usize)>, skipped: usize) -> Vec<Hunk> {
     let (mut changes, mut from) = (Vec::new(), (0, 0));
-    for (old, new, len) in same.chain([(old.len(), new.len(), 0)]) {
+    for (old, new, len) in same {
         if (old, new) != from {
             changes.push(Hunk {
                 old: skipped + from.0..skipped + old,
@@ -129,8 +170,7 @@ impl Hunk {
         let ends_differ = crlf(old, &self.old) != crlf(new, &self.new)
             && !(self.old.is_empty() || self.new.is_empty());
         let (mut parts, mut done) = (Vec::new(), before.start);
-        for change in changes(old.slice(self.old.clone()), new.slice(self.new.clone()), |line| line)
-        {
+        for change in changes_by_words(old.slice(self.old.clone()), new.slice(self.new.clone())) {
             let removed = self.old.start + change.old.start..self.old.start + change.old.end;
             let added = self.new.start + change.new.start..self.new.start + change.new.end;
             parts.push((' ', old, done..removed.start));

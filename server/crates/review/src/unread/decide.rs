@@ -183,10 +183,12 @@ impl Unread<'_> {
         Ok(decision)
     }
 
+    /// An editor may have only a folder of the repository open, and they share their decisions.
     pub fn latest_decision(&self, workspace: &Workspace) -> Result<Option<UnreadDecision>> {
+        let root = Workspace::around(&workspace.root)?.root;
         Ok(self
             .store
-            .select("workspace = ? ORDER BY id DESC LIMIT 1", [workspace.root.to_string_lossy()])?
+            .select("workspace = ? ORDER BY id DESC LIMIT 1", [root.to_string_lossy()])?
             .pop())
     }
 
@@ -263,7 +265,14 @@ impl Unread<'_> {
                     .change_marks(edit, |marks| marks.push(Mark { by: Some(id), ..mark }))?;
             }
             let (time, what) = (self.store.home.now(), describe(workspace, hunks));
-            Ok(UnreadDecision { id, workspace: workspace.clone(), time, what, revert, edits })
+            Ok(UnreadDecision {
+                id,
+                workspace: Workspace::around(&workspace.root)?,
+                time,
+                what,
+                revert,
+                edits,
+            })
         })
     }
 }

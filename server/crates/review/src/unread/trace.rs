@@ -9,13 +9,14 @@ use countersign_text::lines::Lines;
 use countersign_text::visible::one_line;
 use countersign_text::weave::{self, Piece, Weave};
 use countersign_workspace::files::{File, LINK, Side, Version};
-use countersign_workspace::{Hash, Result, Workspace};
+use countersign_workspace::{Error, Hash, Result, Workspace};
 
 use crate::EditId;
 use crate::changes::{self, ChangedFile, ChangedHunk, FileStatus};
 use crate::edits::{AgentEdit, Form, MarkKind, Part, SECRET, lines_of};
 use crate::proposals::FileChange;
 use crate::store::Store;
+use countersign_workspace::secrets::holds_secrets;
 
 /// A file with all that is needed to trace it.
 pub struct Loaded {
@@ -56,6 +57,15 @@ impl Loaded {
         today: Result<Option<File>>,
         edits: Vec<AgentEdit>,
     ) -> Result<Self> {
+        // A file may have become a secret since agents wrote in it.
+        let is_secret = |file: &File| {
+            let relative = edits.last().map_or(path, |edit| edit.workspace.relative(path));
+            file.mode != LINK && holds_secrets(relative, &file.content)
+        };
+        let today = today.and_then(|file| match file.as_ref().is_some_and(is_secret) {
+            true => Err(Error::new(SECRET)),
+            false => Ok(file),
+        });
         // Most contents are there twice: what one edit left is what the next one found.
         let mut last = today
             .as_ref()
@@ -98,14 +108,23 @@ impl Loaded {
                 continue;
             }
             let (old, new) = (Form::of(before), Form::of(after));
-            // The file that this edit left is not the one that is there.
-            if (new.exists, new.binary) != (form.exists, form.binary) {
+            // Two branches can each have made a file of this name, so lines may be left of a file
+            // that a later edit seems to have created.
+            let may_exist = form.exists || (new.exists && !weave.was_empty());
+            if (new.exists, new.binary) != (may_exist, form.binary) {
                 continue;
             }
             let is_read = |side, line| edit.has_mark(MarkKind::Read, side, line);
-            weave.take_back(at, lines_of(before), lines_of(after), is_read);
+            let is_there = weave.take_back(at, lines_of(before), lines_of(after), is_read);
+            if !is_there && !weave.was_empty() && old.exists != form.exists {
+                continue;
+            }
             let earlier = Form {
-                mode: if form.mode == new.mode || !old.exists { old.mode } else { form.mode },
+                mode: if form.mode == new.mode || !(old.exists && form.exists) {
+                    old.mode
+                } else {
+                    form.mode
+                },
                 has_bom: if form.has_bom == new.has_bom { old.has_bom } else { form.has_bom },
                 ..old
             };
@@ -121,8 +140,10 @@ impl Loaded {
         }
         let (known_lines, today_form) = (weave.known(), Form::of(today));
         // Whatever the developer added to an agent's new file stays, and so the file must.
-        if !known_form.exists && !known_lines.is_empty() && today_form.exists {
-            known_form = today_form;
+        if !known_form.exists && !known_lines.is_empty() {
+            let earlier = self.edits.iter().rev().map(|(_, [before, _])| before);
+            let mut forms = [today].into_iter().chain(earlier).map(Form::of);
+            known_form = forms.find(|form| form.exists).unwrap_or(known_form);
         }
         let mut hunks = Vec::from_iter(weave.unread().into_iter().map(TracedHunk::of_lines));
         if (known_form.exists, known_form.binary) != (today_form.exists, today_form.binary) {

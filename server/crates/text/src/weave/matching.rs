@@ -2,11 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bstr::ByteSlice;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 use crate::Span;
-use crate::hunk::Hunk;
+use crate::hunk::{Hunk, is_substantial};
 
 /// Which line of the later text each line has become. A formatter does not make a line another
 /// one, so white space is overlooked, and neither does a move.
@@ -139,11 +138,6 @@ pub fn common_ends(a: &[&[u8]], b: &[&[u8]]) -> (usize, usize) {
     let tail =
         a[head..].iter().rev().zip(b[head..].iter().rev()).take_while(|(a, b)| a == b).count();
     (head, tail)
-}
-
-/// Whether a line is more than punctuation and white space.
-pub fn is_substantial(line: &[u8]) -> bool {
-    line.chars().any(char::is_alphanumeric)
 }
 
 fn squeezed(line: &[u8]) -> Vec<u8> {

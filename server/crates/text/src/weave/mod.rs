@@ -14,10 +14,10 @@ use std::borrow::Cow;
 
 use bstr::ByteSlice;
 
-use self::matching::{Matching, is_substantial};
+use self::matching::Matching;
 use self::parts::parts;
 use crate::Span;
-use crate::hunk::{Hunk, changes};
+use crate::hunk::{Hunk, changes_by_words, is_substantial};
 use crate::lines::{line_end, with_line_ends};
 
 pub struct Weave<'a> {
@@ -76,14 +76,14 @@ impl<'a> Weave<'a> {
         Self { lines: today.lines_with_terminator().map(line).collect(), line_end: line_end(today) }
     }
 
-    /// Takes back what is left of the edit that turned `old` into `new`.
+    /// Takes back what is left of the edit that turned `old` into `new`. False if nothing is.
     pub fn take_back(
         &mut self,
         edit: usize,
         old: &'a [u8],
         new: &'a [u8],
         is_read: impl Fn(Side, usize) -> bool,
-    ) {
+    ) -> bool {
         let [old_lines, new_lines] =
             [old, new].map(|it| Vec::from_iter(it.lines_with_terminator()));
         // The text as it was just after the edit, with what others have changed since.
@@ -91,7 +91,7 @@ impl<'a> Weave<'a> {
             Vec::from_iter((0..self.lines.len()).filter(|at| self.lines[*at].added.is_none()));
         let text = Vec::from_iter(open.iter().map(|at| &*self.lines[*at].text));
         if text == old_lines {
-            return;
+            return false;
         }
         let matching = Matching::new(&new_lines, &text);
         let label = |side, line, read: bool, overwritten| Label {
@@ -100,7 +100,7 @@ impl<'a> Weave<'a> {
             overwritten,
         };
         let (mut added, mut ghosts) = (Vec::new(), Vec::new());
-        for change in changes(old, new, |line| line) {
+        for change in changes_by_words(old, new) {
             // A brace or a blank line is found anywhere, and alone says nothing.
             let mut substantial =
                 change.new.clone().filter(|at| is_substantial(new_lines[*at])).peekable();
@@ -145,6 +145,7 @@ impl<'a> Weave<'a> {
                 );
             }
         }
+        let is_there = !added.is_empty() || !ghosts.is_empty();
         for (at, label) in added {
             self.lines[at].added = Some(label);
         }
@@ -159,6 +160,12 @@ impl<'a> Weave<'a> {
             };
             self.lines.splice(group[0].0..group[0].0, group.iter().map(ghost));
         }
+        is_there
+    }
+
+    /// Whether the text was empty before the edits that have been taken back.
+    pub fn was_empty(&self) -> bool {
+        self.lines.iter().all(|line| line.added.is_some())
     }
 
     /// Today's text without what is unread.

@@ -39,6 +39,7 @@ fn edits_add_up_to_one_net_difference() {
 fn what_others_changed_is_known() {
     check(&["a b c > A b c"], "top A mine c", "top a mine c");
     check(&["a b c > A b c", "A mine c > A mine C"], "A mine C", "a mine c");
+    check(&["a } mine > a mine new }"], "a mine new } more", "a } mine more");
     check(&["a b c > a c"], "mine yours", "mine b yours");
 }
 
