@@ -64,7 +64,7 @@ for (const [name, [before, after, stop]] of Object.entries(EDITS)) {
     blocks(await w.start("hook", name, "--time-limit", 1, { input: input(before) }).done, /no decision after 1 s/);
     assert.deepEqual(w.json("pending"), []);
 
-    const file = w.ok("setup", name).split("\n")[0];
+    const [file] = /\S+\.json/.exec(w.ok("setup", name));
     const gone = (event) => {
       const { command } = JSON.parse(w.read(file)).hooks[event][0].hooks[0];
       return w.run("-c", command.replace("/countersign hook", "/gone hook"), { program: "sh", input: "" });
@@ -261,7 +261,7 @@ test("in autopilot an edit goes through, to be kept or reverted, but not one tha
   await call("PostToolUse-Edit");
   for (const fields of [{ tool_input: { file_path: w.path(".claude/settings.json") } }, { permission_mode: "plan" }]) {
     const hook = start("PreToolUse-Write", fields);
-    w.ok("deny", (await waiting()).id);
+    w.ok("deny", (await w.until(() => w.json("pending").find(({ unread }) => !unread))).id);
     assert.equal((await answer(hook)).decision, "deny");
   }
   await call("Stop");

@@ -64,7 +64,7 @@ pub fn offer_json(id: ProposalId, offer: &Offer, files: &[ChangedFile]) -> Value
     };
     json!({
         "id": id, "run": hunks.iter().flat_map(|(.., hunk)| &hunk.runs).max(), "kind": "edit",
-        "summary": summary(&offer.workspace, files), "detail": null,
+        "summary": summary(&offer.workspace, files), "detail": null, "unread": true,
         "caution": files.iter().find_map(|it| Some(format!("{}: {}", offer.workspace.name(&it.path), it.care.as_ref()?))),
         "hunks": Vec::from_iter(hunks.iter().map(describe)),
     })
