@@ -51,7 +51,7 @@ code.scenario("a plan starts as it is typed, and a double click neither runs the
   await code.lens("Approve").waitFor({ state: "detached" });
   assert.deepEqual([w.exists("one.txt"), w.exists("two.txt")], [true, false]);
   await code.click(code.row("Waiting", "echo two"), "Deny");
-  await code.click(code.row("Waiting", "TWO"), "Approve");
+  await code.click(code.row("Waiting", /TWO/), "Approve");
   await holds("typed.txt", TEN.replace("two", "TWO"));
   await code.row("Runs", /Take my words.*running/).hover();
   await code.doubleClick(code.button("Stop Run", code.row("Runs", "Take my words")));

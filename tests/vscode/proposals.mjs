@@ -20,6 +20,7 @@ code.scenario("hunks are walked and decided by keys and lenses, and unsaved typi
   await code.at("keys.txt", 9);
   await code.press("Control+k", "y");
   await code.shows(TEN.replace("nine", "NINE"));
+  await code.at("keys.txt", 2);
 
   await code.press("Control+Home");
   await code.type("mine\n");

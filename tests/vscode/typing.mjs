@@ -106,8 +106,10 @@ code.scenario("typing outlives a resolved thread, a renamed file, a closed tab a
   fs.renameSync(w.path("kept.txt"), w.path("moved.txt"));
   await code.row("Comments", /^moved\.txt/).waitFor();
   await code.command("View: Close All Editors");
-  await code.row("Comments", /Before the rename.*not submitted · moved.txt/).waitFor();
-  await code.row("Comments", /About eight.*not submitted · moved.txt/).click();
+  await code.row("Comments", /About eight.*not submitted · moved.txt/).waitFor();
+  await code.row("Comments", /Before the rename.*not submitted · moved.txt/).click();
+  await code.button("Save", box("Before the rename.")).click();
+  await code.thread("About two.").locator(".review-comment", { hasText: "Before the rename." }).waitFor();
   await code.under(8, box("About eight."));
   await box("About eight.").locator(".view-line").click();
   await code.press("End");
@@ -116,8 +118,6 @@ code.scenario("typing outlives a resolved thread, a renamed file, a closed tab a
   await code.under(8, box("About eight. More."));
   await code.picture("kept");
   await code.button("Add Comment", box("About eight.")).click();
-  await code.button("Save", box("Before the rename.")).click();
-  await code.thread("About two.").locator(".review-comment", { hasText: "Before the rename." }).waitFor();
   await code.thread("Unsent draft").getByText("About eight. More.").waitFor();
   assert.deepEqual(comments("moved.txt").map(({ quote, replies }) => [quote, replies.length]), [["two", 2], ["eight", 0]]);
 });

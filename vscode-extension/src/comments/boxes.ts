@@ -77,7 +77,7 @@ export class Boxes {
   }
 
   in(thread: vscode.CommentThread | undefined): Box | undefined {
-    return [...this.all].find(({ host }) => host?.thread === thread);
+    return [...this.all].find(({ host }) => host && host.thread === thread);
   }
 
   setText(box: Box, text: string): void {
@@ -179,21 +179,22 @@ export class Boxes {
   }
 
   private draw(box: Box): void {
-    const thread = createThread(this.controller, box.place, []);
-    Object.assign(thread, { label: title(box), canReply: false, contextValue: "box", collapsibleState: vscode.CommentThreadCollapsibleState.Expanded });
     const contextValue = box.writing.command === "countersign.comment" ? "box new" : "box";
-    const edit = (body: string) => void (thread.comments = [entry(thread, body, contextValue)]);
+    // A thread that began empty would get one of VS Code's forms as well.
+    const first = entry(box.text, contextValue);
+    const thread = (first.thread = createThread(this.controller, box.place, [first]));
+    Object.assign(thread, { label: title(box), canReply: false, contextValue: "box", collapsibleState: vscode.CommentThreadCollapsibleState.Expanded });
+    const edit = (body: string) => void (thread.comments = [entry(body, contextValue, thread)]);
     box.host = { thread, edit, release: () => thread.dispose() };
-    edit(box.text);
   }
 }
 
 /** A comment that is drawn as an editor. Its buttons are called with it. */
 export interface Entry extends vscode.Comment {
-  thread: vscode.CommentThread;
+  thread?: vscode.CommentThread;
 }
 
-export function entry(thread: vscode.CommentThread, body: string, contextValue: string): Entry {
+export function entry(body: string, contextValue: string, thread?: vscode.CommentThread): Entry {
   return { thread, body, contextValue, author: { name: "You" }, mode: vscode.CommentMode.Editing };
 }
 

@@ -53,7 +53,9 @@ export function registerComments(session: Session): void {
   }
   onComment("delete", async ({ id, generation, body }) => {
     const sure = await vscode.window.showWarningMessage("Delete this comment and its replies?", { modal: true, detail: notice(line(body)) }, "Delete");
-    if (sure) await session.act({ command: "countersign.deleteComment", argument: { id, generation } });
+    if (!sure) return;
+    await session.act({ command: "countersign.deleteComment", argument: { id, generation } });
+    for (const box of boxes.all) if ("id" in box.writing.argument && box.writing.argument.id === id) boxes.close(box);
   });
   onComment("place", ({ id }) => {
     const { uri, range } = here();

@@ -55,7 +55,7 @@ export class Threads {
     if (this.boxes.in(thread)) return void this.boxes.open(typed);
     const edit = (words: string) => {
       thread.canReply = false;
-      thread.comments = [entry(thread, words, "box"), ...thread.comments.slice(1)];
+      thread.comments = [entry(words, "box", thread), ...thread.comments.slice(1)];
     };
     this.boxes.open(typed, { thread, edit, release: () => this.renew(id) });
   }

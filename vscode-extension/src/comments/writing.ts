@@ -17,6 +17,7 @@ export function registerWriting(session: Session, boxes: Boxes, threads: Threads
   });
   const submit = (kind?: CommentKind) => async ({ thread, body }: Entry) => {
     const box = boxes.in(thread);
+    backToFile();
     if (box) threads.expand(await boxes.submit(box, typeof body === "string" ? body : body.value, kind));
   };
   session.command("box.add", submit());
@@ -24,13 +25,15 @@ export function registerWriting(session: Session, boxes: Boxes, threads: Threads
   session.command("box.save", submit());
   session.command("box.cancel", ({ thread }: Entry) => {
     const box = boxes.in(thread);
+    backToFile();
     if (box) boxes.close(box);
   });
   // VS Code would ask before it folds an editor, even an empty one.
   session.command("box.escape", async () => {
     const empty = [...boxes.all].filter(({ host, text }) => host?.edit && !text);
     for (const box of empty) boxes.close(box);
-    await vscode.commands.executeCommand(empty.length ? "workbench.action.focusActiveEditorGroup" : "workbench.action.hideComment");
+    if (empty.length) backToFile();
+    else await vscode.commands.executeCommand("workbench.action.hideComment");
   });
   session.command("box.show", async ({ subject: key }: { subject: string }) => {
     const box = [...boxes.all].find((one) => one.key === key);
@@ -56,6 +59,11 @@ export function registerWriting(session: Session, boxes: Boxes, threads: Threads
   onSelection("addOnFile", "Add the comment", () => ({}));
   onSelection("suggest", "Suggest this replacement", (range) => ({ range, kind: "suggestion" }));
   session.command("comment.addOnReview", () => session.prompt("Comment on the whole review", { command: "countersign.comment", argument: {} }));
+}
+
+/** VS Code leaves the focus nowhere when it takes a box's editor away. */
+function backToFile(): void {
+  void vscode.commands.executeCommand("workbench.action.focusActiveEditorGroup");
 }
 
 /** Makes a box of each form that VS Code opens by itself. */

@@ -112,9 +112,13 @@ async function moveOn(session: Session, diffs: Diffs, { proposal, hunk }: Target
   const editor = vscode.window.activeTextEditor;
   const waiting = () => session.proposals.value.find(({ id }) => id === proposal.id)?.hunks ?? [];
   if (!hunk || hunk.stale) return;
+  const { Keyboard, Mouse } = vscode.TextEditorSelectionChangeKind;
+  let hasGoneOn = false;
+  const watch = vscode.window.onDidChangeTextEditorSelection(({ kind }) => (hasGoneOn ||= kind === Keyboard || kind === Mouse));
   // The server's list and the reload of the file both follow the command's answer.
   await new Promise((resolve) => setTimeout(resolve, 400));
-  const isUnmoved = vscode.window.activeTextEditor === editor && !diffs.active();
+  watch.dispose();
+  const isUnmoved = !hasGoneOn && vscode.window.activeTextEditor === editor && !diffs.active();
   const next = waiting().find(({ number }) => number > hunk.number) ?? waiting().find(({ number }) => number !== hunk.number);
   if (next && isUnmoved) await reveal(next.location.uri, next.location.range);
 }
