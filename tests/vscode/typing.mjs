@@ -8,6 +8,12 @@ import { change, code, comments, page, propose, script, TEN, w } from "./window.
 const box = (text) => code.thread(text).filter({ has: page.locator(".view-line", { hasText: text }) });
 const add = (...words) => w.ok("comment", "add", ...words).trim();
 
+/** VS Code remembers that an earlier scenario unfolded it. */
+async function unfoldResolved() {
+  const row = code.row("Comments", /^Resolved/);
+  if ((await row.getAttribute("aria-expanded")) === "false") await row.click();
+}
+
 /** Has the Builder call these tools on what was sent. */
 async function answer(...calls) {
   script.push(plan("Answer"), ...calls, complete());
@@ -140,7 +146,7 @@ code.scenario("an agent's answer stays until it is dismissed, with its code as c
 
   await code.button("Show", code.notice("They are in tests/.")).click();
   await code.thread("Add tests.").getByText("They are in tests/.").waitFor();
-  await code.row("Comments", /^Resolved/).click();
+  await unfoldResolved();
   await code.row("Comments", "Change this.").click();
   await code.picture("resolved");
   await code.clickOnce(code.button("Reopen", code.thread("I will not change")));
@@ -160,8 +166,7 @@ code.scenario("there is a way back from a resolved draft, an applied suggestion 
   w.write("back.py", "a = 1\nb = 2\n");
   add("back.py", "--at", "2", "--suggest", "b = 3");
   await code.click(code.row("Comments", "b = 3"), "Resolve");
-  await code.row("Comments", /^Resolved/).waitFor();
-  if ((await code.row("Comments", /^Resolved/).getAttribute("aria-expanded")) === "false") await code.row("Comments", /^Resolved/).click();
+  await unfoldResolved();
   await code.click(code.row("Comments", /b = 3.*back.py/), "Reopen");
   await code.row("Comments", /b = 3.*Ln 2 · draft/).click();
   await code.click(code.thread("+ b = 3").locator(".review-comment"), "Edit the Suggestion");
