@@ -100,6 +100,12 @@ test("what an agent writes under an open file is read hunk by hunk, and blamed",
 
   helix.type(":open a.rs\n10G k");
   await helix.see(/wrote this line .* in run r1 · read/);
+  helix.press("Escape");
+  await helix.gone("wrote this line");
+  await helix.act("Go back to before this run");
+  await helix.see(/prompts\/.*undo\.md/);
+  await helix.act("Undo");
+  await helix.see(/ 1 +\/\/ one[^]* 9 +\/\/ nine/);
 });
 
 test("a comment that is being typed stays on its line, and an agent's last word can be read and reopened", async (t) => {

@@ -46,7 +46,7 @@ test("what is typed in a diff just before the approval counts, be it only white 
 });
 
 test("a plan that is reworded and not saved starts as it reads, and a second key runs no command", async (t) => {
-  const { w, newest, waiting } = await site(t, {}, [plan("Delete it all", "Tidy"), shell("touch ran"), held(complete())]);
+  const { w, newest } = await site(t, {}, [plan("Delete it all", "Tidy"), shell("touch ran"), held(complete())]);
   const nvim = await startNeovim(w, { init: KEYS });
   nvim.command("Countersign build Anything");
   await nvim.waiting();
@@ -55,7 +55,7 @@ test("a plan that is reworded and not saved starts as it reads, and a second key
   nvim.type(":%s/Delete it all/Delete nothing/\n:Countersign next\n");
   await nvim.read("approve deny");
   nvim.type("aa");
-  await waiting("command");
+  await nvim.read("│ touch ran");
   await nvim.see("▶ Delete nothing");
   assert.deepEqual([newest().steps[0].title, w.exists("ran")], ["Delete nothing", false]);
 });
@@ -101,6 +101,7 @@ test("an approval into unsaved typing says that the file must be saved", async (
   proposeTexts(w, { "a.txt": numbered(9).replace("line 1", "first") });
   await nvim.see("+ first");
   nvim.command("Countersign approve");
+  await nvim.until(() => nvim.lua(`require("countersign.state").runs[1].status`) === "done");
   await nvim.see("save a.txt so that the agent can see it");
 });
 
@@ -222,4 +223,17 @@ test("a comment on a deleted file can still be read, a resolved draft comes back
   nvim.command("Countersign next comment");
   await nvim.see(/On files that are gone[^]*> one.*\n.*On a\./);
   assert.deepEqual([comments(w).length, nvim.lua("vim.v.errmsg")], [2, ""]);
+});
+
+test("a review that ends names the drafts that it leaves behind, in full", async (t) => {
+  const w = world(t, { "plan.md": "# Plan\n", "other.txt": "one\n" });
+  w.ok("comment", "add", "other.txt", "--at", "1", "-m", "Elsewhere.");
+  const nvim = await startNeovim(w, { files: ["plan.md"], columns: 50 });
+  const review = w.start("review", "plan.md");
+  await nvim.see("under review");
+  nvim.command("Countersign approve");
+  await nvim.see("Type number");
+  nvim.type("1\n");
+  await nvim.until(() => /approved.*draft.*other\.txt/.test(nvim.screen().replaceAll("\n", "")));
+  assert.equal((await review.done).status, 0);
 });

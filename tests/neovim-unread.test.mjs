@@ -54,7 +54,7 @@ for (const version of ["nvim", "nvim-oldest"]) {
     await nvim.see("was here");
     nvim.type("c");
     await nvim.answer("Add a comment", "Why delete it?");
-    assert.match(w.ok("send"), /old line 30[^]*On the old side\.[^]*third[^]*On the new side\.[^]*gone\.txt[^]*was here[^]*Why delete it\?/);
+    assert.match(w.ok("send"), /third[^]*On the new side\.[^]*old line 30[^]*On the old side\.[^]*gone\.txt[^]*was here[^]*Why delete it\?/);
 
     nvim.type("k");
     await nvim.see("third");
@@ -102,6 +102,47 @@ test("a hunk that an agent rewrites under the cursor is shown anew, and a key at
   assert.deepEqual(unread(w), ["a.txt 1"]);
   nvim.type("y");
   await nvim.see("Nothing is unread");
+});
+
+test("a long removal is shown from its start, and the screen opens again after its windows were split", async (t) => {
+  const w = world(t, { "a.txt": numbered(200) });
+  writeTexts(w, { "a.txt": numbered(150).replace(numbered(60), "") });
+  const nvim = await startNeovim(w);
+  await nvim.see("(:Countersign unread)");
+  nvim.command("Countersign unread");
+  await nvim.read(/^▌ line 1 [^]*^▌ line 20 /m);
+  nvim.type("y");
+  await nvim.see(/^▌ line 151 [^]*^▌ line 170 /m);
+  nvim.press("C-f", "C-f");
+  await nvim.see(/^▌ line 200 /m);
+  nvim.type(":split\n:Countersign plan\n:Countersign unread\n");
+  await nvim.see(/^▌ line 151 /m);
+  assert.deepEqual(nvim.lua("{ vim.fn.tabpagenr('$'), vim.fn.winnr('$'), vim.v.errmsg }"), [2, 3, ""]);
+});
+
+test("a secret is named, and neither shown nor stored", async (t) => {
+  const w = world(t, { ".env": "PASSWORD=correct-horse\n" });
+  w.ok("exec", "--", "sh", "-c", "echo DEBUG=1 >> .env");
+  const nvim = await startNeovim(w);
+  await nvim.see("(:Countersign unread)");
+  nvim.command("Countersign unread");
+  await nvim.see(/hunk 1 of 1.*holds secrets/);
+  assert.doesNotMatch(nvim.screen(), /correct-horse/);
+  assert.equal(w.run("-rl", "correct-horse", w.countersignHome, { program: "grep" }).stdout, "");
+});
+
+test("going back to before a run undoes it and all later ones", async (t) => {
+  const w = world(t, { "a.txt": "zero\n" });
+  for (const text of ["one\n", "two\n", "three\n"]) writeTexts(w, { "a.txt": text });
+  const nvim = await startNeovim(w, { files: ["a.txt"] });
+  await nvim.see("+ three");
+  nvim.command("Countersign plan r2");
+  await nvim.see("Other runs");
+  nvim.type(".");
+  await nvim.choose("Go back to before");
+  await nvim.answer("Undo run r2", "");
+  await nvim.see("+ one");
+  assert.equal(w.read("a.txt"), "one\n");
 });
 
 test("five turns of Claude Code are read to zero by keyboard", async (t) => {

@@ -9,6 +9,7 @@ local LINKS = {
   CountersignDone = "DiagnosticOk",
   CountersignUnsent = "DiagnosticInfo",
   CountersignAgent = "DiagnosticHint",
+  CountersignCode = "String",
   CountersignDim = "Comment",
   CountersignHeading = "Title",
 }

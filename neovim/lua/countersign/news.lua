@@ -8,7 +8,7 @@ local M = {}
 ---@param ending? string
 ---@param level? integer
 local function tell(message, ending, level)
-  if require("countersign.config").get().notices then
+  if require("countersign.config").get().notices and (level or not notice.is_being_read()) then
     notice.say(message, ending, level)
   end
 end

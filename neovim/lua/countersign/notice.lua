@@ -41,10 +41,20 @@ function M.say(message, ending, level)
   post(text.line(message, room) .. ending, level or vim.log.levels.INFO)
 end
 
+---Until this time, in milliseconds, a warning is being read.
+local reading_until = 0
+
+---Whether a message now would wipe a warning before it has been read.
+---@return boolean
+function M.is_being_read()
+  return vim.uv.now() < reading_until
+end
+
 ---Says in full what came of something that the developer asked for.
 ---@param message string
 ---@param level? integer
 function M.explain(message, level)
+  reading_until = level and vim.uv.now() + 5000 or reading_until
   post(text.visible(message), level or vim.log.levels.INFO)
 end
 

@@ -18,6 +18,7 @@ local M = {}
 ---@field current countersign.Item The hunk that the list's keys act on.
 ---@field diff? countersign.Diff What the windows show, which lags behind `current` by a request.
 ---@field fetches integer Counts those requests, so that only the last one's answer is used.
+---@field is_in_view? boolean `current` has been scrolled to.
 ---@field is_decided? boolean The developer has decided `current`, and expects the next.
 
 ---@type countersign.Screen?
@@ -36,8 +37,11 @@ function M.close()
   if #vim.api.nvim_list_tabpages() == 1 and vim.api.nvim_tabpage_is_valid(closing.tab) then
     vim.cmd.tabnew()
   end
-  for _, window in ipairs({ closing.windows.new, closing.windows.old, closing.list and closing.list.window }) do
-    pcall(vim.api.nvim_win_close, window, true)
+  if vim.api.nvim_tabpage_is_valid(closing.tab) then
+    vim.cmd("silent! tabclose! " .. vim.api.nvim_tabpage_get_number(closing.tab))
+  end
+  if closing.list then
+    pcall(vim.api.nvim_buf_delete, closing.list.buffer, { force = true })
   end
   -- Neovim would go on to the next tab page, not back.
   if was_in_view then
@@ -86,12 +90,19 @@ end
 ---@param item countersign.Item
 ---@param stay? boolean Scroll nothing.
 local function select(open, item, stay)
-  open.current, open.fetches = item, open.fetches + 1
+  open.current, open.fetches, open.is_in_view = item, open.fetches + 1, stay and open.is_in_view
   if open.list then
     list.render(open.list, open.proposal, item)
   end
+  local function point()
+    sides.point(open.windows, assert(open.diff), item, not open.is_in_view)
+    if not open.is_in_view then
+      pace.mark()
+    end
+    open.is_in_view = true
+  end
   if shows(open, item) then
-    return sides.point(open.windows, assert(open.diff), item, not stay)
+    return point()
   end
   local fetch = open.fetches
   sides.fetch(item, function(texts, prompt_uri)
@@ -102,12 +113,9 @@ local function select(open, item, stay)
       sides.update(open.windows, diff, item.file, texts)
     else
       sides.release(open.diff)
-      open.diff, stay = sides.show(open.windows, item, texts, prompt_uri), false
+      open.diff, open.is_in_view = sides.show(open.windows, item, texts, prompt_uri), false
     end
-    sides.point(open.windows, open.diff, item, not stay)
-    if not stay then
-      pace.mark()
-    end
+    point()
   end, function()
     return screen ~= open or open.fetches ~= fetch
   end)
@@ -118,7 +126,7 @@ end
 ---@return boolean
 local function is_busy(open)
   local window = vim.api.nvim_get_current_win()
-  return is_edited(open.diff)
+  return is_edited(diff_of(open, open.current))
     or not open.is_decided and vim.api.nvim_get_current_tabpage() == open.tab and vim.fn.win_gettype(window) == "popup"
     or not open.is_decided and not open.proposal and window == open.windows.new
 end
@@ -182,6 +190,7 @@ end
 ---@param open countersign.Screen
 local function listen(open)
   local group = vim.api.nvim_create_augroup("countersign.changes", {})
+  local windows = { open.windows.old, open.windows.new, open.list and open.list.window }
   ---@param event string|string[]
   ---@param options vim.api.keyset.create_autocmd
   ---@param callback fun()
@@ -189,18 +198,13 @@ local function listen(open)
     options.group, options.callback =
       group, vim.schedule_wrap(function()
         if screen == open then
-          callback()
+          (vim.iter(windows):all(vim.api.nvim_win_is_valid) and callback or M.close)()
         end
       end)
     vim.api.nvim_create_autocmd(event, options)
   end
-  local windows = { open.windows.old, open.windows.new, open.list and open.list.window }
   on("WinClosed", { pattern = table.concat(windows, ",") }, M.close)
-  on("User", { pattern = open.proposal and "CountersignProposals" or "CountersignUnread" }, function()
-    if vim.iter(windows):all(vim.api.nvim_win_is_valid) then
-      refresh()
-    end
-  end)
+  on("User", { pattern = open.proposal and "CountersignProposals" or "CountersignUnread" }, refresh)
   on("User", { pattern = "CountersignComments" }, function()
     local diff = open.diff
     for _, comment in ipairs(diff and diff.file.isMade and state.comments or {}) do
@@ -234,8 +238,9 @@ function M.open(item)
   local blank = vim.api.nvim_create_buf(false, true)
   vim.bo[blank].bufhidden = "wipe"
   vim.cmd("tab sbuffer " .. blank)
-  local windows =
-    { old = vim.api.nvim_get_current_win(), new = vim.api.nvim_open_win(blank, true, { split = "right" }) }
+  local old = vim.api.nvim_get_current_win()
+  local new = vim.api.nvim_open_win(blank, true, { split = "right" })
+  local windows = { old = old, new = new, lead = new }
   local files = (not proposal or #state.files(proposal) > 1) and list.open(not proposal) or nil
   local tab = vim.api.nvim_get_current_tabpage()
   screen =
@@ -276,7 +281,7 @@ end
 ---The diff of the screen that has the cursor.
 ---@return countersign.Diff?
 function M.diff()
-  return screen and M.has_focus() and screen.diff or nil
+  return screen and M.has_focus() and diff_of(screen, screen.current) or nil
 end
 
 ---Shows a hunk in the screen that has the cursor.

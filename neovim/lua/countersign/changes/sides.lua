@@ -20,7 +20,8 @@ local M = {}
 ---@field is_outdated? boolean Its texts have to be fetched again.
 ---@field sheet? countersign.Sheet
 
----@alias countersign.Windows { old: integer, new: integer }
+---The `lead` is the one that is scrolled, and that the other follows.
+---@alias countersign.Windows { old: integer, new: integer, lead: integer }
 
 local namespace = vim.api.nvim_create_namespace("countersign.diff")
 
@@ -161,12 +162,14 @@ function M.show(windows, item, texts, prompt_uri)
       -- Another Neovim may have the file open, and no question about that must stop the reading.
       local messages = vim.o.shortmess
       vim.opt.shortmess:append("A")
-      vim.cmd("silent keepalt keepjumps hide buffer " .. buffer)
+      vim.cmd("silent! keepalt keepjumps hide buffer " .. buffer)
       vim.o.shortmess = messages
     end)
     if not (is_real and buffer == new) then
-      vim.api.nvim_buf_set_name(buffer, ("countersign://%s/%s"):format(side, text.line(file.name, 200)))
-      vim.bo[buffer].filetype = vim.filetype.match({ filename = path, buf = buffer }) or ""
+      vim.api.nvim_buf_set_name(buffer, ("countersign://%d/%s/%s"):format(buffer, side, text.line(file.name, 200)))
+      local filetype = vim.filetype.match({ filename = path, buf = buffer }) or ""
+      -- A file type's plugin that fails must not leave half a diff.
+      pcall(vim.api.nvim_set_option_value, "filetype", filetype, { buf = buffer })
       vim.bo[buffer].modifiable = sheet ~= nil and buffer == new
       panel.map(buffer, file.isMade and list.keys(true) or { q = "quit" })
     end
@@ -233,7 +236,7 @@ function M.point(windows, diff, item, scroll)
     or diff.sheet and "Proposed, yours to edit"
     or not file.isMade and "Proposed"
     or ("Unread, %s"):format(text.for_bar(change.note or file.status))
-  local care = file.care and " · %#CountersignError#" .. text.for_bar(file.care) or ""
+  local care = file.care and not change.note and " · %#CountersignError#" .. text.for_bar(file.care) or ""
   local hint = file.isMade and table.concat(change.runs, ", ") or ":Countersign approve|deny"
   vim.wo[windows.new][0].winbar = (" %s%s%%=%%<%%#CountersignDim#  %s "):format(heading, care, hint)
 
@@ -249,24 +252,28 @@ function M.point(windows, diff, item, scroll)
   end
   if scroll then
     local is_long = math.max(change.count, #change.other) > vim.api.nvim_win_get_height(windows.new) / 2 - 1
-    local line = canvases.rows({ range = new_range, change = change }, diff.new) + 1
+    -- Neovim cannot scroll through the filler that stands for removed lines.
+    local is_removal = is_long and (#change.other > change.count) == file.isMade
+    local range, buffer = is_removal and old_range or new_range, is_removal and diff.old or diff.new
+    local line = canvases.rows({ range = range, change = change }, buffer) + 1
+    windows.lead = is_removal and windows.old or windows.new
     M.scroll(windows, line .. (is_long and "G^zt2<C-y>" or "G^zz"))
     -- Neovim puts the sides out of step if a thread is cut off at the top.
-    local view = vim.api.nvim_win_call(windows.new, vim.fn.winsaveview)
+    local view = vim.api.nvim_win_call(windows.lead, vim.fn.winsaveview)
     if view.topfill > 0 and view.topline > 1 then
       M.scroll(windows, "", vim.tbl_extend("force", view, { topfill = 0 }))
     end
   end
 end
 
----Scrolls the new side by keys of Normal mode, and the old side with it.
+---Scrolls both sides by keys of Normal mode.
 ---@param windows countersign.Windows
 ---@param keys string
 ---@param view? vim.fn.winrestview.dict Where to start from, by default where it is.
 function M.scroll(windows, keys, view)
-  vim.api.nvim_win_call(windows.new, function()
+  vim.api.nvim_win_call(windows.lead, function()
     view = view or vim.fn.winsaveview()
-    -- 'scrollbind' acts only on a change that it has seen, and the old side may be new.
+    -- 'scrollbind' acts only on a change that it has seen, and the other side may be new.
     vim.cmd("silent! keepjumps normal! Gztgg")
     vim.fn.winrestview(view)
     vim.cmd("silent! keepjumps normal! zv" .. vim.keycode(keys))

@@ -31,6 +31,19 @@ function M.draw(canvas, item)
       canvases.add_rows(rows, margin, chunks, width, "CountersignThread", { words = true })
     end
   end
+  ---Fenced code keeps its layout, and stands out from the words around it.
+  ---@param body string
+  ---@param prefix string
+  local function add_body(body, prefix)
+    local is_code = false
+    for _, line in ipairs(body ~= "" and text.lines(body) or {}) do
+      local is_fence = line:find("^%s*```[%w+#-]*%s*$") ~= nil
+      local group = is_fence and "CountersignDim" or is_code and "CountersignCode" or nil
+      local chunks = { { prefix .. line, { "CountersignThread", group } } }
+      canvases.add_rows(rows, margin, chunks, width, "CountersignThread", { words = not is_code })
+      is_code = is_code ~= is_fence
+    end
+  end
   local is_away = comment.anchor ~= "exact" or comment.listed or (comment.old and not range)
   local where = (comment.old or comment.listed) and ""
     or is_away and " · " .. comment.anchor
@@ -38,12 +51,12 @@ function M.draw(canvas, item)
     or " · whole file"
   add(comment.label .. where, accent)
   add(is_away and text.line(comment.quote or "", 72) or "", "CountersignDim", "> ")
-  add(comment.body)
+  add_body(comment.body, "")
   add(comment.replacement or "", "CountersignAddedSign", "+ ")
   for _, reply in ipairs(comment.replies) do
     local by = reply.author == "agent" and "Agent" or reply.sent and "You" or "You · unsent"
     add("↳ " .. by, reply.author == "agent" and "CountersignAgent" or reply.sent and "CountersignDim" or accent)
-    add(reply.body, nil, "  ")
+    add_body(reply.body, "  ")
   end
   add(comment.unseen and ":Countersign resolve dismisses this, and reopen asks again" or "", "CountersignDim")
   canvases.hang(canvas, bottom, rows, not range)

@@ -11,6 +11,7 @@ use super::context::Context;
 use crate::lsp::ext::*;
 use crate::lsp::positions::decoded_span;
 use crate::lsp::uris;
+use countersign_workspace::secrets::holds_secrets;
 
 impl Execute<Context> for Keep {
     fn execute(self, context: &Context) -> Result<KeptOrReverted> {
@@ -59,7 +60,13 @@ impl Execute<Context> for UnreadSides {
         let text = |side: Side| {
             side.file.filter(File::is_text).map(|it| without_bom(&it.content).to_vec())
         };
-        let [old, new] = peer.unread().sides(&source)?.map(|side| text(side).unwrap_or_default());
+        let mut sides = peer.unread().sides(&source)?.map(|side| text(side).unwrap_or_default());
+        // The old side is stored for comments to refer to, which a secret must never be.
+        let workspace = context.workspace(Some(&self.uri))?;
+        if sides.iter().any(|side| holds_secrets(workspace.relative(&source.path), side)) {
+            sides = Default::default();
+        }
+        let [old, new] = sides;
         let before = old.to_str_lossy().into_owned();
         let (rope, mut comments) = (Rope::from_str(&before), Vec::new());
         for placed in peer.comments().on_old_side(&source.path, &old)? {
