@@ -68,8 +68,8 @@ test("no sentence that an editor can show advises an option of the command line"
       const [code] = fs.readFileSync(path.join(repository, file), "utf8").split("#[cfg(test)]\nmod tests {");
       const tokens = code.matchAll(/\/\/.*|'\\?.'|(terminal_hint\(\s*(?:format!\(\s*)?)?"((?:[^"\\]|\\[^])*)"/g);
       const shared = [...tokens].filter(([, forTerminal, text]) => text && !forTerminal).map(([, , text]) => text);
-      // A shorter text is a command that Countersign runs.
-      return shared.filter((text) => /[ `]--[a-z]/.test(text) && text.split(" ").length > 4).map((text) => `${file}: ${text}`);
+      // With fewer words that are no options, it is a command that Countersign runs.
+      return shared.filter((text) => /[ `]--[a-z]/.test(text) && text.split(" ").filter((word) => /^\w/.test(word)).length > 4).map((text) => `${file}: ${text}`);
     });
   assert.ok(sources.length > 100);
   assert.deepEqual(advice, []);

@@ -14,7 +14,7 @@ test("a picture of Neovim", async (t) => {
   for (const turn of ["first", "second"]) w.ok("exec", "--", "patch", "--no-backup-if-mismatch", "-p1", "-i", path.join(demo, `${turn}-turn.patch`));
   w.ok("exec", "--", "sh", "-c", "sed -i 's/^TAX_PERCENT = 20/TAX_PERCENT = 21/' invoice.py; echo 'version = 1' > uv.lock");
   w.ok("comment", "add", "customers.py", "--quote", '"regular": 45', "-m", "I only asked for the city. Why 45 days?");
-  const init = `vim.o.number, vim.o.ruler, vim.o.showtabline, vim.o.laststatus = true, false, 0, 3 vim.cmd.colorscheme("habamax")`;
+  const init = `vim.o.number, vim.o.ruler, vim.o.showtabline, vim.o.laststatus = true, false, 0, 3 vim.cmd("colorscheme retrobox | hi! link DiagnosticError Statement")`;
   const nvim = await startNeovim(w, { init, columns: 150, rows: 28 });
   await nvim.see("(:Countersign unread)");
   nvim.command("Countersign unread");

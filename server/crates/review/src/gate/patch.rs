@@ -85,7 +85,8 @@ impl Gate<'_> {
             Some((one, another, _)) if fits_both || namesakes.iter().all(|it| it.2) => {
                 let [one, another] = [one, another].map(|path| workspace.name(path));
                 let cause = format!("the patch may be meant for {one} or for {another}");
-                Err(Error::new(cause).hint(
+                let error = Error::new(cause).hint("give its paths from the workspace's root");
+                Err(error.terminal_hint(
                     "propose it in the workspace's root, with paths from there, as `git diff` writes them without `--relative`",
                 ))
             }

@@ -19,14 +19,15 @@ pub(super) fn require_none(workspace: &Workspace, reversals: &[Reversal]) -> Res
         places.entry(place).or_default().push(workspace.name(path));
     }
     let Some(first) = places.values().flatten().next() else { return Ok(()) };
-    let hint =
-        format!("bring them back, or leave a file with `--skip {}`", shell_words::quote(first));
     let causes = places
         .iter()
         .map(|(place, names)| format!("its changes to {} are {place}", names.join(", ")));
     let error = Error::conflict(Vec::from_iter(causes).join("; "))
         .hint("bring them back, and undo again")
-        .terminal_hint(hint);
+        .terminal_hint(format!(
+            "bring them back, or leave a file with `--skip {}`",
+            shell_words::quote(first)
+        ));
     Err(Error { in_the_way: found.into_iter().map(|(path, _)| path).collect(), ..error })
 }
 
