@@ -5,5 +5,6 @@ import "./vscode/comments.mjs";
 import "./vscode/typing.mjs";
 import "./vscode/proposals.mjs";
 import "./vscode/on-screen.mjs";
+import "./vscode/unread.mjs";
 import "./vscode/runs.mjs";
 import "./vscode/server.mjs";

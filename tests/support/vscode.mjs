@@ -238,7 +238,7 @@ class VSCode {
   async doubleClick(target) {
     await target.waitFor();
     await setTimeout(Math.max(0, this.lastClick + 1000 - Date.now()));
-    const { x, y, width, height } = await target.boundingBox();
+    const { x, y, width, height } = await this.world.until(() => target.boundingBox());
     await this.page.mouse.click(x + width / 2, y + height / 2);
     await setTimeout(200);
     await this.page.mouse.click(x + width / 2, y + height / 2);

@@ -75,6 +75,17 @@ code.scenario("a proposal over several files opens in one diff, which follows ea
   await page.locator(".tab").waitFor({ state: "detached" });
 });
 
+code.scenario("a key that decides a file's diff opens the next file", async () => {
+  for (const file of ["step/a.txt", "step/b.txt"]) w.write(file, TEN);
+  propose(change("step/a.txt", 1, "one", "UNO") + change("step/b.txt", 1, "one", "EINS"));
+  await code.row("Waiting", /^a\.txt\+1 −1 · step/).click();
+  await code.at("a.txt (proposed)");
+  await code.press("Control+k", "y");
+  await code.at("b.txt (proposed)");
+  await code.shows(TEN.replace("one", "EINS"));
+  assert.deepEqual([w.read("step/a.txt"), w.read("step/b.txt")], [TEN.replace("one", "UNO"), TEN]);
+});
+
 code.scenario("autosave, Fix All and Auto Fix approve nothing", async (t) => {
   const source = (word) => `export const limit = 10;\nexport ${word}function later() {\n  await later();\n}\n`;
   // Up to a second's delay, a tab never shows as unsaved.

@@ -4,7 +4,7 @@ import { scriptedAgent } from "../support/acp.mjs";
 import { FILES, LINK, PICTURES, tour } from "../support/ask.mjs";
 import { complete, does, edit, mentions, plan, shell, together } from "../support/builder.mjs";
 import { held } from "../support/model.mjs";
-import { code, comments, ended, holds, model, newest, page, script, settings, startRun, TEN, w } from "./window.mjs";
+import { code, comments, ended, holds, look, model, newest, page, script, settings, startRun, TEN, w } from "./window.mjs";
 
 code.scenario("an agent that waits gets one notice, takes no focus, and its text stays text", async () => {
   const trap = "[run](command:workbench.action.closeFolder) ![x](http://127.0.0.1:9/x.png) $(zap) <b>b</b>\u202e";
@@ -59,7 +59,7 @@ code.scenario("a plan that changed while it was closed opens at what waits", asy
   assert.equal((await build.done).status, 0);
 });
 
-code.scenario("autopilot pauses at a budget, and resumes; the run becomes a recipe", async () => {
+code.scenario("autopilot pauses at a budget, resumes, and leaves changes unread; the run becomes a recipe", async () => {
   w.write("auto.txt", TEN);
   script.push(plan("Edit"), together(edit("auto.txt", "two", "TWO"), edit("auto.txt", "nine", "NINE")), complete());
   await code.click(code.view("Runs"), "Start a Run…");
@@ -75,7 +75,16 @@ code.scenario("autopilot pauses at a budget, and resumes; the run becomes a reci
   await ended("done");
   assert.equal(newest().budgets.tokens.limit, 90_000);
 
-  await holds("auto.txt", TEN.replace("two", "TWO").replace("nine", "NINE"));
+  await code.row("Waiting", /^auto\.txt\+2 −2/).waitFor();
+  await code.open("auto.txt");
+  await code.thread(/Before\s*two/).waitFor();
+  await look();
+  await code.clickOnce(code.lens("Revert").nth(1));
+  await code.shows(TEN.replace("two", "TWO"));
+  await code.thread(/Before\s*nine/).waitFor({ state: "detached" });
+  await code.click(code.row("Waiting", /^auto\.txt\+1 −1/), "Keep");
+  await code.thread(/Before\s*two/).waitFor({ state: "detached" });
+  await holds("auto.txt", TEN.replace("two", "TWO"));
 
   await code.click(code.row("Runs", "Go alone"), "Save Run as Recipe…");
   await code.answer("Name the recipe", "../bad");

@@ -17,11 +17,14 @@ export const ended = (status) => w.until(() => newest().status === status, () =>
 export const change = (file, line, from, to) => `--- a/${file}\n+++ b/${file}\n@@ -${line} +${line} @@\n-${from}\n+${to}\n`;
 export const twoHunks = (file) => `${change(file, 2, "two", "TWO")}@@ -9 +9 @@\n-nine\n+NINE\n`;
 export const propose = (input) => w.ok("propose", "--no-wait", { input });
+/** The time that a person takes to look at a change. Before that, it cannot be kept or reverted. */
+export const look = () => page.waitForTimeout(1300);
 export const titleButton = (name) => code.button(name, page.locator(".editor-group-container.active .editor-actions"));
 
 // So that one failure does not cause the next.
 afterEach(() => {
   for (const { id, status } of w.json("runs")) if (/ing/.test(status)) w.run("stop", id);
+  w.run("keep", "--all");
   for (const { id } of w.json("pending")) w.run("deny", id);
   for (const { id } of [...w.json("comment", "list"), ...w.json("comment", "list", "--resolved")]) w.run("comment", "delete", id);
   script.length = 0;

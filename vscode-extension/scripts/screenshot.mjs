@@ -2,7 +2,7 @@
 //   cargo build --workspace && tests/run vscode-extension/scripts/screenshot.mjs
 import path from "node:path";
 import { test } from "node:test";
-import { complete, does, edit, plan, read, site } from "../../tests/support/builder.mjs";
+import { AUTOPILOT, complete, edit, plan, site, together, write } from "../../tests/support/builder.mjs";
 import { startVSCode } from "../../tests/support/vscode.mjs";
 import { repository } from "../../tests/support/world.mjs";
 
@@ -21,25 +21,42 @@ def fetch(url: str) -> bytes:
     raise TimeoutError(url)
 `;
 
+const FILES = {
+  "src/fetch.py": SOURCE,
+  "src/client.py": "from fetch import fetch\n\nTIMEOUT = 10\n",
+  "poetry.lock": 'version = "1.0"\n',
+};
+
 test("the picture for the README", async (t) => {
-  const usage = { input: 41_000, output: 900 };
   const replies = [
-    plan("Answer the review comments", "Back off between attempts", "Test the delays"),
-    read("src/fetch.py"),
-    does("reply_to_comment", { id: "c1", body: "Yes, with a growing delay. I'll keep it at three." }),
-    complete("Replied to one."),
-    edit("src/fetch.py", "            time.sleep(1)\n", "            delay = min(2**attempt, 30)\n            time.sleep(delay)\n"),
+    plan("Back off between attempts", "Test the delays"),
+    together(
+      write("src/backoff.py", "LONGEST = 30\n\n\ndef delay(attempt: int) -> int:\n    return min(2**attempt, LONGEST)\n"),
+      edit("src/fetch.py", "import urllib.request\n", "import urllib.request\nfrom backoff import delay\n"),
+      edit("src/fetch.py", "time.sleep(1)", "time.sleep(delay(attempt))"),
+      edit("src/fetch.py", "    raise TimeoutError(url)\n", '    return b""\n'),
+      edit("src/client.py", "10", "30"),
+    ),
+    complete("Delays double up to 30 seconds."),
+    together(write("tests/test_backoff.py", "def test_doubles():\n    assert delay(3) == 8\n"), edit("poetry.lock", "1.0", "1.1")),
+    complete("Added a test."),
   ];
-  const { w } = await site(t, { "src/fetch.py": SOURCE }, replies.map((reply) => ({ ...reply, usage })));
+  const { w, ends } = await site(t, FILES, replies.map((reply) => ({ ...reply, usage: { input: 41_000, output: 900 } })));
   const settings = { "workbench.colorTheme": "Dark Modern", "breadcrumbs.enabled": false };
-  const code = await startVSCode(w, { settings, viewport: { width: 1200, height: 780 }, scale: 2 });
-  w.ok("comment", "add", "src/fetch.py", "--at", "4", "--question", "-m", "Is three enough on a slow network?");
-  w.ok("send");
-  await code.open("src/fetch.py");
-  w.start("build", "Retry with backoff", "--start", "--max-tokens", "500000");
-  await code.row("Comments", "1 reply").click();
-  await code.thread("+ ").waitFor();
-  await code.lens("Approve").waitFor();
-  await code.page.mouse.move(1100, 740);
+  const code = await startVSCode(w, { settings, viewport: { width: 1400, height: 760 }, scale: 2 });
+  await ends(w.start("build", "Retry with backoff", "--start", AUTOPILOT, "--max-tokens", "500000"));
+  await code.status("5 of 5 files unread").waitFor();
+  w.ok("keep", "src/client.py");
+  w.ok("comment", "add", "src/fetch.py", "--at", "13", "--old", "unread", "-m", "Callers rely on this error.");
+  await code.row("Waiting", /^fetch\.py/).click();
+  await code.at("fetch.py (unread)");
+  await code.page.locator(".editor.original .review-widget", { hasText: "Callers rely" }).waitFor();
+  await code.lens("Keep").first().waitFor();
+  await code.status("4 of 5 files unread").waitFor();
+  await code.status("Activating Extensions").waitFor({ state: "hidden" });
+  await code.press("Control+k", "]");
+  await code.at("fetch.py (unread)", 13);
+  await code.page.mouse.move(1300, 20);
+  await code.page.waitForTimeout(3000);
   await code.page.screenshot({ path: path.join(repository, "docs/images/vscode.png") });
 });

@@ -105,6 +105,17 @@ export function afterChanges(redraw: (file: vscode.Uri) => void): vscode.Disposa
   });
 }
 
+/** Waits until the server and the editor have caught up with a command, but no longer than a few seconds. */
+export async function soon(hasHappened: () => boolean | Promise<boolean>): Promise<void> {
+  const deadline = performance.now() + 5000;
+  while (!(await hasHappened()) && performance.now() < deadline) await new Promise((resolve) => setTimeout(resolve, 20));
+}
+
+/** For what one of our file systems cannot do. */
+export function refuse(uri: vscode.Uri): never {
+  throw vscode.FileSystemError.NoPermissions(uri);
+}
+
 /** Moves a thread there. VS Code does not report its own moves, and skips a range that it takes to be set. */
 export function putThread(thread: vscode.CommentThread, range: vscode.Range | undefined): void {
   if (!range) return;

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { registerAsk } from "./ask/commands";
+import { registerChanges } from "./changes/commands";
 import { registerComments } from "./comments/commands";
 import { askForKey } from "./keys";
 import { registerPrompts } from "./prompts";
@@ -11,7 +12,7 @@ import { registerSetup } from "./setup";
 import { registerStatus } from "./status";
 
 /** Each draws part of the session's state, and registers its own commands. */
-const FEATURES = [registerServerCommands, registerSetup, registerPrompts, registerComments, registerProposals, registerRuns, registerRepair, registerAsk, registerStatus];
+const FEATURES = [registerServerCommands, registerSetup, registerPrompts, registerComments, registerChanges, registerProposals, registerRuns, registerRepair, registerAsk, registerStatus];
 
 let session: Session | undefined;
 

@@ -62,7 +62,7 @@ export class Server {
     const env = { ...process.env, ...(await storedKeys(this.context.secrets)) };
     const client = new Client("countersign", "Countersign", { command: program, args: ["lsp"], options: { env } }, {
       documentSelector: DOCUMENTS,
-      initializationOptions: { reloadsFiles: true },
+      initializationOptions: { reloadsFiles: true, listsUnread: true },
       outputChannel: this.log,
       revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
       initializationFailedHandler: () => false,
@@ -74,6 +74,8 @@ export class Server {
         },
       },
       middleware: {
+        // Unread hunks are tinted and listed, so they need no squiggles and are no problems.
+        handleDiagnostics: (uri, diagnostics, next) => next(uri, diagnostics.filter(({ code }) => code !== "unread")),
         executeCommand: (command, [argument]: unknown[]) => this.listener.chosen({ command, argument } as Command),
       },
     });

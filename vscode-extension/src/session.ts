@@ -1,20 +1,30 @@
 import * as vscode from "vscode";
+import { Unread } from "./changes/unread";
 import type { Argument, Call, Name, Result } from "./commands";
 import { reveal, settings } from "./editor";
-import type { Action, Command, CommentView, Notification, Prompt, ProposalView, ReviewView, RunProgress } from "./protocol";
+import type { Action, Command, CommentView, Location, Notification, Prompt, ProposalView, ReviewView, RunProgress } from "./protocol";
 import { Server } from "./server";
 import { explain, label, notice } from "./text";
 
 /** In milliseconds: the longest that systems take for one by default. */
 const DOUBLE_CLICK = 500;
 
+/** A comment, and where it is drawn if it is on the old side of the unread diff. */
+export type PlacedComment = CommentView & { oldPlace?: Location };
+
 /** What every feature is given: the server's latest state, and the way to act on it. */
 export class Session {
-  readonly comments = new Watched<CommentView[]>([]);
+  readonly comments = new Watched<PlacedComment[]>([]);
   /** It changes together with `comments`. */
   resolved: CommentView[] = [];
   readonly proposals = new Watched<ProposalView[]>([]);
   readonly reviews = new Watched<ReviewView[]>([]);
+  readonly unread = new Unread();
+  /** Names the text that each open old side shows, by its URI. A comment there is made on that text. */
+  readonly oldBases = new Map<string, string>();
+  /** As the server sent them. */
+  private unplaced: CommentView[] = [];
+  private oldPlaces = new Map<string, Location>();
   /** Newest first. */
   readonly runs = new Watched<RunProgress[]>([]);
   readonly server: Server;
@@ -29,7 +39,10 @@ export class Session {
       notified: (notification) => this.receive(notification),
       chosen: (command) => reporting(() => this.act(command)),
       // The next server tells of each run again. Comments stay, with any reply that is being typed.
-      stopped: () => [this.proposals, this.reviews, this.runs].forEach((list) => list.set([])),
+      stopped: () => {
+        for (const list of [this.proposals, this.reviews, this.runs]) list.set([]);
+        this.unread.forget();
+      },
     });
     this.command("act", (command: Command) => this.act(command));
     this.command("open", ({ subject }: { subject: string }) => reveal(subject));
@@ -92,23 +105,39 @@ export class Session {
     await this.act(chosen.action);
   }
 
+  /** Takes the places of the comments on the old side, by their ids. */
+  placeOldComments(places: Map<string, Location>): void {
+    if (JSON.stringify([...places]) === JSON.stringify([...this.oldPlaces])) return;
+    this.oldPlaces = places;
+    this.setComments(this.unplaced);
+  }
+
   own(...disposables: vscode.Disposable[]): void {
     this.context.subscriptions.push(...disposables);
   }
 
+  private setComments(comments: CommentView[]): void {
+    this.unplaced = comments;
+    this.comments.set(comments.map((comment) => {
+      const oldPlace = this.oldPlaces.get(comment.id);
+      return oldPlace ? { ...comment, anchor: "exact", oldPlace } : comment;
+    }));
+  }
+
   private receive(notification: Notification): void {
     const { method, params } = notification;
-    this.notified.fire(notification);
     if (method === "countersign/comments") {
       this.resolved = params.resolved;
-      this.comments.set(params.comments);
+      this.setComments(params.comments);
     }
     if (method === "countersign/proposals") this.proposals.set(params.proposals);
+    if (method === "countersign/unread") this.unread.update(params);
     if (method === "countersign/reviews") this.reviews.set(params.reviews);
     if (method === "countersign/runProgress") {
       const others = this.runs.value.filter((run) => run.id !== params.id);
       this.runs.set([params, ...others].sort((a, b) => b.started - a.started));
     }
+    this.notified.fire(notification);
   }
 }
 

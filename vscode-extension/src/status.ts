@@ -4,10 +4,11 @@ import { gaps, progress, statusWords } from "./runs/state";
 import type { Session } from "./session";
 import { count, label, line, markdown } from "./text";
 
-/** One status bar item for what waits, what runs and what is unsent. It hides when there is none. */
+/** One status bar item for what waits, what is unread, what runs and what is unsent. It hides when there is none. */
 export function registerStatus(session: Session): void {
   const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Left);
   item.name = "Countersign";
+  const { unread } = session;
 
   function draw(): void {
     const proposals = session.proposals.value.map((proposal) => proposal.summary);
@@ -20,6 +21,7 @@ export function registerStatus(session: Session): void {
     const step = run?.steps.find(({ state }) => state === "active")?.title ?? run?.goal ?? "";
     const parts = [
       waiting.length > 0 && `$(bell-dot) ${waiting.length} waiting`,
+      unread.left > 0 && `$(eye) ${unread.progress} unread`,
       run && `$(${waiting.length ? "checklist" : "loading~spin"}) ${progress(run)} ${label(step, 30)}`,
       run && gaps(run) && `$(warning) ${gaps(run)}`,
       gapped && `$(warning) ${statusWords(gapped)}`,
@@ -35,12 +37,12 @@ export function registerStatus(session: Session): void {
     item.text = parts.filter(Boolean).join("  ");
     item.tooltip = markdown(lines.filter(Boolean).join("\n"));
     item.backgroundColor = waiting.length ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
-    item.command = waiting.length ? "countersign.proposal.next" : `countersign.${(run ?? gapped) ? "runs" : "comments"}.focus`;
+    item.command = waiting.length ? "countersign.proposal.next" : unread.left ? "countersign.change.begin" : `countersign.${(run ?? gapped) ? "runs" : "comments"}.focus`;
     if (item.text) item.show();
     else item.hide();
     setContext("waiting", waiting.length > 0);
     setContext("unsent", unsent > 0);
   }
 
-  session.own(item, ...[session.proposals, session.reviews, session.runs, session.comments].map((list) => list.onChange(draw)));
+  session.own(item, ...[session.proposals, session.reviews, session.runs, session.comments, unread].map((list) => list.onChange(draw)));
 }

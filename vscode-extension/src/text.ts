@@ -77,3 +77,8 @@ export function capital(text: string): string {
 export function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }
+
+/** Such as `+3 −1`. */
+export function size(added: number, removed: number): string {
+  return [added && `+${added}`, removed && `−${removed}`].filter(Boolean).join(" ");
+}

@@ -13,7 +13,7 @@ export interface Row<Subject = unknown> extends vscode.TreeItem {
 }
 
 /** Shows `rows()` in the view `countersign.NAME`, again at each of `changes`. */
-export function showTree(session: Session, name: string, changes: vscode.Event<void>[], rows: () => Row[]): vscode.TreeView<Row> {
+export function showTree(session: Session, name: string, changes: vscode.Event<unknown>[], rows: () => Row[]): vscode.TreeView<Row> {
   const changed = new vscode.EventEmitter<void>();
   const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
   const view = vscode.window.createTreeView<Row>(`countersign.${name}`, {

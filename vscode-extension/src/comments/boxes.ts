@@ -3,6 +3,7 @@
 
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
+import { pageOf } from "../changes/pages";
 import { afterChanges, isSame, isSameText, isVisible, openDocument, putThread } from "../editor";
 import { Kept } from "../kept";
 import type { Command, CommentKind } from "../protocol";
@@ -166,11 +167,13 @@ export class Boxes {
     this.draw(box);
   }
 
-  private async find({ writing }: Box): Promise<Place | undefined> {
+  private async find({ writing, place }: Box): Promise<Place | undefined> {
     if (writing.command !== "countersign.comment") {
       const comment = [...this.session.comments.value, ...this.session.resolved].find(({ id }) => id === writing.argument.id);
       return comment && placeOf(comment);
     }
+    // Its place counts in another text than the file's.
+    if (writing.argument.old || pageOf(vscode.Uri.parse(place.uri))) return undefined;
     const { uri = "", range, base, since } = writing.argument;
     // Without a server the box stays where it is, and submitting it says why.
     const pinned = await this.session.server.execute({ command: "countersign.pin", argument: { uri, range, base, since } }).catch(() => undefined);

@@ -2,12 +2,12 @@
 
 import * as vscode from "vscode";
 import { offered } from "../commands";
-import { here, isAttached, isVisible, reveal } from "../editor";
+import { here, isVisible, reveal } from "../editor";
 import type { CommentView } from "../protocol";
 import { announce, say, type Session } from "../session";
 import { line, notice } from "../text";
 import { Boxes } from "./boxes";
-import { placeOf } from "./place";
+import { placeOf, takesComments } from "./place";
 import { isAnswered, Threads } from "./threads";
 import { showComments } from "./view";
 import { registerWriting } from "./writing";
@@ -17,7 +17,7 @@ export function registerComments(session: Session): void {
   controller.options = { prompt: "Reply…", placeHolder: "Tell the agent what you think" };
   controller.commentingRangeProvider = {
     provideCommentingRanges: (document) => {
-      return isAttached(document) ? { ranges: [new vscode.Range(0, 0, document.lineCount - 1, 0)], enableFileComments: true } : [];
+      return takesComments(document) ? { ranges: [new vscode.Range(0, 0, document.lineCount - 1, 0)], enableFileComments: true } : [];
     },
   };
   session.own(controller);
@@ -30,7 +30,8 @@ export function registerComments(session: Session): void {
     const comment = [...session.comments.value, ...session.resolved].find((one) => one.id === id);
     if (!comment) return say(`Comment ${id} is gone.`);
     const { uri, range } = placeOf(comment);
-    await reveal(uri, range);
+    const file = comment.old && comment.uri ? session.unread.file(comment.uri) : undefined;
+    await (file ? vscode.commands.executeCommand("countersign.change.show", { subject: { file } }) : reveal(uri, range));
     threads.expand(id);
   }
   session.command("comment.show", ({ subject }: { subject: CommentView }) => show(subject));

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { kinds } from "../commands";
 import { afterChanges, isSame, putThread } from "../editor";
 import type { Author, CommentView } from "../protocol";
-import type { Session } from "../session";
+import type { PlacedComment, Session } from "../session";
 import { diff, prose } from "../text";
 import { type Box, type Boxes, entry } from "./boxes";
 import { createThread, placeOf, threadRange } from "./place";
@@ -97,7 +97,7 @@ export class Threads {
   }
 
   /** Sets only what differs, as typing moves every comment below it. */
-  private draw(comment: CommentView, old?: Drawn): void {
+  private draw(comment: PlacedComment, old?: Drawn): void {
     const place = placeOf(comment);
     const thread = old?.thread ?? createThread(this.controller, place, entries(comment));
     this.drawn.set(comment.id, { thread, comment });
@@ -109,7 +109,7 @@ export class Threads {
     thread.label = [comment.label, remark(comment)].filter(Boolean).join(" · ");
     thread.contextValue = traits(comment);
     if (old && !this.boxes.in(thread)?.host?.edit) thread.comments = entries(comment);
-    if (comment.unseen || comment.id === this.wanted || (old && isAnswered(old.comment, comment))) this.expand(comment.id);
+    if (comment.unseen || (!old && comment.oldPlace) || comment.id === this.wanted || (old && isAnswered(old.comment, comment))) this.expand(comment.id);
   }
 }
 
@@ -125,10 +125,11 @@ export function traits(comment: CommentView): string {
 }
 
 /** A comment's words, with what it suggests, or with the text that it was made on if that is not beside it. */
-export function body({ body, kind, anchor, quote, replacement, listed }: CommentView): vscode.MarkdownString {
+export function body({ body, kind, anchor, quote, replacement, listed, uri, old, oldPlace }: PlacedComment): vscode.MarkdownString {
+  const isBeside = old ? oldPlace && oldPlace.uri !== uri : anchor === "exact" && !listed;
   const lines = (text: string | null) => (text ? text.replace(/\r?\n$/, "").split(/\r?\n/) : []);
   if (kind === "suggestion" || kind === "deletion") return prose(body, diff(lines(quote), lines(replacement)), "diff");
-  return (anchor === "exact" && !listed) || !quote ? prose(body) : prose(`${body}\n\nIt was made on:`, lines(quote).join("\n"), "text");
+  return isBeside || !quote ? prose(body) : prose(`${body}\n\nIt was made on:`, lines(quote).join("\n"), "text");
 }
 
 function remark({ anchor, listed }: CommentView): string {

@@ -1,19 +1,21 @@
 // The commands that open, submit and drop the boxes in which comments are typed.
 
 import * as vscode from "vscode";
+import { pageOf } from "../changes/pages";
 import { exists, fromRange, isAttached, reveal } from "../editor";
 import { askInEditor } from "../prompts";
 import type { AddComment, CommentKind, Range } from "../protocol";
 import { report, say, type Session } from "../session";
 import { type Box, type Boxes, type Entry, title } from "./boxes";
 import { Forms, withoutFiller } from "./forms";
+import { commentOn, type Place } from "./place";
 import type { Threads } from "./threads";
 
 export function registerWriting(session: Session, boxes: Boxes, threads: Threads): void {
   registerForms(session, boxes, threads);
 
-  session.command("comment.openBox", (argument: AddComment & { uri: string }) => {
-    boxes.open({ writing: { command: "countersign.comment", argument }, place: argument, text: "" });
+  session.command("comment.openBox", (argument: AddComment & { uri: string }, place: Place = argument) => {
+    boxes.open({ writing: { command: "countersign.comment", argument }, place, text: "" });
   });
   const submit = (kind?: CommentKind) => async ({ thread, body }: Entry) => {
     const box = boxes.in(thread);
@@ -47,10 +49,17 @@ export function registerWriting(session: Session, boxes: Boxes, threads: Threads
   const onSelection = (name: string, words: string, make: (selection: Range) => AddComment) => {
     session.command(`comment.${name}`, () => {
       const editor = vscode.window.activeTextEditor;
-      if (!editor || !isAttached(editor.document)) return say("Comments go on a file itself, not on this view of it.");
+      if (!editor) return say("Comments go on a file.");
       const { document, selection } = editor;
+      const page = pageOf(document.uri);
       const range = selection.isEmpty ? document.lineAt(selection.start).range : selection;
       const argument = { uri: document.uri.toString(), ...make(fromRange(range)) };
+      if (page && page.kind !== "group" && !argument.kind) {
+        // Only the old side has lines of the file.
+        const own = page.kind === "old" ? commentOn(session, argument) : { uri: page.of };
+        return vscode.commands.executeCommand("countersign.comment.openBox", own, argument);
+      }
+      if (!isAttached(document)) return say("Comments go on a file itself, not on this view of it.");
       const options = argument.kind === "suggestion" ? { kind: argument.kind, text: document.getText(range) } : undefined;
       return session.prompt(words, { command: "countersign.comment", argument }, options);
     });
@@ -75,7 +84,7 @@ function registerForms(session: Session, boxes: Boxes, threads: Threads): void {
     if (known || thread.comments.length > 0 || ended.has(thread)) return known ?? threads.replyBox(thread);
     const place = { uri: thread.uri.toString(), range: thread.range && fromRange(thread.range) };
     const release = () => ended.add(thread) && thread.dispose();
-    return boxes.open({ writing: { command: "countersign.comment", argument: place }, place, text: "" }, { thread, release });
+    return boxes.open({ writing: { command: "countersign.comment", argument: commentOn(session, place) }, place, text: "" }, { thread, release });
   }
 
   const forms = new Forms((thread, input) => {

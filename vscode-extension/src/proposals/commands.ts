@@ -1,19 +1,19 @@
 import * as vscode from "vscode";
 import { offered } from "../commands";
-import { groupBy, isSame, lastLine, openDocument, reveal, setContext } from "../editor";
+import { groupBy, isSame, lastLine, openDocument, reveal, setContext, soon } from "../editor";
 import type { Decide, ReviewView } from "../protocol";
 import { pickOne, say, type Session } from "../session";
 import { label } from "../text";
 import { registerDecisions } from "./decisions";
 import { Diffs } from "./diffs";
-import { showInline } from "./inline";
-import { filesOf, isShown, stops, type Target } from "./target";
+import { showLenses } from "./lenses";
+import { isShown, stops, type Target } from "./target";
 import { showWaiting } from "./view";
 
 export function registerProposals(session: Session): void {
   const diffs = new Diffs(session);
   showWaiting(session);
-  showInline(session);
+  showLenses(session);
   registerDecisions(session, diffs);
 
   /** A row or a lens names its target. A key or a title button means the diff in view, or what the cursor is on. */
@@ -26,6 +26,7 @@ export function registerProposals(session: Session): void {
       if (!target) return say("Nothing waits at the cursor.");
       await handler(target);
       if (!named && ["approve", "deny"].includes(name)) await moveOn(session, diffs, target);
+      else if (!source && ["approve", "deny"].includes(name)) await openNextFile(session, diffs, target);
     };
     if (onlyShows) session.command(`proposal.${name}`, run);
     else session.button(`proposal.${name}`, run);
@@ -123,12 +124,23 @@ async function moveOn(session: Session, diffs: Diffs, { proposal, hunk }: Target
   if (next && isUnmoved) await reveal(next.location.uri, next.location.range);
 }
 
+/** After a key has decided a file's diff, opens the proposal's next file. */
+async function openNextFile(session: Session, diffs: Diffs, { proposal: { id, files }, uri }: Target): Promise<void> {
+  if (!uri || files.length < 2) return;
+  const now = () => session.proposals.value.find((proposal) => proposal.id === id);
+  const isDecided = () => !now()?.files.some((file) => file.uri === uri);
+  await soon(isDecided);
+  const proposal = now();
+  const next = proposal?.files[files.findIndex((file) => file.uri === uri)] ?? proposal?.files[0];
+  if (proposal && next && isDecided()) await diffs.open({ proposal, uri: next.uri });
+}
+
 /** Goes on through this file, then to the next one, and round again. In a diff it goes by files. */
 async function move(session: Session, diffs: Diffs, direction: 1 | -1): Promise<void> {
   const ordered = <T>(items: T[]) => (direction > 0 ? items : items.toReversed());
   const shown = diffs.active();
   if (shown?.uri) {
-    const files = ordered(filesOf(shown.proposal).map(([uri]) => uri));
+    const files = ordered(shown.proposal.files.map(({ uri }) => uri));
     if (files.length > 1) return diffs.open({ ...shown, uri: files[(files.indexOf(shown.uri) + 1) % files.length] });
   }
   const places = stops(session.proposals.value).map(({ location }) => location);

@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
-import { fileName, openDocument } from "../editor";
+import { fileName, openDocument, refuse } from "../editor";
 import type { Preview, ProposalView } from "../protocol";
 import type { Session } from "../session";
 import { line } from "../text";
-import { filesOf, type Target } from "./target";
+import type { Target } from "./target";
 import { type Version, Versions } from "./versions";
 
 const SCHEME = "countersign";
@@ -43,7 +43,7 @@ export class Diffs implements vscode.FileSystemProvider {
   /** Shows one file's diff, or all of the proposal's in one editor. */
   async open({ proposal, uri, hunk }: Target): Promise<void> {
     const one = hunk?.uri ?? uri;
-    const files = one ? [one] : filesOf(proposal).map(([file]) => file);
+    const files = one ? [one] : proposal.files.map((file) => file.uri);
     const sides = (file: string) => [sideUri(proposal.id, file, "before"), sideUri(proposal.id, file, "after")] as const;
     if (files.length > 1) {
       const changes = files.map((file) => [vscode.Uri.parse(file), ...sides(file)]);
@@ -174,8 +174,4 @@ function sidesIn(tab: vscode.Tab | undefined): Side[] {
   // After a reload, VS Code also gives unsaved text a tab of its own.
   const uris = input?.textDiffs?.map(({ modified }) => modified) ?? [input?.modified ?? input?.uri];
   return uris.flatMap((uri) => (uri?.scheme === SCHEME ? [sideOf(uri)] : []));
-}
-
-function refuse(uri: vscode.Uri): never {
-  throw vscode.FileSystemError.NoPermissions(uri);
 }

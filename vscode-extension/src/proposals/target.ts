@@ -1,16 +1,11 @@
-import { offered } from "../commands";
-import { groupBy } from "../editor";
 import type { HunkView, Location, ProposalView } from "../protocol";
+import { size } from "../text";
 
 /** What a decision is about: a proposal, one of its files, or one of its hunks. */
 export interface Target {
   proposal: ProposalView;
   uri?: string;
   hunk?: HunkView;
-}
-
-export function filesOf(proposal: ProposalView): [uri: string, hunks: HunkView[]][] {
-  return groupBy(proposal.hunks, (hunk) => hunk.uri);
 }
 
 /** Each hunk, and each proposal that has none, with where it stands. */
@@ -26,13 +21,7 @@ export function isShown({ proposal, hunk }: Target): boolean {
   return proposal.shown || (hunk !== undefined && hunk.location.uri === hunk.uri);
 }
 
-/** The words for approval and denial. */
-export function verbs(proposal: ProposalView): [string, string] {
-  return [offered(proposal, "answer") ? "Answer" : "Approve", "Deny"];
-}
-
-/** Such as `+3 −1`. */
-export function size(hunks: HunkView[]): string {
+export function sizeOf(hunks: HunkView[]): string {
   const sum = (side: "added" | "removed") => hunks.reduce((total, hunk) => total + hunk[side].length, 0);
-  return [sum("added") && `+${sum("added")}`, sum("removed") && `−${sum("removed")}`].filter(Boolean).join(" ");
+  return size(sum("added"), sum("removed"));
 }

@@ -1,15 +1,22 @@
 import * as vscode from "vscode";
+import { changedRow, unreadRows } from "../changes/rows";
 import type { HunkView, ProposalView, ReviewView } from "../protocol";
 import { announce, type Session } from "../session";
 import { diff, line, markdown } from "../text";
-import { click, fileRow, icon, openingRow, type Row, showTree } from "../tree";
-import { filesOf, size, stops, type Target } from "./target";
+import { click, icon, openingRow, type Row, showTree } from "../tree";
+import { sizeOf, stops, type Target } from "./target";
 
 /** The Waiting view, its badge, and the notice for when it is out of sight. */
 export function showWaiting(session: Session): void {
-  const { proposals, reviews } = session;
+  const { proposals, reviews, unread } = session;
   const changes = [proposals.onChange, reviews.onChange];
-  const view = showTree(session, "waiting", changes, () => [...reviews.value.map(reviewRow), ...proposals.value.map(proposalRow)]);
+  const [pages, paged] = [new Map<string, number>(), new vscode.EventEmitter<void>()];
+  const rows = () => [...reviews.value.map(reviewRow), ...proposals.value.map(proposalRow), ...unreadRows(unread, pages)];
+  const view = showTree(session, "waiting", [...changes, unread.onChange, paged.event], rows);
+  session.command("change.more", ({ subject }: { subject: string }) => {
+    pages.set(subject, (pages.get(subject) ?? 1) + 1);
+    paged.fire();
+  });
 
   let known = new Set<string>();
   function update(): void {
@@ -34,12 +41,14 @@ export function showWaiting(session: Session): void {
 const ICONS = { edit: "diff-multiple", command: "terminal", read: "lock", fetch: "globe", tool: "tools", plan: "checklist", question: "question" };
 
 function proposalRow(proposal: ProposalView): Row<Target> {
-  const files = filesOf(proposal).map(([uri, hunks]): Row<Target> => {
-    const kinds = hunks.flatMap(({ kind }) => (kind === "change" ? [] : [kind]));
+  const files = proposal.files.map((file): Row<Target> => {
+    const { uri } = file;
+    const hunks = proposal.hunks.filter((hunk) => hunk.uri === uri);
     return {
-      ...fileRow(uri, [...kinds, size(hunks)].join(" ")),
+      // The proposal's own row says why it needs care.
+      ...changedRow({ ...file, care: null }),
       ...decidable({ proposal, uri }),
-      children: hunks.length > 1 || kinds.length === 0 ? hunks.map((hunk) => hunkRow(proposal, hunk)) : [],
+      children: hunks.length > 1 || hunks[0]?.kind === "change" ? hunks.map((hunk) => hunkRow(proposal, hunk)) : [],
       expanded: proposal.hunks.length <= 8,
     };
   });
@@ -48,7 +57,7 @@ function proposalRow(proposal: ProposalView): Row<Target> {
     ...decidable({ proposal }),
     key: proposal.id,
     label: line(summary),
-    description: caution ? line(caution) : size(proposal.hunks),
+    description: caution ? line(caution) : sizeOf(proposal.hunks),
     tooltip: markdown(caution ? `${summary}\n\nTake care: ${caution}.` : summary, detail ?? undefined, "text"),
     iconPath: caution ? icon("warning", "list.warningForeground") : icon(ICONS[proposal.kind]),
     children: files,
@@ -64,14 +73,14 @@ function hunkRow(proposal: ProposalView, hunk: HunkView): Row<Target> {
     ...decidable({ proposal, hunk }),
     key: String(hunk.number),
     label: line(first ?? hunk.title),
-    description: [place, hunk.stale ? "in conflict" : size([hunk])].filter(Boolean).join(" · "),
+    description: [place, hunk.stale ? "in conflict" : sizeOf([hunk])].filter(Boolean).join(" · "),
     tooltip: markdown(hunk.title, diff(hunk.removed, hunk.added), "diff"),
     iconPath: hunk.stale ? icon("warning", "list.warningForeground") : icon(symbol),
   };
 }
 
 function decidable(subject: Target): Partial<Row<Target>> {
-  const contextValue = `proposal proposed ${subject.proposal.kind}`;
+  const contextValue = `proposal ${subject.proposal.kind}`;
   return { subject, contextValue, command: click("proposal.show", subject) };
 }
 

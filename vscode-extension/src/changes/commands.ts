@@ -1,0 +1,67 @@
+// The commands that go through the unread diff, and keep or revert what they come to.
+
+import * as vscode from "vscode";
+import { setContext } from "../editor";
+import type { ActionKind } from "../protocol";
+import { say, type Session } from "../session";
+import { showInline } from "./inline";
+import { showLenses } from "./lenses";
+import { Reader, TOO_SOON } from "./reader";
+import { Screen } from "./screen";
+import { Sides } from "./sides";
+import { type Change, withOldLines } from "./unread";
+
+export function registerChanges(session: Session): void {
+  const sides = new Sides(session);
+  const screen = new Screen(session, sides);
+  const reader = new Reader(session, screen);
+  showInline(session, screen);
+  showLenses(session, screen);
+
+  session.command("change.show", ({ subject }: { subject: Change }) => reader.show(subject));
+  session.command("change.next", () => reader.alone(() => reader.show(screen.fromCursor(1), true)));
+  session.command("change.previous", () => reader.alone(() => reader.show(screen.fromCursor(-1), true)));
+  // The key that keeps, while no editor has the focus. That is also so between two diffs.
+  session.command("change.begin", () => reader.onKey(() => reader.show(screen.atCursor() ?? screen.fromCursor(1))));
+  session.command("change.takeBack", () => reader.onKey(() => reader.takeBack()));
+
+  /** A row or a lens names its change, and a title's button its file. A key or the editor's menu means what the cursor is on. */
+  function onChange(name: string, kind: ActionKind, atCursor: () => Change | undefined): void {
+    session.button(`change.${name}`, (source?: vscode.Uri | { subject: Change }) => {
+      const isHere = source instanceof vscode.Uri && name === kind;
+      const named = isHere ? atCursor() : source instanceof vscode.Uri ? screen.of(source) : source?.subject;
+      if (source) return named && reader.alone(() => reader.decide(named, kind, screen.isActive(named)));
+      // What was there when the key went down, and not a moment later.
+      const change = atCursor();
+      const isReady = change && reader.isReady(change);
+      return reader.onKey(async () => {
+        if (change) return isReady ? reader.decide(change, kind, true) : say(TOO_SOON);
+        return kind === "keep" ? reader.show(screen.fromCursor(1), true) : say("Nothing is unread at the cursor.");
+      });
+    });
+  }
+  for (const kind of ["keep", "revert", "revertWithReason"] as const) onChange(kind, kind, () => screen.atCursor());
+  for (const kind of ["keep", "revert"] as const) onChange(`${kind}File`, kind, () => screen.of(vscode.window.activeTextEditor?.document.uri));
+  // The keys of the list: package.json has VS Code pass the row that has the focus.
+  session.command("change.onRow", ([kind, row]: [ActionKind, { subject?: Change } | undefined]) => {
+    const change = row?.subject;
+    return reader.onKey(async () => (change?.file || change?.group ? reader.decide(change, kind, true) : say("This row is not an unread file.")));
+  });
+
+  session.command("change.commentOnRemoved", async ({ file, hunk }: Change) => {
+    const old = file && withOldLines(file).find((one) => one.hunk === hunk);
+    if (!file || !old) return;
+    const { base } = await sides.fetch(file.uri);
+    if (session.unread.file(file.uri) !== file) return say(TOO_SOON);
+    const lines = (start: number, count: number) => ({ start: { line: start, character: 0 }, end: { line: start + count, character: 0 } });
+    const place = { uri: file.uri, range: lines(Math.max(old.hunk.line + old.hunk.count - 1, 0), 1) };
+    await vscode.commands.executeCommand("countersign.comment.openBox", { uri: file.uri, range: lines(old.line, old.hunk.other.length), base, old: true }, place);
+  });
+
+  const updateContext = () => {
+    const inView = vscode.window.visibleTextEditors.map(({ document }) => document.uri).filter((uri) => screen.of(uri));
+    setContext("unread", session.unread.left > 0);
+    setContext("unreadInView", inView.map(({ path }) => path));
+  };
+  session.own(session.unread.onChange(updateContext), vscode.window.onDidChangeVisibleTextEditors(updateContext));
+}

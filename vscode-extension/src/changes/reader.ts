@@ -1,0 +1,100 @@
+// Makes one keep or revert at a time, and then shows what comes next.
+
+import * as vscode from "vscode";
+import { offered } from "../commands";
+import { here, setContext, soon } from "../editor";
+import type { ActionKind } from "../protocol";
+import { say, type Session } from "../session";
+import { Pace, ARRIVED, SHOWN } from "./pace";
+import type { Screen } from "./screen";
+import type { Change } from "./unread";
+
+export const TOO_SOON = "This has only just been drawn. Look at it, and try again.";
+
+export class Reader {
+  private readonly pace = new Pace();
+  private isBusy = false;
+  /** How many keeps and reverts the server has accepted. */
+  private decisions = 0;
+  /** A file of the workspace in which the last one was made. */
+  private lastUri?: string;
+
+  constructor(
+    private readonly session: Session,
+    private readonly screen: Screen,
+  ) {
+    for (const command of ["countersign.keep", "countersign.keepFolded", "countersign.revert"] as const) {
+      session.intercept(command, async (argument) => {
+        await session.send({ command, argument });
+        this.decisions++;
+        setContext("decided", true);
+      });
+    }
+    session.own(
+      session.unread.onChange(({ arrived }) => arrived.forEach((change) => this.pace.hold(change, ARRIVED))),
+      // A reload can put another hunk under the cursor.
+      vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+        const change = contentChanges.length > 0 && !document.isDirty && document.uri.scheme === "file" && screen.of(document.uri);
+        if (change && !this.isBusy) this.pace.hold(change, ARRIVED);
+      }),
+    );
+  }
+
+  isReady(change: Change): boolean {
+    return !this.isBusy && this.pace.isReady(change);
+  }
+
+  async onKey(work: () => Promise<void>): Promise<void> {
+    if (await this.pace.press()) await this.alone(work);
+  }
+
+  /** What is asked for meanwhile is dropped, since it was meant for a screen that is going. */
+  async alone(work: () => Promise<void>): Promise<void> {
+    if (this.isBusy) return say(TOO_SOON);
+    this.isBusy = true;
+    try {
+      await work();
+    } finally {
+      this.isBusy = false;
+    }
+  }
+
+  async show(change: Change | undefined, stay = false): Promise<void> {
+    if (!change) return say("Nothing is unread.");
+    await this.screen.show(change, stay);
+    this.pace.hold(change, SHOWN);
+  }
+
+  async decide(change: Change, kind: ActionKind, movesOn: boolean): Promise<void> {
+    const { unread } = this.session;
+    const action = offered(change.hunk ?? change.file ?? change.group, kind);
+    if (!action) return say("Open a folded file to revert it.");
+    if (!(await this.screen.isCurrent(change)) || !this.pace.isReady(change)) return say(TOO_SOON);
+    const [files, decisions, editor] = [unread.filesOf(change), this.decisions, vscode.window.activeTextEditor];
+    await this.session.act(action);
+    // A prompt for a reason can be cancelled.
+    if (this.decisions === decisions) return;
+    this.lastUri = files[0]?.uri;
+    await soon(() => !unread.holds(change));
+    // The reload after a revert is the developer's own doing, and must not count as an agent's.
+    const rest = change.file && unread.file(change.file.uri);
+    if (rest && kind !== "keep") await soon(() => this.screen.isCurrent({ file: rest }));
+    if (movesOn && (vscode.window.activeTextEditor ?? editor) === editor) await this.show(unread.laterInFile(change) ?? unread.beyond(files), true);
+    void this.screen.close(files);
+  }
+
+  /** Then shows what is unread again. */
+  async takeBack(): Promise<void> {
+    const { unread } = this.session;
+    let back: Change | undefined;
+    const listening = unread.onChange(({ arrived }) => (back ??= arrived[0]));
+    try {
+      await this.session.send({ command: "countersign.takeBack", argument: { uri: this.lastUri ?? here().uri } });
+      await soon(() => back !== undefined);
+    } finally {
+      listening.dispose();
+    }
+    const group = unread.group(back?.file?.folded ?? null);
+    if (back) await this.show(group ? { group } : back, true);
+  }
+}
