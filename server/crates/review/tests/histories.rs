@@ -129,8 +129,9 @@ impl History {
         }
         self.log.push("the agent's command begins".into());
         let checkpoint = self.peer.checkpoints().begin(self.run, "command").unwrap().unwrap();
-        if self.below(6) == 0 {
-            let uncommitted = &self.edits() - &edits_in(&self.git("grep -h . HEAD").unwrap());
+        if self.below(6) == 0
+            && let Some(uncommitted) = self.uncommitted_and_nowhere_else()
+        {
             self.thrown_away.extend(uncommitted);
             let reset = ["reset --hard", "reset --hard HEAD~"][self.below(2)];
             self.git(reset).or_else(|| self.git("reset --hard"));
@@ -221,6 +222,12 @@ impl History {
             &before ^ &after
         });
         changed.collect()
+    }
+
+    /// Git could bring back any other edit in the same command, which would then have lost nothing.
+    fn uncommitted_and_nowhere_else(&mut self) -> Option<Edits> {
+        let uncommitted = &self.edits() - &edits_in(&self.git("grep -h . HEAD").unwrap());
+        uncommitted.is_disjoint(&(&self.put_away() | &self.colleagues)).then_some(uncommitted)
     }
 
     /// The edits that a branch or a stash holds.
