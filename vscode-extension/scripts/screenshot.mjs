@@ -56,7 +56,7 @@ test("the picture for the README", async (t) => {
   await code.status("Activating Extensions").waitFor({ state: "hidden" });
   await code.press("Control+k", "]");
   await code.at("fetch.py (unread)", 13);
-  await code.page.mouse.move(1300, 20);
+  await code.page.mouse.move(200, 690);
   await code.page.waitForTimeout(3000);
   await code.page.screenshot({ path: path.join(repository, "docs/images/vscode.png") });
 });
