@@ -177,7 +177,7 @@ export class Boxes {
     const { uri = "", range, base, since } = writing.argument;
     // Without a server the box stays where it is, and submitting it says why.
     const pinned = await this.session.server.execute({ command: "countersign.pin", argument: { uri, range, base, since } }).catch(() => undefined);
-    if (pinned) writing.argument = { base: pinned.base, since: pinned.since, ...writing.argument };
+    if (pinned) writing.argument = { ...writing.argument, base: base ?? pinned.base, since: since ?? pinned.since };
     return pinned && { uri: pinned.location.uri, range: range && pinned.location.range };
   }
 
