@@ -135,7 +135,8 @@ for (const [name, tools] of Object.entries(TOOLS)) {
     assert.equal(w.read("a.txt"), "goodbye\nworld\n");
     assert.equal(w.read("b.txt"), windows(`${NUMBERS.replace("1", "one")}\nmine\n`));
     assert.equal(w.read("new/amended.txt"), "timeout=60\n");
-    assert.deepEqual(w.json("pending"), []);
+    // Approving a command is not reading what it wrote.
+    assert.deepEqual(w.json("pending").map(({ summary }) => summary), ["keep or revert: create made.txt"]);
     const runs = w.json("runs").map((run) => [run.agent, run.goal, run.status, run.steps.map((step) => step.title)]);
     assert.deepEqual(runs, [[name, "Tidy the project", "done", ["Tidy up"]]]);
 

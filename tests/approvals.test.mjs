@@ -270,7 +270,7 @@ test("a file that is saved under a new name during a command is the developer's"
   await typed(e, "mine.txt");
   w.write("../go", "");
   await command.done;
-  w.ok("undo");
+  w.ok("undo", "--yes");
   assert.deepEqual(fs.readdirSync(w.root), ["mine.txt"]);
 });
 

@@ -173,7 +173,7 @@ test("a project's settings widen the policy only while they are trusted as they 
   assert.ok(!goesThrough("build.rs", "a"));
   w.write("countersign.toml", '[allow]\npaths = ["**"]\n');
   assert.ok(!goesThrough("a.txt", "a+"));
-  w.ok("approve", w.json("pending").at(-1).id, "--allow=*.txt", "--for-good");
+  w.ok("approve", w.json("pending").findLast(({ unread }) => !unread).id, "--allow=*.txt", "--for-good");
   assert.ok(goesThrough("a.txt", "a++"));
   w.write("countersign.toml", "\n[alow]\n");
   refused(w.run("propose", "--no-wait", { input: change("a.txt", 1, "a+++", "b") }), 2, /countersign\.toml:2: unknown field `alow`/);
