@@ -49,6 +49,11 @@ impl<'a> Renames<'a> {
         })
     }
 
+    /// Whether it is already known that no file but `own` has changed since this time.
+    pub fn only_changed(&self, own: &Path, time: u64) -> bool {
+        self.candidates.get().is_some() && self.changed_since(time).all(|(path, _)| path == own)
+    }
+
     /// The one file that is most like the lost file's `text`, among those that have its `inode` or
     /// have changed `since` it was last seen, in milliseconds. A twin that was there all along has
     /// done neither.

@@ -1,7 +1,9 @@
 //! Follows a comment whose text has left its file for another.
 
+use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::path::Path;
+use std::rc::Rc;
 
 use countersign_text::anchor::Mapper;
 use countersign_text::anchor::elsewhere::{Change, Clues, follow};
@@ -31,12 +33,14 @@ pub(super) struct Source<'a> {
     path: &'a Path,
     text: Vec<u8>,
     content: Hash,
+    /// The version that was loaded last. Most of a file's comments were made on the same one.
+    earlier: RefCell<Option<(Hash, Rc<Vec<u8>>)>>,
 }
 
 impl<'a> Source<'a> {
     pub fn read(store: &'a Store, workspace: &'a Workspace, path: &'a Path) -> Self {
         let text = saved_text(path).unwrap_or_default();
-        Self { store, workspace, path, content: Hash::of(&text), text }
+        Self { store, workspace, path, content: Hash::of(&text), text, earlier: RefCell::default() }
     }
 
     /// The comment in the file that its text went to, and that file's text, if it went to one.
@@ -70,10 +74,19 @@ impl<'a> Source<'a> {
         if range.first.content == self.content {
             return Ok(true);
         }
-        let first = self.store.content(&range.first.content)?;
+        let first = self.earlier(&range.first.content)?;
         let found = Mapper::new(&first, &self.text).map(range.first.span.clone()).span();
         Ok(found
             .is_some_and(|found| Clues::new(&first, &range.first.span).is_at(&self.text, &found)))
+    }
+
+    fn earlier(&self, content: &Hash) -> Result<Rc<Vec<u8>>> {
+        let text = match self.earlier.take() {
+            Some((loaded, text)) if loaded == *content => text,
+            _ => Rc::new(self.store.content(content)?),
+        };
+        self.earlier.replace(Some((content.clone(), text.clone())));
+        Ok(text)
     }
 
     fn destination(
@@ -87,7 +100,10 @@ impl<'a> Source<'a> {
         else {
             return Ok(None);
         };
-        let first = self.store.content(&range.first.content)?;
+        if files.only_changed(self.path, baseline.time) {
+            return Ok(None);
+        }
+        let first = self.earlier(&range.first.content)?;
         let clues = Clues::new(&first, &range.first.span);
         if clues.are_all_in(&self.text) {
             return Ok(None);
@@ -112,7 +128,7 @@ impl<'a> Source<'a> {
         let changes = Vec::from_iter(others.iter().map(|(_, old, new)| Change { old, new }));
 
         // After a cut and before its paste, the latest place may be the call that replaced the text.
-        let latest = self.store.content(&range.latest.content)?;
+        let latest = self.earlier(&range.latest.content)?;
         let mut places = vec![(&latest, &range.latest.span), (&first, &range.first.span)];
         places.dedup();
         let arrival = places
