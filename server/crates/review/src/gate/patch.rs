@@ -10,6 +10,7 @@ use countersign_workspace::{Error, Home, Result, Workspace, count, fail};
 
 use super::decide::Gate;
 use super::propose::NewProposal;
+use super::propose::secret_file;
 use crate::ProposalId;
 use crate::proposals::{FileChange, Proposal, Writer};
 use crate::runs::{NewRun, RunKind, Status};
@@ -26,14 +27,12 @@ impl Gate<'_> {
     ) -> Result<(Proposal, T)> {
         let changes = self.patched(workspace, folder, input)?;
         let goal = goal(workspace, input, &changes);
+        let new = NewProposal::Edit { changes, writer: Writer::Countersign };
+        let secret = secret_file(workspace, &new);
         // One transaction, so that a refused patch leaves no run for `undo` to mean.
         let (attending, proposal, applying) = self.store.write(|| {
             let run = self.runs().start(NewRun::new(workspace, RunKind::Patch, agent, &goal))?;
-            let proposal = self.enter(
-                run.id,
-                NewProposal::Edit { changes, writer: Writer::Countersign },
-                None,
-            )?;
+            let proposal = self.enter(run.id, new, secret, None)?;
             let applying =
                 (!proposal.is_waiting()).then(|| self.runs().drive(run.id)).transpose()?;
             Ok((attend(proposal.id)?, proposal, applying))

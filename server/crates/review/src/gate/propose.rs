@@ -34,7 +34,8 @@ impl Gate<'_> {
         new: NewProposal,
         caution: Option<String>,
     ) -> Result<Proposal> {
-        self.apply_if_allowed(self.enter(run, new, caution)?)
+        let secret = secret_file(&self.store.get::<Run>(run)?.workspace, &new);
+        self.apply_if_allowed(self.enter(run, new, secret, caution)?)
     }
 
     /// A step apart from [`Self::enter`], because files are never written inside a transaction.
@@ -45,17 +46,18 @@ impl Gate<'_> {
         }
     }
 
-    /// Judges and stores a proposal.
+    /// Judges and stores a proposal. `secret` is from [`secret_file`], which reads all of the
+    /// proposal's text, and so must not hold up the store in a transaction.
     pub(super) fn enter(
         &self,
         run: RunId,
         new: NewProposal,
+        secret: Option<PathBuf>,
         caution: Option<String>,
     ) -> Result<Proposal> {
         let standing = settings::load(self.store, &self.store.get::<Run>(run)?.workspace)?.allow;
         self.store.write(|| {
             let run: Run = self.store.get(run)?;
-            let secret = secret_file(&run.workspace, &new);
             let (subject, caution) = match new {
                 NewProposal::Edit { changes, writer } => {
                     let caution = caution.or_else(|| policy::caution(&run.workspace, &changes));
@@ -151,7 +153,7 @@ impl Gate<'_> {
 }
 
 /// The first secret file that would be read or changed. An edit can also make a file one.
-fn secret_file(workspace: &Workspace, new: &NewProposal) -> Option<PathBuf> {
+pub(super) fn secret_file(workspace: &Workspace, new: &NewProposal) -> Option<PathBuf> {
     let secret_of = |change: &FileChange| {
         [&change.path].into_iter().chain(&change.renamed_to).find_map(|named| {
             let (path, mut sides) =
