@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { offered } from "../commands";
-import { groupBy, isSame, lastLine, openDocument, reveal, setContext, soon } from "../editor";
+import { groupBy, isSame, isVisible, lastLine, openDocument, reveal, setContext, soon } from "../editor";
 import type { Decide, ReviewView } from "../protocol";
 import { pickOne, say, type Session } from "../session";
 import { label } from "../text";
@@ -58,12 +58,19 @@ export function registerProposals(session: Session): void {
   onTarget("approveWithNote", (target) => session.prompt("Approve with a note", { command: "countersign.approve", argument: decide(target) }));
   onTarget("more", more);
   onTarget("diff", (target) => target.proposal.hunks.length > 0 && diffs.open(target), true);
-  onTarget("show", (target) => {
+  onTarget("show", async (target) => {
     const { proposal, hunk } = target;
     if (hunk && hunk.location.uri === hunk.uri) return reveal(hunk.uri, hunk.location.range);
     if (proposal.hunks.length) return diffs.open(target);
-    if (!proposal.shown && openDocument(proposal.location.uri)?.isDirty) say("Save or revert this page to see what waits.");
-    return reveal(proposal.location.uri, proposal.location.range);
+    const { uri, range } = proposal.location;
+    await reveal(uri, range);
+    if (proposal.shown) return;
+    if (openDocument(uri)?.isDirty) return say("Save or revert this page to see what waits.");
+    // Out of sight, the page fell behind. The proposal has a place in it once it has caught up.
+    const now = () => session.proposals.value.find(({ id }) => id === proposal.id);
+    await soon(() => now()?.shown ?? true);
+    const placed = now();
+    if (placed?.shown && isVisible(uri)) await reveal(uri, placed.location.range);
   }, true);
   session.command("proposal.next", () => move(session, diffs, 1));
   session.command("proposal.previous", () => move(session, diffs, -1));
