@@ -218,6 +218,8 @@ class VSCode {
 
   /** Clicks a button that shows while the pointer is over `holder`. */
   async click(holder, name) {
+    // The last click may yet move the rows, so the pointer goes there only afterwards.
+    await setTimeout(Math.max(0, this.lastClick + 1000 - Date.now()));
     await this.world.until(async () => {
       await holder.hover({ timeout: 5000 });
       await this.button(name, holder).waitFor({ timeout: 1000 });
