@@ -158,7 +158,8 @@ impl History {
             "rev-parse HEAD~; commit -a --amend -m work",
             "stash",
             "stash -u",
-            "stash push text1",
+            // Git logs nothing for the very same stash in the same second, so each is numbered.
+            "stash push -m# text1",
             "stash pop",
             "stash pop",
             "stash apply",
@@ -173,7 +174,7 @@ impl History {
             "reset HEAD~",
         ];
         for command in COMMANDS[self.below(COMMANDS.len())].split("; ") {
-            if self.git(command).is_none() {
+            if self.git(&command.replace('#', &self.log.len().to_string())).is_none() {
                 // An untracked file can be in a rebase's way.
                 if command.contains("rebase") {
                     self.git("rebase --abort");
