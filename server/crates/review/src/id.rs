@@ -73,6 +73,7 @@ id!(EditorId, 'e', "editor");
 id!(EntryId, 'j', "journal entry");
 id!(OfferId, 'o', "offer");
 id!(ProposalId, 'p', "proposal");
+id!(ReadingId, 'g', "reading");
 id!(RequestId, 'q', "request");
 id!(ReviewId, 'v', "review");
 id!(RunId, 'r', "run");

@@ -30,7 +30,7 @@ mod weakening;
 
 pub use id::{
     CheckpointId, CommentId, ConversationId, DecisionId, EditId, EditorId, EntryId, OfferId,
-    ProposalId, RequestId, ReviewId, RunId, SnapshotId,
+    ProposalId, ReadingId, RequestId, ReviewId, RunId, SnapshotId,
 };
 pub use peer::Peer;
 pub use store::{OwnRecord, Record, Table, set_aside_if_damaged};

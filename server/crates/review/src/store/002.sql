@@ -74,6 +74,15 @@ CREATE INDEX decisions_by_workspace ON decisions (workspace);
 -- Every call of a hook asks for these.
 CREATE INDEX untold_decisions ON decisions (workspace) WHERE record ->> '$.revert.untold' NOT NULL;
 
+-- What the developer has read of a file in a review. It goes if its keep is taken back.
+CREATE TABLE readings (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    record TEXT NOT NULL,
+    path TEXT AS (record ->> 'path') STORED,
+    decision TEXT AS (record ->> 'decision') STORED
+);
+CREATE INDEX readings_by_path ON readings (path);
+
 CREATE TABLE offers (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     record TEXT NOT NULL,

@@ -12,8 +12,17 @@ use super::secret_contents::is_needed;
 
 /// The tables that a backup holds besides contents: those of records, and the plain ones. The
 /// rest can be made again, or means nothing once its process is gone.
-const RECORDS: &[&str] =
-    &["comments", "reviews", "runs", "proposals", "journal", "ledgers", "edits", "decisions"];
+const RECORDS: &[&str] = &[
+    "comments",
+    "reviews",
+    "runs",
+    "proposals",
+    "journal",
+    "ledgers",
+    "edits",
+    "decisions",
+    "readings",
+];
 const PLAIN: &[&str] = &["trusted"];
 
 impl Store {

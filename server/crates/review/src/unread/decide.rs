@@ -66,6 +66,18 @@ impl HunkRef {
 impl Unread<'_> {
     /// Marks these hunks as read. If one of them is no longer as it was shown, none is.
     pub fn keep(&self, workspace: &Workspace, hunks: &[HunkRef]) -> Result<UnreadDecision> {
+        require_some(hunks)?;
+        self.keep_with(workspace, hunks, hunks, |_| Ok(()))
+    }
+
+    /// Keeps `hunks`, and does `also` in the same decision, which is described by the `chosen` ones.
+    pub fn keep_with(
+        &self,
+        workspace: &Workspace,
+        hunks: &[HunkRef],
+        chosen: &[HunkRef],
+        also: impl FnOnce(DecisionId) -> Result<()>,
+    ) -> Result<UnreadDecision> {
         self.store.home.require_developer("keep")?;
         // A stage keeps other decisions out, so that a second click finds the hunk gone.
         let _alone = Stage::new(self.store, workspace)?;
@@ -82,7 +94,10 @@ impl Unread<'_> {
             }
             Ok(())
         })?;
-        self.record(workspace, hunks, marks, None)
+        self.store.write(|| {
+            let decision = self.record(workspace, chosen, marks, None)?;
+            also(decision.id).map(|()| decision)
+        })
     }
 
     /// Takes these hunks out of their files, all or none. The agent is told the `reason`.
@@ -93,6 +108,7 @@ impl Unread<'_> {
         reason: Option<&str>,
     ) -> Result<UnreadDecision> {
         self.store.home.require_developer("revert")?;
+        require_some(hunks)?;
         let reason = reason.filter(|reason| !reason.trim().is_empty());
         files::check_size("the reason", reason.map_or(0, str::len), crate::comments::LIMIT)?;
         let mut stage = Stage::new(self.store, workspace)?;
@@ -160,6 +176,8 @@ impl Unread<'_> {
                     marks.retain(|mark| mark.by != Some(decision.id))
                 })?;
             }
+            self.store
+                .execute("DELETE FROM readings WHERE decision = ?", [decision.id.to_string()])?;
             self.store.delete::<UnreadDecision>(decision.id)
         };
         match decision.revert.as_ref().and_then(|revert| revert.entry) {
@@ -215,9 +233,6 @@ impl Unread<'_> {
     ) -> Result<()> {
         let mut by_file = BTreeMap::<&Path, BTreeSet<&str>>::new();
         hunks.iter().for_each(|hunk| _ = by_file.entry(&hunk.path).or_default().insert(&hunk.id));
-        if by_file.is_empty() {
-            return Err(Error::conflict("nothing is unread there"));
-        }
         let mut sources = None;
         for (path, ids) in by_file {
             let mut attempt = |source: &Source| {
@@ -275,6 +290,10 @@ impl Unread<'_> {
             })
         })
     }
+}
+
+fn require_some(hunks: &[HunkRef]) -> Result<()> {
+    if hunks.is_empty() { Err(Error::conflict("nothing is unread there")) } else { Ok(()) }
 }
 
 fn describe(workspace: &Workspace, hunks: &[HunkRef]) -> String {

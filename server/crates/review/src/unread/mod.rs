@@ -8,6 +8,7 @@ mod decide;
 mod history;
 mod list;
 mod offer;
+mod read_lines;
 #[cfg(test)]
 mod tests;
 mod trace;
@@ -16,3 +17,4 @@ pub use self::decide::{HunkRef, UnreadDecision};
 pub use self::history::Authored;
 pub use self::list::{Source, Unread, on_disk};
 pub use self::offer::Offer;
+pub use self::read_lines::ReadLines;

@@ -187,6 +187,15 @@ impl<'a> Weave<'a> {
         today.map(|line| line.added.map(|label| (label.piece.edit, label.read)))
     }
 
+    /// The lines whose removal was read, each with the line of today's text before which it stood.
+    pub fn read_removals(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        let mut above = 0;
+        self.lines.iter().filter_map(move |line| {
+            above += usize::from(line.removed.is_none());
+            line.removed.filter(|label| label.read).map(|_| (above, &*line.text))
+        })
+    }
+
     /// The net difference from [`Self::known`] to today's text.
     pub fn unread(&self) -> Vec<Unread> {
         let (mut hunks, mut counted, mut old, mut new) = (Vec::new(), 0, 0, 0);
