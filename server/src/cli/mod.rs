@@ -13,6 +13,7 @@ mod exec;
 mod exit;
 mod hook;
 mod index;
+mod mode;
 mod neovim;
 mod proposals;
 mod repair;
@@ -100,6 +101,8 @@ enum WorkspaceCommand {
     Index(index::IndexArguments),
     /// Connect an agent to Countersign, by adding hooks to its settings, or install Neovim's plugin
     Setup(setup::SetupArguments),
+    /// Show or set whether hooked agents' edits wait in this repository
+    Mode(mode::ModeArguments),
     /// Let this project's countersign.toml take effect, until it next changes
     Trust,
     /// Bring back the last automatic backup of a store that was damaged
@@ -184,6 +187,7 @@ impl WorkspaceCommand {
             Self::Search(arguments) => arguments.run(session),
             Self::Index(arguments) => arguments.run(session),
             Self::Setup(arguments) => arguments.run(session),
+            Self::Mode(arguments) => arguments.run(session),
             Self::Restore => {
                 let restored = session.peer.upkeep().restore()? > 0;
                 say!(

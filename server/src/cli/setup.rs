@@ -4,7 +4,7 @@ use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use countersign_agents::adapter::Hooks;
 use countersign_agents::adapters;
-use countersign_agents::setup::Change;
+use countersign_agents::setup::{self, Change};
 use countersign_text::hunk;
 use countersign_text::visible::visible;
 use countersign_workspace::Result;
@@ -43,11 +43,8 @@ impl SetupArguments {
         Ok(Exit::Done)
     }
 
-    fn agent(
-        &self,
-        Session { peer, workspace, .. }: &Session,
-        agent: &'static Hooks,
-    ) -> Result<()> {
+    fn agent(&self, session: &Session, agent: &'static Hooks) -> Result<()> {
+        let Session { peer, workspace, .. } = session;
         let (scope, title) = ((!self.user).then_some(workspace), agent.title);
         let name = visible(&workspace.name(&agent.installation.file(scope)?)).into_owned();
         let change = match self.remove {
@@ -67,6 +64,7 @@ impl SetupArguments {
             say!("Nothing was changed.");
             return Ok(());
         }
+        let is_first = !setup::has_any(workspace);
         change.make()?;
         if self.remove {
             say!("{title} no longer calls Countersign from {name}.");
@@ -81,6 +79,6 @@ impl SetupArguments {
         }
         say!("{}", agent.installation.next_step);
         say!("Check it all with `countersign doctor`.");
-        Ok(())
+        if is_first { super::mode::ask(session, scope) } else { Ok(()) }
     }
 }

@@ -54,6 +54,8 @@ pub struct Hooks {
     pub plan_argument: Option<&'static str>,
     /// Whether its own rules allow a command, for an agent with no [`Phase::Permission`] event.
     pub allows_command: Option<fn(&Workspace, &str) -> Result<bool>>,
+    /// The permission modes by which the developer tells it to edit without asking.
+    pub accepting_modes: &'static [&'static str],
     /// A hook can leave a decision to the agent's own prompt, which also shows while a hook waits.
     pub has_own_prompt: bool,
     /// For an agent that sends no event when the developer cuts a turn short: when its transcript

@@ -11,6 +11,7 @@ use countersign_workspace::{Context, Error, Home, Result, Workspace};
 use serde_json::json;
 
 use crate::adapter::Hooks;
+use crate::adapters;
 use crate::call::Phase;
 use crate::guard::SELF_APPROVAL;
 use crate::settings_file::{self, SettingsFile};
@@ -97,6 +98,11 @@ pub fn scopes<'w>(
         seen.push(path);
     }
     Ok(scopes)
+}
+
+/// Whether any agent is set up for this workspace.
+pub fn has_any(workspace: &Workspace) -> bool {
+    adapters::with_hooks().any(|agent| scopes(agent, workspace).is_ok_and(|it| !it.is_empty()))
 }
 
 /// Tries each link from the agent's settings to the hook's answer, and fails at the first that is

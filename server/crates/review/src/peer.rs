@@ -14,7 +14,7 @@ use crate::journal::Journal;
 use crate::proposals::Proposals;
 use crate::reviews::Reviews;
 use crate::runs::Runs;
-use crate::settings::{self, Settings};
+use crate::settings::{self, Mode, Settings};
 use crate::store::{OwnRecord, Store, Table, set_aside_if_damaged};
 use crate::suggestions::Suggestions;
 use crate::undo::Undo;
@@ -106,6 +106,12 @@ impl Peer {
     /// Remembers in the user's settings that this model is the one to use.
     pub fn choose_model(&self, workspace: &Workspace, name: &str) -> Result<()> {
         settings::choose_model(&self.store, workspace, name)
+    }
+
+    /// Remembers in the user's settings whether hooked agents' edits wait: in this workspace's
+    /// repository or, without one, everywhere.
+    pub fn choose_mode(&self, scope: Option<&Workspace>, mode: Mode) -> Result<()> {
+        settings::choose_mode(&self.store, scope, mode)
     }
 
     /// The records that a crate above this one keeps in the store.

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::store::Store;
+use countersign_workspace::version_control::Repository;
 
 /// The tables of a project's file that start nothing, name no endpoint and widen no policy.
 const HARMLESS: &[&str] = &["diagnostics"];
@@ -47,6 +48,15 @@ pub enum Mode {
     #[default]
     Copilot,
     Autopilot,
+}
+
+impl Mode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Copilot => "copilot",
+            Self::Autopilot => "autopilot",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -115,8 +125,20 @@ pub enum ToolScope {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Hooks {
-    /// In autopilot a hooked agent's edits go through, to be kept or reverted afterwards.
-    pub mode: Mode,
+    /// In autopilot a hooked agent's edits go through, to be kept or reverted afterwards. With none,
+    /// they wait unless the developer has told the agent itself to accept edits.
+    pub mode: Option<Mode>,
+}
+
+impl Hooks {
+    /// What the mode means, in words for a person.
+    pub fn meaning(&self) -> &'static str {
+        match self.mode {
+            Some(Mode::Copilot) => "each edit of an agent waits for your approval",
+            Some(Mode::Autopilot) => "an agent's edits go through, and are unread",
+            None => "each edit waits, unless you have told the agent itself to accept edits",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -172,11 +194,13 @@ fn glob(pattern: &str) -> Result<globset::Glob> {
     GlobBuilder::new(pattern).literal_separator(true).build().map_err(Error::new)
 }
 
-/// Later ones win: the user's file, the project's, the user's section for this project.
+/// Later ones win: the user's file, the project's, the `hooks` of the user's section for the
+/// repository's main work tree, and the user's section for this workspace.
 pub(crate) fn load(store: &Store, workspace: &Workspace) -> Result<Settings> {
     let mut table = read(&store.home.settings_file())?.map(|file| file.0).unwrap_or_default();
-    let root = workspace.root.to_string_lossy();
-    let own = table.remove("projects").and_then(|all| all.get(&*root)?.as_table().cloned());
+    let projects = table.remove("projects");
+    let section =
+        |root: &Path| projects.as_ref()?.get(&*root.to_string_lossy())?.as_table().cloned();
     let (path, mut untrusted) = (workspace.root.join(PROJECT_FILE), None);
     if let Some((mut project, hash)) = read(&path)? {
         let sql = "SELECT hash FROM trusted WHERE path = ?";
@@ -186,7 +210,10 @@ pub(crate) fn load(store: &Store, workspace: &Workspace) -> Result<Settings> {
         }
         overlay(&mut table, project);
     }
-    overlay(&mut table, own.unwrap_or_default());
+    let mut shared = section(&main_root(workspace)).unwrap_or_default();
+    shared.retain(|key, _| key == "hooks");
+    overlay(&mut table, shared);
+    overlay(&mut table, section(&workspace.root).unwrap_or_default());
     Ok(Settings { untrusted, ..table.try_into().context("cannot combine the settings")? })
 }
 
@@ -233,6 +260,25 @@ pub(crate) fn choose_model(store: &Store, workspace: &Workspace, name: &str) -> 
         true => Ok(()),
         false => edit_user_file(store, &["projects", &workspace.root.to_string_lossy()], set),
     }
+}
+
+/// Sets whether hooked agents' edits wait: in each work tree of the workspace's repository or,
+/// without a workspace, wherever nothing else is said.
+pub(crate) fn choose_mode(store: &Store, scope: Option<&Workspace>, mode: Mode) -> Result<()> {
+    store.home.require_developer("choose the mode")?;
+    let set = |table: &mut toml_edit::Item| table["mode"] = toml_edit::value(mode.name());
+    let Some(workspace) = scope else { return edit_user_file(store, &["hooks"], set) };
+    for root in [&main_root(workspace), &workspace.root] {
+        edit_user_file(store, &["projects", &root.to_string_lossy(), "hooks"], set)?;
+        if load(store, workspace)?.hooks.mode == Some(mode) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn main_root(workspace: &Workspace) -> PathBuf {
+    Repository::at(&workspace.root).map_or(workspace.root.clone(), |it| it.main_root().to_owned())
 }
 
 /// Changes the table at `keys` in the user's settings, and leaves the rest as it was written.

@@ -46,6 +46,7 @@ static HOOKS: Hooks = Hooks {
     plan_at_stop: None,
     plan_argument: Some("plan"),
     allows_command: None,
+    accepting_modes: &["acceptEdits", "bypassPermissions"],
     has_own_prompt: true,
     interrupted_at: Some(interrupted_at),
     takes_context_before_call: true,

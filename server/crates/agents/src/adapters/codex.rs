@@ -46,6 +46,7 @@ static HOOKS: Hooks = Hooks {
     plan_at_stop: Some(plan),
     plan_argument: None,
     allows_command: None,
+    accepting_modes: &[],
     has_own_prompt: false,
     interrupted_at: None,
     takes_context_before_call: true,

@@ -43,6 +43,7 @@ static HOOKS: Hooks = Hooks {
     plan_at_stop: None,
     plan_argument: None,
     allows_command: Some(allows),
+    accepting_modes: &[],
     has_own_prompt: false,
     interrupted_at: None,
     takes_context_before_call: false,

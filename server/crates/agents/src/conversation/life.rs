@@ -170,7 +170,7 @@ impl<'a> Conversation<'a> {
                 }
                 _ => self.end_run(state, Status::Done)?,
             }
-            let mode = self.peer.settings(&self.workspace)?.hooks.mode;
+            let mode = self.peer.settings(&self.workspace)?.hooks.mode.unwrap_or_default();
             let goal = state.goal.clone().unwrap_or_else(|| format!("a turn of {title}"));
             let (kind, model) = (RunKind::Turn { process: process() }, model.map(str::to_owned));
             let new = NewRun { workspace: &self.workspace, kind, agent, goal: &goal, model, mode };

@@ -9,7 +9,7 @@ use countersign_review::RunId;
 use countersign_review::gate::NewProposal;
 use countersign_review::proposals::{FileChange, Proposal, Subject, Verdict, Writer};
 use countersign_review::reviews::ReviewDecision;
-use countersign_review::settings::ToolScope;
+use countersign_review::settings::{Mode, ToolScope};
 use countersign_text::hunk;
 use countersign_workspace::{Error, Result, fail, files};
 use serde_json::json;
@@ -197,6 +197,7 @@ impl Gate<'_> {
 
     fn ask(&self, offer: NewProposal, caution: Option<String>) -> Result<Ruling> {
         self.leave_denial();
+        self.follow_mode()?;
         let (peer, (proposal, origin)) =
             (self.conversation.peer, self.conversation.propose(offer, caution)?);
         if !proposal.is_waiting() {
@@ -214,6 +215,17 @@ impl Gate<'_> {
         let proposal = self.wait(|| peer.proposals().decided(id))?;
         self.require_live(proposal.run)?;
         Ok(Ruling::Decided(Decided { proposal, origin }))
+    }
+
+    /// The developer can switch in mid-turn, in the settings or in the agent. The settings win.
+    fn follow_mode(&self) -> Result<()> {
+        let Conversation { peer, workspace, .. } = self.conversation;
+        let own = self.input.permission_mode.as_deref();
+        let accepts = own.is_some_and(|own| self.agent.accepting_modes.contains(&own));
+        let by_agent = if accepts { Mode::Autopilot } else { Mode::Copilot };
+        let mode = peer.settings(workspace)?.hooks.mode.unwrap_or(by_agent);
+        let run = self.conversation.run()?;
+        if run.mode == mode { Ok(()) } else { peer.runs().set_mode(run.id, mode).map(drop) }
     }
 
     /// With no editor attached, an agent that has a prompt of its own asks there.

@@ -15,7 +15,7 @@ pub use self::budgets::{Budget, Budgets};
 pub use self::run::{NewRun, Run, RunKind, Status};
 use crate::RunId;
 use crate::proposals::{Proposal, Proposals, Subject};
-use crate::settings::Allowed;
+use crate::settings::{Allowed, Mode};
 use crate::steps::{StepId, StepState, Steps};
 use crate::store::{Store, within};
 
@@ -119,6 +119,11 @@ impl Runs<'_> {
                 run.status = if is_planning { Status::Planning } else { Status::Running };
             }
         })
+    }
+
+    /// Changes the mode for the run's proposals from now on.
+    pub fn set_mode(&self, id: RunId, mode: Mode) -> Result<Run> {
+        self.change(id, |run| run.mode = mode)
     }
 
     /// Adds a line to the run's activity.

@@ -49,6 +49,20 @@ impl Repository {
         path.ancestors().find_map(Self::at)
     }
 
+    /// The root of the repository's main work tree, which is the same from each of its work trees.
+    /// A bare repository has none, and gives its own folder.
+    pub fn main_root(&self) -> &Path {
+        let common = &self.common.0;
+        if self.git.as_ref().is_some_and(|own| own.0 == *common) {
+            return &self.root;
+        }
+        let above = |name: &str| {
+            let depth = Path::new(name).iter().count();
+            common.ancestors().nth(depth).filter(|_| common.ends_with(name))
+        };
+        above(".git").or_else(|| above(".jj/repo/store/git")).unwrap_or(common)
+    }
+
     /// The stashes, and then the branches that were worked on last.
     pub fn shelves(&self) -> Result<Vec<Shelf>> {
         let (jj, mut shelves) = (Jj(&self.root), Vec::new());

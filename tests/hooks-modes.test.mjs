@@ -1,0 +1,67 @@
+// Whether a hooked agent's edits wait: by the agent's own mode, by `mode`, and by setup's question.
+import assert from "node:assert/strict";
+import test from "node:test";
+import { answer, session } from "./support/hooks.mjs";
+import { startTerminal } from "./support/tmux.mjs";
+import { world } from "./support/world.mjs";
+
+const FILES = { "a.txt": "hello\nworld\n" };
+
+/** Makes a call that has to wait, and denies it. */
+async function waits({ w, start }, ...event) {
+  const hook = start(...event);
+  w.ok("deny", (await w.until(() => w.json("pending").find(({ unread }) => !unread))).id);
+  assert.equal((await answer(hook)).decision, "deny");
+}
+
+for (const permission_mode of ["acceptEdits", "bypassPermissions"]) {
+  test(`in Claude Code's ${permission_mode} mode an edit goes through and is unread, but for those that always ask`, async (t) => {
+    const hooked = await session(t, "claude-code", FILES);
+    const { w, call } = hooked;
+    assert.deepEqual(await call("PreToolUse-Edit", { permission_mode }), { decision: "allow" });
+    w.write("a.txt", "goodbye\nworld\n");
+    await call("PostToolUse-Edit", { permission_mode });
+    assert.deepEqual(w.json("unread").map((file) => file.path), ["a.txt"]);
+    for (const file of [".env", ".vscode/tasks.json"]) {
+      await waits(hooked, "PreToolUse-Write", { permission_mode, tool_input: { file_path: w.path(file) } });
+    }
+  });
+}
+
+test("a switch in the agent or with `mode` counts in mid-turn, and the settings win", async (t) => {
+  const hooked = await session(t, "claude-code", FILES);
+  const { w, call } = hooked;
+  assert.equal(w.ok("mode"), "copilot");
+  await waits(hooked, "PreToolUse-Edit");
+  assert.deepEqual(await call("PreToolUse-Edit", { permission_mode: "acceptEdits" }), { decision: "allow" });
+  await waits(hooked, "PreToolUse-Edit", { permission_mode: "auto" });
+  assert.equal(w.ok("mode", "autopilot"), "autopilot");
+  assert.deepEqual(await call("PreToolUse-Edit"), { decision: "allow" });
+  w.ok("mode", "copilot");
+  await waits(hooked, "PreToolUse-Edit", { permission_mode: "acceptEdits" });
+  assert.equal(w.json("runs").length, 1);
+  assert.match(w.run("exec", "--", "countersign", "mode", "autopilot").stderr, /from inside a run/);
+});
+
+test("the mode holds in each work tree of the repository, and in no other repository", (t) => {
+  const w = world(t, { ...FILES, "../other/a.txt": "" });
+  w.git("init");
+  w.git("commit", "--allow-empty", "-m", "First");
+  w.git("worktree", "add", "../x");
+  w.git("worktree", "add", ".worktrees/y");
+  w.ok("mode", "autopilot", { cwd: "../x" });
+  const modes = () => [".", "../x", ".worktrees/y", "../other"].map((cwd) => w.ok("mode", { cwd }));
+  assert.deepEqual(modes(), ["autopilot", "autopilot", "autopilot", "copilot"]);
+  w.ok("mode", "copilot");
+  assert.deepEqual(modes(), ["copilot", "copilot", "copilot", "copilot"]);
+});
+
+test("setup asks a person for the mode, once", async (t) => {
+  const w = world(t);
+  const first = startTerminal(w, ["countersign", "setup", "claude-code"]);
+  await first.see("Approve each edit first (a), or read afterwards (r)?");
+  first.type("r\n");
+  assert.equal(await first.ended(), 0);
+  assert.equal(w.ok("mode"), "autopilot");
+  assert.equal(await startTerminal(w, ["countersign", "setup", "codex"]).ended(), 0);
+});
