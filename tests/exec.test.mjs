@@ -84,18 +84,29 @@ test("a program can use the terminal, and Ctrl-C is its own to handle", async (t
   assert.deepEqual(runs(w), [["stopped", "f"]]);
 });
 
-test("commands take turns in a workspace, and each is given only its own changes", async (t) => {
+test("no command waits for another, and what changes while two overlap is either's", async (t) => {
   const w = world(t, { "sub/f": "" });
-  const first = w.start(sh(`echo > ../began; ${WAIT}; echo > a`));
+  const first = w.start(sh(`echo > early; echo > ../began; ${WAIT}; echo > late`));
   await started(w, "../began");
-  const [second, third] = [w.start(sh("echo > b"), { cwd: "sub" }), w.start(sh("echo > c"))];
-  await w.until(() => [second, third].every(({ stderr }) => stderr.includes("Waiting for run r1")));
-  assert.ok(!w.exists("sub/b"));
-  w.ok("stop", w.json("runs").find(({ goal }) => goal.includes("> c")).id);
+  w.ok(sh("echo > b"), { cwd: "sub" });
+  w.ok(sh("echo > c"));
   w.write("../go", "");
-  const ends = await Promise.all([first, second, third].map((exec) => exec.done));
-  assert.deepEqual(ends.map(({ status }) => status), [0, 0, 1]);
-  assert.deepEqual(runs(w).sort(), [["done", "a"], ["done", "b"], ["stopped"]]);
+  assert.equal((await first.done).status, 0);
+  assert.deepEqual(
+    w.json("unread").map(({ path, hunks, care }) => [path, hunks[0].runs.join(), care]),
+    [
+      ["c", "r1,r3", "it may be r1's or r3's, since their commands overlapped"],
+      ["sub/b", "r1,r2", "it may be r1's or r2's, since their commands overlapped"],
+      ["early", "r1", null],
+      ["late", "r1", null],
+    ],
+  );
+  const asked = w.run("undo", "r1");
+  assert.equal(asked.status, 1);
+  assert.match(asked.stderr, /Run r2 had a command running too, and may have changed sub\/b\.\nRun r3 .* changed c\./);
+  w.ok("undo", "r1", "--yes", "--skip", "c");
+  assert.deepEqual(["early", "late", "sub/b", "c"].filter((file) => w.exists(file)), ["c"]);
+  assert.deepEqual(runs(w), [["done", "c"], ["done"], ["done", "c"]]);
 });
 
 test("an exec inside an exec is a run of its own", (t) => {

@@ -32,8 +32,12 @@ test("what changes after the agent asked about a command in its own prompt is no
   await call("PreToolUse", command);
   await call("PermissionRequest", command);
   w.write("a.txt", "mine\n");
+  await call("PreToolUse-Bash");
+  w.write("made", "");
+  await call("PostToolUse-Bash");
+  w.write("a.txt", "mine again\n");
   await call("SessionEnd");
-  assert.deepEqual(w.json("runs")[0].changed, []);
+  assert.deepEqual(w.json("runs")[0].changed, ["made"]);
 });
 
 test("undo --yes stops a turn that is idle, but not one whose command runs", async (t) => {

@@ -846,7 +846,11 @@ confirmed?: boolean,
  */
 text?: string, };
 
-export type UndoResult = Done | { confirm: Array<string>, } | PromptOpened;
+export type UndoResult = Done | { confirm: Array<string>,
+/**
+ * A sentence for each other run that may have changed some of them.
+ */
+overlaps: Array<string>, } | PromptOpened;
 
 /**
  * An unread hunk as it was shown.

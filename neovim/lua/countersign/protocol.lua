@@ -19,7 +19,7 @@
 ---@field kind "text"|"comment"|"suggestion"|"file"|"promptBox"
 
 ---@alias countersign.CommentsSent { message: string, feedback?: string }
----@alias countersign.UndoResult { confirm?: string[] }
+---@alias countersign.UndoResult { confirm?: string[], overlaps: string[] }
 ---@alias countersign.Choice { text: string, label: string, detail: string, missingKey?: string }
 ---@alias countersign.Choices { title: string, choices: countersign.Choice[], then: countersign.Command }
 ---@alias countersign.Recipes { recipes: { name: string, goal: string }[] }

@@ -42,8 +42,9 @@ function M.run(command, argument)
     if not result.confirm then
       return
     end
-    local heading = "Commands changed these. Take out any that you changed yourself.\n\n"
-    local list = { title = "Undo run " .. argument.run, text = heading .. table.concat(result.confirm, "\n") }
+    local heading = { "Commands changed these. Take out any that you changed yourself.", unpack(result.overlaps) }
+    local typed = table.concat(heading, "\n") .. "\n\n" .. table.concat(result.confirm, "\n")
+    local list = { title = "Undo run " .. argument.run, text = typed }
     list["then"] = { command = command, argument = argument }
     prompt.open(list, function(sheet)
       sheet.failed = function(err)

@@ -161,7 +161,7 @@ fn scratch_project(home: Home) -> Result<Session> {
         for change in peer.gate().patched(&workspace, &workspace.root, patch.as_bytes())? {
             change.after.map(|file| files::write(&change.path, &file)).transpose()?;
         }
-        checkpoint.map(|checkpoint| peer.checkpoints().finish(checkpoint)).transpose()?;
+        peer.checkpoints().finish(checkpoint)?;
         peer.runs().end(run, Status::Done, None)?;
     }
     Ok(Session { peer, folder: workspace.root.clone(), workspace })

@@ -7,10 +7,8 @@ use std::sync::Arc;
 
 use clap::Args;
 use countersign_builder::runtime::block_on;
-use countersign_review::checkpoints::Checkpoint;
 use countersign_review::runs::Status;
 use countersign_review::{Peer, RunId};
-use countersign_text::visible::one_line;
 use countersign_workspace::{Context, Error, RUN_VARIABLE, Result, count, wake};
 use tokio::process::{Child, Command};
 use tokio::sync::Notify;
@@ -37,8 +35,7 @@ impl ExecArguments {
             let run = peer.runs().start(NewRun::new(workspace, RunKind::Exec, "exec", &goal))?.id;
             Ok((run, peer.runs().drive(run)?))
         })?;
-        let ending = begin(peer, run, &goal).and_then(|checkpoint| {
-            let Some(checkpoint) = checkpoint else { return Ok((Status::Stopped, None)) };
+        let ending = peer.checkpoints().begin(run, &goal).and_then(|checkpoint| {
             if let Some(notice) = peer.checkpoints().coverage_notice(workspace)? {
                 note!("{DIM}{notice}{DIM:#}");
             }
@@ -53,24 +50,6 @@ impl ExecArguments {
         report(peer, run)?;
         Ok(Exit::done_if(status == Status::Done))
     }
-}
-
-/// Waits for other runs' commands to end, and begins a checkpoint. `None` if the run is stopped
-/// meanwhile.
-fn begin(peer: &Peer, run: RunId, command: &str) -> Result<Option<Checkpoint>> {
-    let mut announced = None;
-    peer.wait_for(|| {
-        if !peer.runs().get(run)?.status.is_live() {
-            return Ok(Some(None));
-        }
-        let checkpoint = peer.checkpoints().begin(run, command)?;
-        if let Some(other) = peer.checkpoints().in_the_way(run)?
-            && announced.replace(other.run) != Some(other.run)
-        {
-            note!("Waiting for run {} to finish: {}", other.run, one_line(&other.command, 100));
-        }
-        Ok(checkpoint.map(Some))
-    })
 }
 
 /// Runs the program to its end, and returns the run's status and summary.

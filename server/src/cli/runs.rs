@@ -172,6 +172,9 @@ fn confirm(peer: &Peer, run: &Run, options: &UndoOptions, yes: bool) -> Result<b
         "These changed while the run's commands ran. If you changed one yourself, leave it with --skip."
     );
     paths.iter().for_each(|path| note!("    {}", run.workspace.name(path)));
+    for warning in peer.undo().overlaps(run.id, options)? {
+        note!("{warning}");
+    }
     let unasked =
         Error::conflict(format!("cannot undo run {}: there is no terminal to ask in", run.id));
     agrees(

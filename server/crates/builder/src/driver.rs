@@ -254,10 +254,7 @@ impl Driver {
     /// checkpoint is finished when the run ends.
     pub async fn checkpointed<T>(&self, command: &str, work: impl Future<Output = T>) -> Result<T> {
         self.wait_until_saved().await?;
-        if let Some(other) = self.peer.checkpoints().in_the_way(self.id)? {
-            self.log(format_args!("waiting for a command of run {} to end", other.run))?;
-        }
-        let checkpoint = self.wait(|| self.peer.checkpoints().begin(self.id, command)).await?;
+        let checkpoint = self.peer.checkpoints().begin(self.id, command)?;
         if !self.covered.replace(true) {
             self.peer
                 .checkpoints()

@@ -22,6 +22,9 @@ pub const SECRET: &str = "it holds secrets";
 pub struct AgentEdit {
     pub id: EditId,
     pub run: RunId,
+    /// The other runs that may have made it, since they had a command running too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rivals: Vec<RunId>,
     /// The journal entry that made it.
     pub entry: Option<EntryId>,
     /// Milliseconds since 1970.
@@ -103,6 +106,10 @@ impl Part {
 }
 
 impl AgentEdit {
+    pub fn possible_runs(&self) -> impl Iterator<Item = RunId> {
+        self.rivals.iter().copied().chain([self.run])
+    }
+
     pub fn has_mark(&self, kind: MarkKind, side: Side, line: usize) -> bool {
         self.parts(kind).flat_map(|part| part.lines(side)).any(|lines| lines.contains(&line))
     }
@@ -207,6 +214,15 @@ impl Edits<'_> {
             change(&mut edit.marks);
             self.store.put(&self.counted(edit)?)
         })
+    }
+
+    /// Notes that an entry's edit of this file may be the work of `run` instead.
+    pub fn share(&self, entry: EntryId, path: &Path, run: RunId) -> Result<()> {
+        for mut edit in self.at(path)?.into_iter().filter(|edit| edit.entry == Some(entry)) {
+            edit.rivals.push(run);
+            self.store.put(&self.counted(edit)?)?;
+        }
+        Ok(())
     }
 
     /// The edits that left a file at this path, or deleted it there. Oldest first.

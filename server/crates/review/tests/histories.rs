@@ -128,7 +128,7 @@ impl History {
             }
         }
         self.log.push("the agent's command begins".into());
-        let checkpoint = self.peer.checkpoints().begin(self.run, "command").unwrap().unwrap();
+        let checkpoint = self.peer.checkpoints().begin(self.run, "command").unwrap();
         if self.below(6) == 0
             && let Some(uncommitted) = self.uncommitted_and_nowhere_else()
         {

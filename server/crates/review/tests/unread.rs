@@ -132,7 +132,7 @@ impl History {
         let run =
             self.peer.runs().start(NewRun::new(&self.workspace, kind, "test", "")).unwrap().id;
         for _ in 0..=self.below(2) {
-            let checkpoint = self.peer.checkpoints().begin(run, "edit").unwrap().unwrap();
+            let checkpoint = self.peer.checkpoints().begin(run, "edit").unwrap();
             let (before, name) = (self.present(), self.edit("agent"));
             self.peer.checkpoints().finish(checkpoint).unwrap();
             for line in before.difference(&self.present()) {
@@ -212,7 +212,7 @@ impl History {
         let kind = RunKind::Turn { process: Process::this() };
         let run =
             self.peer.runs().start(NewRun::new(&self.workspace, kind, "test", "")).unwrap().id;
-        let checkpoint = self.peer.checkpoints().begin(run, line).unwrap().unwrap();
+        let checkpoint = self.peer.checkpoints().begin(run, line).unwrap();
         self.git(line);
         let entry = self.peer.checkpoints().finish(checkpoint).unwrap();
         assert!(entry.is_none(), "{entry:?}\n{}", self.log.join("\n"));

@@ -22,6 +22,7 @@ impl Execute<Context> for Undo {
             UndoOptions { step: self.step == Some(true), since: self.since == Some(true), skip };
         let unsure = context.peer.undo().changed_by_commands(run.id, &options)?;
         let names: Vec<_> = unsure.iter().map(|path| run.workspace.name(path)).collect();
+        let overlaps = context.peer.undo().overlaps(run.id, &options)?;
         match (&self.text, self.confirmed) {
             (Some(kept), _) => {
                 let struck = unsure
@@ -32,9 +33,10 @@ impl Execute<Context> for Undo {
             }
             _ if names.is_empty() || run.status.is_live() => {}
             (_, Some(true)) => {}
-            (_, Some(false)) => return Ok(UndoResult::Unconfirmed { confirm: names }),
+            (_, Some(false)) => return Ok(UndoResult::Unconfirmed { confirm: names, overlaps }),
             (_, None) => {
                 let heading = "These changed while the run's commands ran. Take out any that you changed yourself.";
+                let heading = [vec![heading.to_owned()], overlaps].concat().join("\n");
                 let text = format!("{heading}\n\n{}\n", names.join("\n"));
                 let prompt = Prompt::new(format!("Undo run {}", run.id), Some(text), self);
                 return prompts::open(context, prompt, "undo.md").map(UndoResult::Prompted);

@@ -133,7 +133,11 @@ results! {
     pub enum UndoResult {
         Undone(Done),
         /// Nothing was undone: these files, which commands changed, need confirming first.
-        Unconfirmed { confirm: Vec<String> },
+        Unconfirmed {
+            confirm: Vec<String>,
+            /// A sentence for each other run that may have changed some of them.
+            overlaps: Vec<String>,
+        },
         /// Nothing was undone: a prompt lists those files.
         Prompted(PromptOpened),
     }

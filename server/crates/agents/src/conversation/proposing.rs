@@ -143,15 +143,12 @@ impl Conversation<'_> {
         Ok(self.peer.proposals().outcome(proposal)? + result)
     }
 
-    /// Opens the checkpoint of a command that is about to run. False while another run's command
-    /// is in the way.
-    pub fn begin_command(&self, run: &Run, command: &str) -> Result<bool> {
+    /// Opens the checkpoint of a command that is about to run.
+    pub fn begin_command(&self, run: &Run, command: &str) -> Result<()> {
         self.memory.update(|state| self.record_formatting(state))?;
-        if self.peer.checkpoints().begin(run.id, command)?.is_none() {
-            return Ok(false);
-        }
+        self.peer.checkpoints().begin(run.id, command)?;
         let notice = self.peer.checkpoints().coverage_notice(&self.workspace)?;
         let unheard = notice.filter(|notice| !run.activity.contains(notice));
-        unheard.map_or(Ok(()), |notice| self.log(run.id, notice)).map(|()| true)
+        unheard.map_or(Ok(()), |notice| self.log(run.id, notice))
     }
 }

@@ -110,7 +110,7 @@ fn an_unreported_command_ran_unless_the_agent_asked_about_it_itself() {
     }) {
         let world = World::new();
         let conversation = world.session("one");
-        assert!(conversation.begin_command(&conversation.run().unwrap(), "touch b").unwrap());
+        conversation.begin_command(&conversation.run().unwrap(), "touch b").unwrap();
         if is_asked {
             world.handle(Event::CommandAskedAbout("touch b"));
         }

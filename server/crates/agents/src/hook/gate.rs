@@ -173,15 +173,7 @@ impl Gate<'_> {
             return Ok(answer);
         }
         let (conversation, run) = (self.conversation, self.conversation.run()?);
-        if !conversation.begin_command(&run, command)? {
-            self.announce("another run's command to end");
-            conversation.log(run.id, "waiting for another run's command to end")?;
-            self.wait(|| {
-                let is_over =
-                    conversation.is_stopped()? || conversation.begin_command(&run, command)?;
-                Ok(is_over.then_some(()))
-            })?;
-        }
+        conversation.begin_command(&run, command)?;
         if matches!(answer, Answer::Ask) {
             conversation.handle(Event::CommandAskedAbout(command))?;
         }

@@ -11,8 +11,9 @@ use countersign_workspace::scan::{Folder, FolderState};
 use countersign_workspace::secrets::holds_secrets;
 use countersign_workspace::{Hash, Result, count};
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::{Changes, Checkpoint};
 use super::differences::{Listed, changed_files, lost_ignored};
+use super::overlap::book;
 use super::replay::Edit;
 use super::repositories::Repositories;
 use super::snapshot::{Save, Snapshot, Snapshots};
@@ -167,18 +168,15 @@ impl Snapshots<'_> {
             let note = format!("Undo leaves {files} that changed after its last command had ended");
             Runs { store: self.store }.log(running.run, note)?;
         }
-        if writes.is_empty() && uncovered.is_empty() && ignored.is_empty() {
-            return Ok(None);
-        }
-        running
-            .journal(self.store, writes, Vec::from_iter(uncovered), Vec::from_iter(ignored))
-            .map(Some)
+        let (uncovered, ignored) = (Vec::from_iter(uncovered), Vec::from_iter(ignored));
+        book(self.store, running, Changes { writes, uncovered, ignored })
     }
 
     /// For each file, what others did to it since the last update, in order.
     fn foreign_changes(&self, snapshot: &Snapshot) -> Result<HashMap<PathBuf, Vec<Foreign>>> {
         let mut changes = Vec::new();
-        for entry in (Journal { store: self.store }).after(snapshot.journal)? {
+        let entries = Journal { store: self.store }.after(snapshot.journal)?;
+        for entry in entries.into_iter().filter(|entry| entry.first_twin() == entry.id) {
             for write in entry.writes.into_iter().filter(|write| write.editor.is_none()) {
                 let Write { path, renamed_from, mut before, after, .. } = write;
                 if let Some(from) = renamed_from {

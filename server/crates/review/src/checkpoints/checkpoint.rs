@@ -1,17 +1,14 @@
 //! What is kept of a command while it runs.
 
-use std::collections::HashSet;
-use std::mem::take;
 use std::path::PathBuf;
 
+use countersign_workspace::Workspace;
 use countersign_workspace::process::Process;
-use countersign_workspace::{Result, Workspace};
 use serde::{Deserialize, Serialize};
 
-use crate::journal::{Entry, Journal, Origin, Write};
+use crate::journal::Write;
 use crate::steps::StepId;
-use crate::store::Store;
-use crate::{CheckpointId, RunId, record};
+use crate::{CheckpointId, EntryId, RunId, record};
 
 /// A command that is running. It is in the store, so any process can finish it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,6 +25,13 @@ pub struct Checkpoint {
     /// so unless the command's end is, it counts as never having run.
     #[serde(default)]
     pub(super) is_asked_about: bool,
+    /// What has changed since it was asked about, as far as other commands' checkpoints have seen.
+    /// That becomes its run's only once its end is reported.
+    #[serde(default)]
+    pub(super) held: Vec<Held>,
+    /// The commands that started this one. They wait for it, so its changes are not theirs.
+    #[serde(default)]
+    pub(super) callers: Vec<CheckpointId>,
 }
 
 record!(Checkpoint, CheckpointId, "checkpoints", "checkpoint");
@@ -43,25 +47,25 @@ pub(super) enum Keeper {
     Hook { until: u64 },
 }
 
-impl Checkpoint {
-    /// Journals what its command changed. An entry names a file only once, so one that was edited
-    /// both before and after version control moved it takes several. Returns the last.
-    pub(super) fn journal(
-        &self,
-        store: &Store,
-        mut writes: Vec<Write>,
-        mut uncovered: Vec<PathBuf>,
-        mut ignored: Vec<PathBuf>,
-    ) -> Result<Entry> {
-        loop {
-            let mut seen = HashSet::new();
-            let first = Vec::from_iter(writes.extract_if(.., |it| seen.insert(it.path.clone())));
-            let (uncovered, ignored) = (take(&mut uncovered), take(&mut ignored));
-            let origin = Origin::Command { command: self.command.clone(), uncovered, ignored };
-            let entry = Journal { store }.record(self.run, self.step, origin, first)?;
-            if writes.is_empty() {
-                return Ok(entry);
-            }
-        }
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Held {
+    /// No command was known to run, so this may be the developer's own work.
+    Unbooked(Changes),
+    /// Another command's entry.
+    Booked(EntryId),
+}
+
+/// What changed between two updates of a snapshot, and is not known to be somebody else's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Changes {
+    pub writes: Vec<Write>,
+    pub uncovered: Vec<PathBuf>,
+    pub ignored: Vec<PathBuf>,
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        self.writes.is_empty() && self.uncovered.is_empty() && self.ignored.is_empty()
     }
 }

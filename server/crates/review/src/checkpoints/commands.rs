@@ -7,7 +7,8 @@ use countersign_workspace::locks::{self, Lock};
 use countersign_workspace::process::Process;
 use countersign_workspace::{Hash, Result, Workspace, heartbeat};
 
-use super::checkpoint::{Checkpoint, Keeper};
+use super::checkpoint::{Changes, Checkpoint, Keeper};
+use super::overlap::book;
 use super::snapshot::Snapshots;
 use crate::RunId;
 use crate::journal::Entry;
@@ -23,51 +24,46 @@ pub struct Checkpoints<'a> {
 }
 
 impl Checkpoints<'_> {
-    /// Call it before the command starts. `None` while another run's command is in the way.
-    pub fn begin(&self, run: RunId, command: &str) -> Result<Option<Checkpoint>> {
+    /// Call it before the command starts. It never waits for another command.
+    pub fn begin(&self, run: RunId, command: &str) -> Result<Checkpoint> {
         let run = self.runs().get(run)?;
         self.finish_leftovers(&run.workspace, |open| {
-            let overdue =
-                matches!(open.keeper, Keeper::Hook { until } if until < self.store.home.now());
-            Ok(overdue || self.is_abandoned(open)?)
+            Ok(self.is_abandoned(open)? || !open.is_asked_about && self.is_overdue(open)?)
         })?;
-        let admitted = self.store.write(|| {
-            if self.in_the_way(run.id)?.is_some() {
-                return Ok(None);
+        let (keeper, callers) = match run.kind {
+            RunKind::Turn { .. } => {
+                let until = self.store.home.now() + HOOK_PATIENCE.as_millis() as u64;
+                (Keeper::Hook { until }, Vec::new())
             }
-            let keeper = match run.kind {
-                RunKind::Turn { .. } => {
-                    Keeper::Hook { until: self.store.home.now() + HOOK_PATIENCE.as_millis() as u64 }
-                }
-                _ => Keeper::Driver(Process::this()),
-            };
-            let (workspace, command) = (run.workspace.clone(), command.to_owned());
-            let (step, run) = (run.active_step(), run.id);
-            let new = |id| Checkpoint {
+            _ => (Keeper::Driver(Process::this()), self.callers()?),
+        };
+        let checkpoint = self.store.insert(|id| {
+            Ok(Checkpoint {
                 id,
-                run,
-                workspace,
-                command,
-                step,
+                run: run.id,
+                workspace: run.workspace.clone(),
+                command: command.to_owned(),
+                step: run.active_step(),
                 keeper,
                 ready: false,
                 is_asked_about: false,
-            };
-            self.store.insert(|id| Ok(new(id))).map(Some)
+                held: Vec::new(),
+                callers: callers.iter().map(|caller| caller.id).collect(),
+            })
         })?;
-        let Some(checkpoint) = admitted else { return Ok(None) };
-        match self.make_ready(checkpoint.clone()) {
-            Ok(checkpoint) => Ok(Some(checkpoint)),
-            Err(error) => {
-                self.close(&checkpoint)?;
-                Err(error.during("cannot take a checkpoint"))
-            }
-        }
+        self.make_ready(checkpoint.clone()).or_else(|error| {
+            self.close(&checkpoint)?;
+            Err(error.during("cannot take a checkpoint"))
+        })
     }
 
     /// Journals what the command changed. `None` if it changed nothing, or was finished before.
     pub fn finish(&self, checkpoint: Checkpoint) -> Result<Option<Entry>> {
-        self.finish_at(&checkpoint, None)
+        // If the agent asked about the command and then tried it again, the first try was refused.
+        let is_retry =
+            |it: &Checkpoint| checkpoint.is_asked_about && it.command == checkpoint.command;
+        let retry = self.of_run(checkpoint.run)?.into_iter().rfind(is_retry);
+        self.finish_at(&Checkpoint { is_asked_about: false, ..retry.unwrap_or(checkpoint) }, None)
     }
 
     /// Closes the checkpoint of a command that never ran, and journals nothing.
@@ -97,45 +93,20 @@ impl Checkpoints<'_> {
         })
     }
 
-    /// Whether an outside agent with this process may be in the middle of one of the run's commands.
-    pub(crate) fn is_running(&self, run: RunId, agent: &Process) -> Result<bool> {
-        Ok(self.of_run(run)?.iter().any(|open| match open.keeper {
-            Keeper::Hook { until } => {
-                agent.runs_shell_since(until / 1000 - HOOK_PATIENCE.as_secs())
-            }
-            Keeper::Driver(_) => true,
-        }))
-    }
-
-    /// The command of another run for which [`Self::begin`] has to wait.
-    pub fn in_the_way(&self, run: RunId) -> Result<Option<Checkpoint>> {
-        let open = self.open_in(&self.store.get::<Run>(run)?.workspace)?;
-        for other in &open {
-            // A command that started this process is waiting for it.
-            let started_this = match self.store.get::<Run>(other.run)?.kind {
-                _ if self.store.home.inside_run => true,
-                RunKind::Turn { process } => process.is_ancestor(),
-                _ => false,
-            };
-            if other.run == run || started_this {
-                return Ok(None);
+    /// Whether one of the run's commands may be running.
+    pub(crate) fn is_running(&self, run: RunId) -> Result<bool> {
+        for open in self.of_run(run)? {
+            if matches!(open.keeper, Keeper::Driver(_)) || self.has_shell(&open)? {
+                return Ok(true);
             }
         }
-        Ok(open.into_iter().next())
+        Ok(false)
     }
 
     /// Whether a hooked agent's command calls this process. A hook cannot give a command the run's
     /// variable. What the developer types into the agent's own shell passes no hook.
     pub fn hooked_command_calls_this(&self) -> Result<bool> {
-        for open in self.store.all::<Checkpoint>()? {
-            if open.command.contains("countersign")
-                && let RunKind::Turn { process } = self.store.get::<Run>(open.run)?.kind
-                && process.is_ancestor()
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        Ok(self.callers()?.iter().any(|open| matches!(open.keeper, Keeper::Hook { .. })))
     }
 
     /// The run's open checkpoints, oldest first.
@@ -171,6 +142,39 @@ impl Checkpoints<'_> {
         let mut open = self.store.all::<Checkpoint>()?;
         open.retain(|checkpoint| checkpoint.workspace.overlaps(workspace));
         Ok(open)
+    }
+
+    /// The open commands that started this process.
+    fn callers(&self) -> Result<Vec<Checkpoint>> {
+        let mut callers = Vec::new();
+        for open in self.store.all::<Checkpoint>()? {
+            let calls_this = match (&open.keeper, self.store.get::<Run>(open.run)?.kind) {
+                (Keeper::Driver(process), _) => process.is_ancestor(),
+                (_, RunKind::Turn { process }) => {
+                    open.command.contains("countersign") && process.is_ancestor()
+                }
+                _ => false,
+            };
+            callers.extend(calls_this.then_some(open));
+        }
+        Ok(callers)
+    }
+
+    /// Whether a hooked agent still has a shell that it started since this command began.
+    fn has_shell(&self, checkpoint: &Checkpoint) -> Result<bool> {
+        Ok(match (&checkpoint.keeper, self.store.get::<Run>(checkpoint.run)?.kind) {
+            (Keeper::Hook { until }, RunKind::Turn { process }) => {
+                process.runs_shell_since(until / 1000 - HOOK_PATIENCE.as_secs())
+            }
+            _ => false,
+        })
+    }
+
+    /// Whether the report of a hooked command's end is no longer to be expected.
+    fn is_overdue(&self, checkpoint: &Checkpoint) -> Result<bool> {
+        let now = self.store.home.now();
+        Ok(matches!(checkpoint.keeper, Keeper::Hook { until } if until < now)
+            && !self.has_shell(checkpoint)?)
     }
 
     fn is_abandoned(&self, checkpoint: &Checkpoint) -> Result<bool> {
@@ -213,7 +217,7 @@ impl Checkpoints<'_> {
                 locks::is_held(&home, run)
             })?;
         }
-        let running = self.sharing(&checkpoint)?.pop();
+        let running = self.sharing(&checkpoint)?.into_iter().max_by_key(|it| !it.is_asked_about);
         let checkpoint = Checkpoint { ready: true, ..checkpoint };
         self.snapshots().update(&checkpoint.workspace, running.as_ref(), None, || {
             self.store.put(&checkpoint)
@@ -225,23 +229,33 @@ impl Checkpoints<'_> {
     fn finish_at(&self, checkpoint: &Checkpoint, ended: Option<u64>) -> Result<Option<Entry>> {
         let _alone = self.lock_snapshot(&checkpoint.workspace)?;
         let is_ready = self.store.find::<Checkpoint>(checkpoint.id)?.is_some_and(|open| open.ready);
-        // What happened around a command that is gone falls to one that still runs.
-        let mut another_runs = false;
-        for other in self.sharing(checkpoint)?.iter().filter(|_| ended.is_some()) {
-            another_runs |= !self.is_abandoned(other)?;
-        }
-        if !is_ready || another_runs {
+        if !is_ready {
             return self.close(checkpoint).map(|()| None);
         }
+        // Where another command still runs, a late change is not the developer's for being late.
+        let mut survivor = None;
+        for other in self.sharing(checkpoint)?.into_iter().filter(|_| ended.is_some()) {
+            if !(other.is_asked_about || self.is_abandoned(&other)? || self.is_overdue(&other)?) {
+                survivor = Some(other);
+            }
+        }
+        let (running, ended) = match &survivor {
+            Some(other) if other.run == checkpoint.run => {
+                return self.close(checkpoint).map(|()| None);
+            }
+            Some(other) => (other, None),
+            None => (checkpoint, ended),
+        };
         let close = || self.close(checkpoint);
-        self.snapshots().update(&checkpoint.workspace, Some(checkpoint), ended, close).or_else(
+        self.snapshots().update(&checkpoint.workspace, Some(running), ended, close).or_else(
             |error| {
                 // Left open, it would fail in the same way for everybody who comes next.
                 self.store.write(|| {
-                    close()?;
                     self.runs().log(checkpoint.run, &error.cause)?;
                     let uncovered = vec![checkpoint.workspace.root.clone()];
-                    checkpoint.journal(self.store, Vec::new(), uncovered, Vec::new()).map(Some)
+                    let entry =
+                        book(self.store, checkpoint, Changes { uncovered, ..Changes::default() })?;
+                    close().map(|()| entry)
                 })
             },
         )

@@ -2,13 +2,15 @@
 //!
 //! A workspace has one snapshot. It is brought up to date when a command begins and when it ends,
 //! and the difference is journalled if a command was running. So commands that overlap or nest
-//! share the snapshot, and no change falls between them. What git or jj did meanwhile is taken out.
+//! share the snapshot, none waits for another, and no change falls between them. What git or jj
+//! did meanwhile is taken out.
 
 mod attribution;
 mod checkpoint;
 mod combine;
 mod commands;
 mod differences;
+mod overlap;
 mod replay;
 mod repositories;
 mod snapshot;

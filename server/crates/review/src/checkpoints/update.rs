@@ -51,6 +51,14 @@ impl Snapshots<'_> {
         }
         let entry = self.store.write(|| {
             self.store_listings(snapshot.id, &mut folders, started)?;
+            let end = || Journal { store: self.store }.end();
+            let earlier = end()?;
+            let entry = match changed {
+                Some((running, changes)) => self.journal_changes(running, changes)?,
+                None => None,
+            };
+            // The entries that were just made are in the listings already.
+            let journal = Some(end()?).filter(|end| *end != earlier).unwrap_or(journal);
             self.store.update(snapshot.id, |stored: &mut Snapshot| {
                 stored.saves.drain(..snapshot.saves.len());
                 stored.marks = repositories.marks;
@@ -58,16 +66,7 @@ impl Snapshots<'_> {
                     (size, journal, self.store.home.now());
                 Ok(())
             })?;
-            also()?;
-            let Some((running, changes)) = changed else { return Ok(None) };
-            let entry = self.journal_changes(running, changes)?;
-            if let Some(entry) = &entry {
-                self.store.update(snapshot.id, |stored: &mut Snapshot| {
-                    stored.journal = entry.id;
-                    Ok(())
-                })?;
-            }
-            Ok(entry)
+            also().map(|()| entry)
         })?;
         if !(folders.is_empty() && snapshot.saves.is_empty())
             && let Err(error) = self.drop_unneeded(snapshot.id)

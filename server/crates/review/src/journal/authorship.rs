@@ -38,6 +38,7 @@ pub(crate) fn edits_of(
     let unseen = |path: &PathBuf, why: &str| AgentEdit {
         id: 0.into(),
         run: entry.run,
+        rivals: entry.twins().iter().map(|twin| twin.run).collect(),
         entry: Some(entry.id),
         time: store.home.now(),
         workspace: workspace.clone(),

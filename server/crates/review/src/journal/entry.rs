@@ -39,6 +39,9 @@ pub enum Origin {
         /// The same, for files that git ignores.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         ignored: Vec<PathBuf>,
+        /// The entries for the same changes of the other runs that had a command running.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        twins: Vec<Twin>,
     },
     Undo {
         entries: Vec<EntryId>,
@@ -51,6 +54,12 @@ pub enum Origin {
     },
     /// Takes back the latest undo that stands.
     Redo,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Twin {
+    pub entry: EntryId,
+    pub run: RunId,
 }
 
 /// What happened to one file.
@@ -67,6 +76,18 @@ pub struct Write {
 }
 
 impl Entry {
+    pub(crate) fn twins(&self) -> &[Twin] {
+        match &self.origin {
+            Origin::Command { twins, .. } => twins,
+            _ => &[],
+        }
+    }
+
+    /// The oldest among it and its twins. Only that one has edits in the unread diff.
+    pub(crate) fn first_twin(&self) -> EntryId {
+        self.twins().iter().map(|twin| twin.entry).fold(self.id, Ord::min)
+    }
+
     /// The files that a command changed and that undo cannot restore.
     pub fn uncovered(&self) -> &[PathBuf] {
         match &self.origin {

@@ -59,7 +59,8 @@ impl Journal<'_> {
         }
         // Nothing shows who wrote it, so undo asks, as it does about a command.
         let command = "the agent's formatter".into();
-        let origin = Origin::Command { command, uncovered: Vec::new(), ignored: Vec::new() };
+        let (uncovered, ignored, twins) = Default::default();
+        let origin = Origin::Command { command, uncovered, ignored, twins };
         self.record(run.id, run.active_step(), origin, writes).map(drop)
     }
 }

@@ -36,6 +36,14 @@ impl Journal<'_> {
     }
 
     pub fn history(&self, run: RunId) -> Result<History> {
+        let mut history = self.own_history(run)?;
+        self.drop_undone_by_twins(&mut history.standing)?;
+        self.drop_undone_by_twins(&mut history.left)?;
+        Ok(history)
+    }
+
+    /// The history as the run's own undos have left it.
+    pub(super) fn own_history(&self, run: RunId) -> Result<History> {
         let mut history = History::default();
         for entry in self.of_run(run)? {
             match entry.origin {

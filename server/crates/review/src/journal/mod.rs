@@ -11,11 +11,12 @@ mod recovery;
 mod stage;
 #[cfg(test)]
 mod tests;
+mod twins;
 mod write;
 
 pub(crate) use self::authorship::edits_of;
 pub(crate) use self::carry::carry;
-pub use self::entry::{Entry, Origin, Write};
+pub use self::entry::{Entry, Origin, Twin, Write};
 pub use self::history::{History, Journal};
 pub(crate) use self::recovery::WRITE_LOCK;
 pub(crate) use self::stage::{Failure, Stage};

@@ -81,9 +81,9 @@ impl Undo<'_> {
     /// Whether this is a live turn that waits for nothing and runs no command. An agent need not
     /// report a turn that the developer cut short, so it may well be over.
     pub fn is_resting(&self, run: &Run) -> Result<bool> {
-        let RunKind::Turn { process } = &run.kind else { return Ok(false) };
-        Ok(run.status == Status::Running
-            && !Checkpoints { store: self.store }.is_running(run.id, process)?)
+        Ok(matches!(run.kind, RunKind::Turn { .. })
+            && run.status == Status::Running
+            && !Checkpoints { store: self.store }.is_running(run.id)?)
     }
 
     /// The files that undo would revert only because they changed while a command ran. A
@@ -98,6 +98,24 @@ impl Undo<'_> {
         entries.retain(|entry| matches!(entry.origin, Origin::Command { .. }));
         let paths = entries.into_iter().flat_map(|entry| entry.writes).map(|write| write.path);
         Ok(paths.filter(|path| !options.skips(path)).collect())
+    }
+
+    /// A sentence for each other run that may have made some of what undo would revert.
+    pub fn overlaps(&self, id: RunId, options: &UndoOptions) -> Result<Vec<String>> {
+        let (runs, mut shared) = (self.covered(id, options)?, BTreeMap::<_, BTreeSet<_>>::new());
+        for entry in self.entries(&runs, options)? {
+            for path in entry.writes.iter().map(|it| &it.path).filter(|path| !options.skips(path)) {
+                for rival in self.journal().rivals(&entry, path)? {
+                    shared.entry(rival).or_default().insert(runs[0].workspace.name(path));
+                }
+            }
+        }
+        shared.retain(|rival, _| runs.iter().all(|run| run.id != *rival));
+        let sentence = |(run, names)| {
+            let names = Vec::<String>::from_iter(names).join(", ");
+            format!("Run {run} had a command running too, and may have changed {names}.")
+        };
+        Ok(shared.into_iter().map(sentence).collect())
     }
 
     pub fn run(&self, id: RunId, options: &UndoOptions) -> Result<Undone> {

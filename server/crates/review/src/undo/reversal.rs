@@ -1,6 +1,6 @@
 //! The edits that take a run's entries back.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use countersign_workspace::Result;
@@ -22,10 +22,16 @@ pub(super) struct Reversal {
 /// left out of the writes that made it, unless its lines have come back.
 pub(super) fn reversals(store: &Store, entries: &[Entry]) -> Result<Vec<Reversal>> {
     let (mut reversals, mut have_returned) = (Vec::new(), HashMap::new());
+    // Twins are taken back once, at the place of the first.
+    let (mut entries, mut seen) = (Vec::from_iter(entries), HashSet::new());
+    entries.sort_by_key(|entry| entry.first_twin());
     for entry in entries {
-        for write in &entry.writes {
+        let mut is_new = |path| entry.twins().is_empty() || seen.insert((entry.first_twin(), path));
+        for write in entry.writes.iter().filter(|write| is_new(&write.path)) {
             let (path, mut file) = (write.path.clone(), store.load(&write.after)?);
-            if let Some(unreverted) = (Edits { store }).without_reverted(entry.id, &path)? {
+            if let Some(unreverted) =
+                (Edits { store }).without_reverted(entry.first_twin(), &path)?
+            {
                 let returned = have_returned.entry(&write.path);
                 if !returned
                     .or_insert_with(|| Unread { store }.has_reverted_lines(&path))

@@ -25,7 +25,7 @@ impl World {
             steps.begin_next();
         };
         self.peer.runs().change_steps(run, next).unwrap();
-        let checkpoint = self.peer.checkpoints().begin(run, "command").unwrap().unwrap();
+        let checkpoint = self.peer.checkpoints().begin(run, "command").unwrap();
         work();
         self.peer.checkpoints().finish(checkpoint).unwrap();
     }

@@ -1,6 +1,6 @@
 //! Traces one file back through the edits that agents made in it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -182,10 +182,9 @@ impl Trace<'_> {
         let hunk = |traced: &TracedHunk| {
             let (diff, lines) =
                 diffs.next().unwrap_or((String::new(), Hunk { old: 0..0, new: 0..0 }));
-            let mut runs =
-                Vec::from_iter(traced.all_parts().map(|(at, _)| self.loaded.edit(*at).run));
-            runs.sort();
-            runs.dedup();
+            let edits = traced.all_parts().map(|(at, _)| self.loaded.edit(*at));
+            let runs =
+                Vec::from_iter(BTreeSet::from_iter(edits.flat_map(AgentEdit::possible_runs)));
             ChangedHunk {
                 id: self.id(traced),
                 runs,
@@ -206,8 +205,18 @@ impl Trace<'_> {
         let is_secret = self.hunks.iter().any(|hunk| hunk.omitted.as_deref() == Some(SECRET));
         let care =
             is_secret.then(|| SECRET.to_owned()).or_else(|| changes::care(workspace, &change));
+        let care = [care, self.overlap()].into_iter().flatten().reduce(|a, b| format!("{a}; {b}"));
         let folded = changes::folded(path, &self.known_lines, &hunks).filter(|_| care.is_none());
         Some(ChangedFile { path: path.clone(), old_path, status, hunks, care, folded })
+    }
+
+    /// Says so if it is not known which run wrote some of what is unread.
+    fn overlap(&self) -> Option<String> {
+        let edits = self.hunks.iter().flat_map(|it| &it.shown).map(|(at, _)| self.loaded.edit(*at));
+        let shared = edits.filter(|edit| !edit.rivals.is_empty());
+        let runs = BTreeSet::from_iter(shared.flat_map(AgentEdit::possible_runs));
+        let names = Vec::from_iter(runs.iter().map(|run| format!("{run}'s"))).join(" or ");
+        (!runs.is_empty()).then(|| format!("it may be {names}, since their commands overlapped"))
     }
 
     /// A hunk is named by the lines of edits that it is made of, so it has another name as soon as
