@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use countersign_review::comments::{Anchor, Author, CommentKind, NewComment, Placed, Target};
-use countersign_text::visible::one_line;
+use countersign_text::visible::{one_line, visible};
 use countersign_workspace::paths::real_path;
-use countersign_workspace::{Error, ErrorKind, Result, Workspace, count};
+use countersign_workspace::{Error, ErrorKind, Result, Workspace};
 
 use super::draw::{self, BOLD, DIM, YELLOW};
 use super::exit::Exit;
@@ -20,10 +20,25 @@ pub enum CommentsCommand {
     /// Add, list and answer review comments
     #[command(subcommand)]
     Comment(CommentAction),
-    /// Print the drafts as feedback for an agent, and mark them sent
+    /// Send the drafts to the agents that wrote their lines, and print them as feedback
     Send {
+        /// Only these comments
+        #[arg(value_name = "ID")]
+        ids: Vec<String>,
+        /// Send them to this agent; `countersign status` prints the ids
+        #[arg(long, value_name = "AGENT_ID")]
+        to: Option<String>,
         #[arg(long)]
         json: bool,
+    },
+    /// Print an agent's last message, and name a file of it on which you can comment
+    Message {
+        /// By default, the workspace's newest agent
+        #[arg(value_name = "AGENT_ID")]
+        agent: Option<String>,
+        /// Print only the file's path
+        #[arg(long)]
+        path: bool,
     },
 }
 
@@ -114,19 +129,43 @@ impl CommentsCommand {
     pub fn run(self, session: &Session) -> Result<Exit> {
         match self {
             Self::Comment(command) => command.run(session)?,
-            Self::Send { json } => {
-                let feedback = session.peer.comments().drafts(&session.workspace)?;
-                if json {
-                    draw::deliver(&serde_json::to_string_pretty(&feedback.listed())?)?;
-                } else if !feedback.is_empty() {
-                    draw::deliver(feedback.markdown().trim_end())?;
-                }
-                session.peer.comments().mark_sent(&feedback, false)?;
-                note!("Sent {}.", count(feedback.comments.len(), "comment"));
-            }
+            Self::Send { ids, to, json } => send(session, &ids, to, json)?,
+            Self::Message { agent, path } => message(session, agent, path)?,
         }
         Ok(Exit::Done)
     }
+}
+
+fn send(session: &Session, ids: &[String], to: Option<String>, json: bool) -> Result<()> {
+    let Session { peer, workspace, .. } = session;
+    let to = to.map(|id| peer.agents().named(&id)).transpose()?;
+    let ids = ids.iter().map(|id| id.parse()).collect::<Result<Vec<_>>>()?;
+    let feedback =
+        peer.deliveries().to_send(std::slice::from_ref(workspace), &ids, to.is_some())?;
+    if json {
+        draw::deliver(&serde_json::to_string_pretty(&feedback.listed())?)?;
+    } else if !feedback.is_empty() {
+        draw::deliver(feedback.markdown().trim_end())?;
+    }
+    note!("{}.", peer.deliveries().send(&feedback, to.as_ref())?.words());
+    Ok(())
+}
+
+fn message(session: &Session, agent: Option<String>, only_path: bool) -> Result<()> {
+    let Session { peer, workspace, .. } = session;
+    let agent = match agent {
+        Some(id) => peer.agents().named(&id)?,
+        None => peer.deliveries().last_speaker(workspace)?,
+    };
+    let path = peer.deliveries().last_message(&agent)?;
+    let name = path.to_string_lossy();
+    if only_path {
+        return draw::result(format_args!("{name}"));
+    }
+    say!("{}", visible(String::from_utf8_lossy(&Target::file(&path)?.text).trim_end()));
+    let file = shell_words::quote(&name);
+    note!("Comment on it for {agent} with `countersign comment add {file} --at LINE -m TEXT`.");
+    Ok(())
 }
 
 impl CommentAction {
@@ -156,7 +195,12 @@ impl CommentAction {
             }
             Self::List { paths, resolved, json } => list(session, &paths, resolved, json)?,
             Self::Reply { id, message } => {
-                drop(peer.comments().reply(id.parse()?, author, &message)?)
+                // A hook has recorded an agent's answer already, before the agent runs it.
+                let is_repeated = peer.comments().get(id.parse()?)?.ends_with_answer(&message)
+                    && peer.agents().above_this_process()?.is_some();
+                if !is_repeated {
+                    peer.comments().reply(id.parse()?, author, &message)?;
+                }
             }
             Self::Edit { comment, message } => {
                 let edited =
@@ -261,5 +305,8 @@ pub fn thread(workspace: &Workspace, placed: &Placed) -> String {
     out.extend(
         replies.map(|reply| draw::indented(&format!("{}: {}", reply.author.word(), reply.body))),
     );
+    out.extend(comment.progress().map(|words| format!("    {DIM}{words}{DIM:#}")));
+    let change = comment.delivery.iter().filter_map(|delivery| delivery.change.as_deref());
+    out.extend(change.flat_map(str::lines).map(|line| format!("    {}", draw::diff(line))));
     out.join("\n")
 }

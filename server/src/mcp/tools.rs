@@ -19,6 +19,9 @@ use countersign_workspace::files::{self, INPUT_LIMIT};
 use countersign_workspace::{Error, Result, count, fail};
 
 use super::work::AgentWork;
+use countersign_review::AgentId;
+use countersign_review::runs::{Run, RunKind};
+use countersign_workspace::process::Process;
 
 pub fn all() -> Vec<Tool> {
     const STEP: &[(&str, ArgType, &str)] = &[
@@ -114,7 +117,7 @@ impl Call<'_> {
             ("wait", Some(id)) => self.decision(id.trim()),
             ("wait", None) => {
                 let due = || {
-                    Ok(Some(self.peer.comments().undelivered(workspace)?)
+                    Ok(Some(self.peer.comments().due(workspace, self.agent_id()?)?)
                         .filter(|it| !it.is_empty()))
                 };
                 let nothing = Ok("No new comment was sent yet.".to_owned());
@@ -132,8 +135,16 @@ impl Call<'_> {
     }
 
     fn deliver(&self, comments: &Feedback) -> Result<String> {
-        self.peer.comments().mark_sent(comments, true)?;
+        self.peer.deliveries().mark_arrived(comments, self.agent_id()?)?;
         Ok(comments.markdown())
+    }
+
+    /// An agent that has hooks too is known by its conversation, and any other by its run.
+    fn agent_id(&self) -> Result<Option<AgentId>> {
+        let is_ours = |run: &Run| run.kind == RunKind::Turn { process: Process::this() };
+        let run =
+            self.peer.runs().live()?.into_iter().find(is_ours).map(|run| AgentId::Run(run.id));
+        Ok(self.peer.agents().above_this_process()?.or(run))
     }
 
     fn request_review(&self) -> Result<String> {

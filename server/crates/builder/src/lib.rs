@@ -7,6 +7,7 @@ pub mod build;
 pub mod command;
 mod context;
 pub mod driver;
+mod feedback;
 pub mod fetch;
 pub mod launch;
 mod mcp;

@@ -6,7 +6,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use crate::{CommentId, ProposalId, ReviewId, RunId};
+use crate::{AgentId, CommentId, ProposalId, ReviewId, RunId};
+
+const MESSAGE: &str = "-message.md";
 
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -70,6 +72,25 @@ pub fn plan_path(home: &Home, run: RunId) -> PathBuf {
 
 pub fn review_path(home: &Home, review: ReviewId) -> PathBuf {
     home.data.join("reviews").join(format!("{review}.md"))
+}
+
+/// The file of one of an agent's messages.
+pub fn message_path(home: &Home, agent: AgentId, message: &Hash) -> PathBuf {
+    home.data.join("messages").join(format!("{message:.8}")).join(format!("{agent}{MESSAGE}"))
+}
+
+/// The agent whose message this file holds.
+pub fn message_author(home: &Home, path: &Path) -> Option<AgentId> {
+    named_author(path).filter(|_| path.starts_with(home.data.join("messages")))
+}
+
+/// Whether this is named like the file of a message.
+pub fn is_message(path: &Path) -> bool {
+    named_author(path).is_some()
+}
+
+fn named_author(path: &Path) -> Option<AgentId> {
+    path.file_name()?.to_str()?.strip_suffix(MESSAGE)?.parse().ok()
 }
 
 /// The list of the comments that no file of this workspace shows.

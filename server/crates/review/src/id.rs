@@ -71,6 +71,7 @@ id!(DecisionId, 'd', "keep or revert");
 id!(EditId, 'w', "edit");
 id!(EditorId, 'e', "editor");
 id!(EntryId, 'j', "journal entry");
+id!(NoticeId, 'n', "notice");
 id!(OfferId, 'o', "offer");
 id!(ProposalId, 'p', "proposal");
 id!(ReadingId, 'g', "reading");
@@ -78,3 +79,43 @@ id!(RequestId, 'q', "request");
 id!(ReviewId, 'v', "review");
 id!(RunId, 'r', "run");
 id!(SnapshotId, 's', "snapshot");
+
+/// An agent that can be sent comments: a conversation, or the run of one that has none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
+#[serde(into = "String", try_from = "String")]
+#[ts(type = "string")]
+pub enum AgentId {
+    Conversation(ConversationId),
+    Run(RunId),
+}
+
+impl Display for AgentId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Conversation(id) => id.fmt(f),
+            Self::Run(id) => id.fmt(f),
+        }
+    }
+}
+
+impl FromStr for AgentId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.parse().map(Self::Run).or_else(|_| text.parse().map(Self::Conversation))
+    }
+}
+
+impl TryFrom<String> for AgentId {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<AgentId> for String {
+    fn from(id: AgentId) -> Self {
+        id.to_string()
+    }
+}

@@ -3,15 +3,18 @@
 //! A process opens a [`Peer`], which hands out one small type for each subject. The modules are
 //! layered, and `docs/architecture.md` lists them from the bottom up.
 
+pub mod agents;
 pub mod changes;
 pub mod checkpoints;
 pub mod comments;
+pub mod delivery;
 pub mod documents;
 pub mod editors;
 mod edits;
 pub mod gate;
 mod id;
 pub mod journal;
+pub mod notices;
 mod peer;
 pub mod proposals;
 pub mod reviews;
@@ -29,8 +32,8 @@ mod upkeep;
 mod weakening;
 
 pub use id::{
-    CheckpointId, CommentId, ConversationId, DecisionId, EditId, EditorId, EntryId, OfferId,
-    ProposalId, ReadingId, RequestId, ReviewId, RunId, SnapshotId,
+    AgentId, CheckpointId, CommentId, ConversationId, DecisionId, EditId, EditorId, EntryId,
+    NoticeId, OfferId, ProposalId, ReadingId, RequestId, ReviewId, RunId, SnapshotId,
 };
 pub use peer::Peer;
 pub use store::{OwnRecord, Record, Table, set_aside_if_damaged};

@@ -6,11 +6,14 @@ use std::time::Duration;
 use countersign_workspace::files::{File, Version};
 use countersign_workspace::{Hash, Home, Result, Workspace};
 
+use crate::agents::Agents;
 use crate::checkpoints::Checkpoints;
 use crate::comments::Comments;
+use crate::delivery::Deliveries;
 use crate::editors::Editors;
 use crate::gate::Gate;
 use crate::journal::Journal;
+use crate::notices::Notices;
 use crate::proposals::Proposals;
 use crate::reviews::Reviews;
 use crate::runs::Runs;
@@ -37,11 +40,14 @@ macro_rules! subjects {
 
 impl Peer {
     subjects! {
+        agents: Agents,
         checkpoints: Checkpoints,
         comments: Comments,
+        deliveries: Deliveries,
         editors: Editors,
         gate: Gate,
         journal: Journal,
+        notices: Notices,
         proposals: Proposals,
         reviews: Reviews,
         runs: Runs,
@@ -61,11 +67,12 @@ impl Peer {
     }
 
     /// Clears up after peers that died: rolls back their half-made edits, interrupts their runs,
-    /// and ends the proposals and reviews that they waited for. No read does this by itself, so a
-    /// peer that lives long calls it whenever it is woken.
+    /// and ends the proposals and reviews that they waited for. It also notes how far sent comments
+    /// have come. No read does this by itself, so a peer that lives long calls it when it is woken.
     pub fn recover(&self) -> Result<()> {
         self.journal().recover()?;
-        match self.runs().recover().and_then(|()| self.reviews().close_abandoned()) {
+        let cleared = self.runs().recover().and_then(|()| self.reviews().close_abandoned());
+        match cleared.and_then(|()| self.deliveries().follow_agents()) {
             // A full disk must not lock the developer out of their comments.
             Err(error) if error.kind != countersign_workspace::ErrorKind::Damage => {
                 tracing::warn!("cannot clear up after a dead peer: {error}");

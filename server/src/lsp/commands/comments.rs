@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 use countersign_review::comments::{Author, Comment, CommentKind, Feedback, NewComment, Target};
 use countersign_review::documents::is_overview;
 use countersign_text::anchor::{Mapper, Placement};
+use countersign_workspace::Result;
 use countersign_workspace::renames::Renames;
-use countersign_workspace::{Result, count};
 use ropey::Rope;
 
 use super::context::Context;
@@ -157,9 +157,8 @@ impl Execute<Context> for SendComments {
         }
         let (path, text) = (peer.home.data.join("feedback.md"), feedback.markdown());
         write_private(&path, text.as_str())?;
-        peer.comments().mark_sent(&feedback, false)?;
-        let sent = count(feedback.comments.len(), "comment");
-        let message = format!("Sent {sent}; the feedback is also in {}", path.display());
+        let sent = peer.deliveries().send(&feedback, None)?.words();
+        let message = format!("{sent}; the feedback is also in {}", path.display());
         Ok(CommentsSent::AsFeedback { feedback: text, uri: uris::of(&path), message })
     }
 }

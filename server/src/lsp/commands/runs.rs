@@ -17,6 +17,7 @@ use countersign_workspace::{Context as _, Result, Workspace, count, fail};
 use super::context::Context;
 use crate::lsp::ext::*;
 use crate::lsp::uris;
+use countersign_review::AgentId;
 
 impl Execute<Context> for Build {
     fn execute(self, context: &Context) -> Result<RunStarted> {
@@ -80,7 +81,7 @@ pub fn send_to_builder(context: &Context, uri: Option<String>) -> Result<RunStar
         return Build { recipe, uri, ..Build::default() }.execute(context);
     };
     let drafts = peer.comments().drafts(&workspace)?;
-    peer.comments().mark_sent(&drafts, false)?;
+    peer.deliveries().send(&drafts, peer.agents().find(AgentId::Run(run.id))?.as_ref())?;
     let message = match drafts.comments.len() {
         0 => "There are no drafts to send".to_owned(),
         sent => format!("Sent {} to run {}", count(sent, "comment"), run.id),

@@ -1,9 +1,9 @@
-//! A conversation's events: how its turns become runs, what they journal, and what it is told.
+//! A conversation's events: how its turns become runs, and what they journal.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use countersign_review::comments::Feedback;
+use countersign_review::agents::{Activity, Presence};
 use countersign_review::proposals::{Proposal, Subject};
 use countersign_review::runs::{NewRun, Run, RunKind, Status};
 use countersign_review::steps::StepState;
@@ -25,7 +25,7 @@ pub struct Conversation<'a> {
     pub(crate) peer: &'a Peer,
     pub(crate) workspace: Workspace,
     pub(super) memory: Memory<'a>,
-    owner: RunOwner<'a>,
+    pub(super) owner: RunOwner<'a>,
 }
 
 /// Who starts and ends a conversation's runs.
@@ -45,6 +45,8 @@ pub enum RunOwner<'a> {
 
 /// Something that has happened, and needs no decision.
 pub enum Event<'a> {
+    /// The agent has started, and waits for a prompt.
+    Opened,
     /// The developer has begun a turn with these words.
     Prompted(Option<&'a str>),
     /// `overwritten` is what the agent says that the file held just before it wrote there.
@@ -69,18 +71,13 @@ pub enum Event<'a> {
     },
     /// The agent has hooks of its own that now run on an edit, and may rewrite the file.
     OtherHooksStarted,
+    /// The message with which it is about to end its turn.
+    Said(&'a str),
     TurnEnded,
     /// The developer cut a turn short at this time, in milliseconds since 1970.
     Interrupted(u64),
     /// The agent has gone.
     Closed,
-}
-
-/// What the model has yet to hear.
-pub struct News {
-    /// The notes, and then the comments, in words for a model.
-    pub texts: Vec<String>,
-    pub comments: Option<Feedback>,
 }
 
 impl<'a> Conversation<'a> {
@@ -90,6 +87,12 @@ impl<'a> Conversation<'a> {
 
     pub fn handle(&self, event: Event<'_>) -> Result<()> {
         match event {
+            Event::Opened => self.memory.update(|state| {
+                let run = state.run.and_then(|id| self.peer.runs().get(id).ok());
+                let is_working = run.is_some_and(|run| run.status.is_live());
+                self.announce(state, if is_working { Activity::Working } else { Activity::Idle });
+                Ok(())
+            }),
             Event::Prompted(prompt) => self.memory.update(|state| {
                 // An agent sends no event for a turn that the developer cuts short.
                 self.end_run(state, Status::Interrupted)?;
@@ -98,6 +101,7 @@ impl<'a> Conversation<'a> {
                 state
                     .tasks
                     .retain(|it| !matches!(it.state, Some(StepState::Done | StepState::Skipped)));
+                self.announce(state, Activity::Working);
                 Ok(())
             }),
             Event::EditMade { paths, overwritten } => {
@@ -140,12 +144,24 @@ impl<'a> Conversation<'a> {
                 state.hooks_run_until = self.peer.home.now() + HOOK_MILLISECONDS;
                 Ok(())
             }),
-            Event::TurnEnded => self.memory.update(|state| self.end_run(state, Status::Done)),
+            Event::Said(text) => self.memory.update(|state| self.keep_message(state, text)),
+            Event::TurnEnded => self.memory.update(|state| {
+                self.end_run(state, Status::Done)?;
+                self.set_activity(state, Activity::Idle);
+                Ok(())
+            }),
             Event::Interrupted(time) => self.memory.update(|state| {
                 let run = state.run.and_then(|id| self.peer.runs().get(id).ok());
-                let Some(run) = run.filter(|run| run.started <= time) else { return Ok(()) };
-                self.peer.checkpoints().ended_at(run.id, time + DYING_MILLISECONDS)?;
-                self.end_run(state, Status::Interrupted)
+                if let Some(run) = run.filter(|run| run.started <= time) {
+                    self.peer.checkpoints().ended_at(run.id, time + DYING_MILLISECONDS)?;
+                    self.end_run(state, Status::Interrupted)?;
+                }
+                let was_cut =
+                    |it: &Presence| it.activity == Activity::Working && it.prompted <= time;
+                if state.presence.as_ref().is_some_and(was_cut) {
+                    self.set_activity(state, Activity::Idle);
+                }
+                Ok(())
             }),
             Event::Closed => {
                 self.memory.update(|state| self.end_run(state, Status::Interrupted))?;
@@ -177,6 +193,7 @@ impl<'a> Conversation<'a> {
             let run = self.peer.runs().start(new)?;
             state.workspace.get_or_insert_with(|| self.workspace.clone());
             (state.run, state.transcript) = (Some(run.id), transcript.map(Path::to_owned));
+            self.announce(state, Activity::Working);
             Ok(run)
         })
     }
@@ -201,52 +218,6 @@ impl<'a> Conversation<'a> {
             state.notes.push(note.into());
             Ok(())
         })
-    }
-
-    /// Whether there is anything to deliver. It takes no lock and writes nothing.
-    pub fn has_news(&self, with_comments: bool) -> Result<bool> {
-        Ok(!self.memory.read()?.notes.is_empty()
-            || !self.peer.unread().untold(&self.workspace)?.is_empty()
-            || self.comments(with_comments)?.is_some())
-    }
-
-    /// Offers the news to `send`, which says whether it went out. Only then does it count as
-    /// delivered, and is returned. Two callers at once never get the same news.
-    pub fn deliver(
-        &self,
-        with_comments: bool,
-        send: impl FnOnce(&News) -> Result<bool>,
-    ) -> Result<Option<News>> {
-        if !self.has_news(with_comments)? {
-            return Ok(None);
-        }
-        self.memory.update(|state| {
-            let (mut texts, comments) = (state.notes.clone(), self.comments(with_comments)?);
-            let (reverts, reasons): (Vec<_>, Vec<_>) =
-                self.peer.unread().untold(&self.workspace)?.into_iter().unzip();
-            texts.extend(reasons);
-            texts.extend(comments.iter().map(|comments| {
-                format!(
-                    "The developer sent review comments. Address them.\n\n{}",
-                    comments.markdown()
-                )
-            }));
-            let news = News { texts, comments };
-            if news.texts.is_empty() || !send(&news)? {
-                return Ok(None);
-            }
-            state.notes.clear();
-            reverts.into_iter().try_for_each(|revert| self.peer.unread().mark_told(revert))?;
-            news.comments
-                .iter()
-                .try_for_each(|comments| self.peer.comments().mark_sent(comments, true))?;
-            Ok(Some(news))
-        })
-    }
-
-    fn comments(&self, wanted: bool) -> Result<Option<Feedback>> {
-        let due = wanted.then(|| self.peer.comments().undelivered(&self.workspace)).transpose()?;
-        Ok(due.filter(|due| !due.is_empty()))
     }
 
     /// Settles what the turn left open, and ends its run.

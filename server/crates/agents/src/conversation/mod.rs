@@ -1,13 +1,19 @@
 //! The state machine of one outside agent's conversation, which hooks and ACP both feed.
 //!
-//! It never waits. Where something must be waited for, it has a check that the caller repeats.
+//! Only its waiter waits. For anything else that must be waited for, it has a check that the
+//! caller repeats.
 
+mod answering;
 mod life;
+mod news;
+mod presence;
 mod proposing;
 mod state;
 #[cfg(test)]
 mod tests;
 
-pub use self::life::{Conversation, Event, News, RunOwner};
+pub use self::answering::is_receipt;
+pub use self::life::{Conversation, Event, RunOwner};
+pub use self::news::News;
 pub use self::proposing::{ApprovedEdit, Decided, command_offer};
 pub use self::state::{Memory, Task};

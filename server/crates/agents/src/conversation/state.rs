@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use countersign_review::agents::{Activity, Presence};
 use countersign_review::journal::{Origin, Write};
 use countersign_review::runs::Run;
 use countersign_review::steps::StepState;
-use countersign_review::{ConversationId, OwnRecord, Peer, RunId, record};
+use countersign_review::{CommentId, ConversationId, OwnRecord, Peer, RunId, record};
 use countersign_workspace::{Hash, Result, Workspace, locks};
 use serde::{Deserialize, Serialize};
 
@@ -24,8 +25,21 @@ pub(super) struct State {
     pub transcript: Option<PathBuf>,
     /// What the model has yet to be told.
     pub notes: Vec<String>,
+    /// A comment of which only the start has gone out.
+    pub rest: Option<Rest>,
+    /// The review crate reads this from the stored record, to list the agent and to address it.
+    pub presence: Option<Presence>,
     /// The agent's to-do list, whose open items outlive a turn.
     pub tasks: Vec<Task>,
+}
+
+/// What is left to deliver of a long comment.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Rest {
+    pub comment: CommentId,
+    /// How many replies it had, besides the agent's. With another one it is delivered anew.
+    pub replies: usize,
+    pub text: String,
 }
 
 /// An edit that the agent has been left to make, and has not reported yet.
@@ -92,6 +106,11 @@ impl<'a> Memory<'a> {
         Ok(self.read()?.workspace)
     }
 
+    /// `None` until something has been remembered.
+    pub(super) fn id(&self) -> Result<Option<ConversationId>> {
+        Ok(self.find()?.map(|stored| stored.id))
+    }
+
     pub(super) fn read(&self) -> Result<State> {
         Ok(self.find()?.map(|stored| stored.state).unwrap_or_default())
     }
@@ -118,15 +137,21 @@ impl<'a> Memory<'a> {
         result
     }
 
-    /// Deletes this conversation, and those of agents that crashed long ago.
+    /// Forgets all but which runs were this conversation's, since it may be resumed. Deletes the
+    /// conversations that have been silent for long.
     pub fn forget(&self) -> Result<()> {
         const KEPT_MILLISECONDS: u64 = 30 * 24 * 60 * 60 * 1000;
+        self.update(|state| {
+            let close =
+                |it| Presence { activity: Activity::Closed, waiter: None, message: None, ..it };
+            *state = State { presence: state.presence.take().map(close), ..State::default() };
+            Ok(())
+        })?;
         let (store, cutoff) =
             (self.peer.table::<Stored>(), self.peer.home.now().saturating_sub(KEPT_MILLISECONDS));
+        let is_over = format!("key = ? AND open IS NULL OR record ->> 'changed' < {cutoff}");
         self.peer.atomically_unsynced(|| {
-            let over: Vec<Stored> = store
-                .select(&format!("key = ? OR record ->> 'changed' < {cutoff}"), [&self.key])?;
-            over.iter().try_for_each(|stored| store.delete(stored.id))
+            store.select(&is_over, [&self.key])?.iter().try_for_each(|it| store.delete(it.id))
         })
     }
 

@@ -209,7 +209,7 @@ impl Task for RepairTask<'_, '_> {
     }
 
     async fn updates(&mut self) -> Result<String, Halt> {
-        let feedback = self.driver.peer.comments().undelivered(&self.driver.workspace)?;
+        let feedback = self.driver.comments_due()?;
         if !feedback.is_empty() {
             self.updates.push(format!("The developer's comments:\n\n{}", feedback.markdown()));
             self.in_flight = Some(feedback);
@@ -218,9 +218,7 @@ impl Task for RepairTask<'_, '_> {
     }
 
     fn on_reply(&mut self) -> Result<()> {
-        self.in_flight
-            .take()
-            .map_or(Ok(()), |feedback| self.driver.peer.comments().mark_sent(&feedback, true))
+        self.in_flight.take().map_or(Ok(()), |feedback| self.driver.mark_arrived(&feedback))
     }
 
     async fn call(&mut self, name: &str, given: Arguments<'_>) -> Result<Effect<String>, Halt> {

@@ -10,6 +10,7 @@ use countersign_workspace::{Error, Hash, Result, Workspace};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::progress::Delivery;
 use crate::{CommentId, RunId, record};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,6 +31,9 @@ pub struct Comment {
     pub generation: u32,
     /// Whether an agent has been handed all of it that was sent.
     pub delivered: bool,
+    /// The agent that it was sent to. Without one, it goes to the next that works here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delivery: Option<Delivery>,
     /// Its range is in the old side of a diff, and does not follow the file.
     #[serde(default)]
     pub old_side: bool,
@@ -127,6 +131,24 @@ impl Comment {
         self.range.as_ref().map(|range| &*range.quote)
     }
 
+    /// Whether one of these lines holds the longest line of its quote.
+    pub(crate) fn quotes_from<'l>(&self, mut lines: impl Iterator<Item = &'l str>) -> bool {
+        let longest =
+            self.quote().unwrap_or_default().lines().map(str::trim).max_by_key(|it| it.len());
+        longest.is_some_and(|own| !own.is_empty() && lines.any(|line| line.contains(own)))
+    }
+
+    /// Who has it and how far it has come, in words. `None` unless there is something to tell.
+    pub fn progress(&self) -> Option<String> {
+        match &self.delivery {
+            Some(delivery) => Some(delivery.words()),
+            None if self.state == CommentState::Sent && !self.delivered => {
+                Some("no agent has it yet".to_owned())
+            }
+            None => None,
+        }
+    }
+
     /// The text that it is known by in a list.
     pub fn gist(&self) -> &str {
         let texts = [Some(&*self.body), self.replacement.as_deref(), self.quote()];
@@ -152,6 +174,11 @@ impl Comment {
         let cause =
             format!("comment {id} has changed: it is at generation {generation}, not {stale}");
         Err(Error::conflict(cause).hint("read it again before you change it"))
+    }
+
+    /// Whether its last reply is an agent's, in these words.
+    pub fn ends_with_answer(&self, body: &str) -> bool {
+        self.replies.last().is_some_and(|last| last.author == Author::Agent && last.body == body)
     }
 
     /// Whether no agent may know of it.

@@ -1,8 +1,10 @@
 //! Comments as an agent reads them.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 
+use countersign_text::Span;
 use countersign_text::lines::Position;
 use countersign_text::visible::{fenced, visible};
 use countersign_workspace::{Result, Workspace};
@@ -10,8 +12,13 @@ use serde::Serialize;
 
 use super::comment::{Author, Comment, CommentKind, CommentState, Reply};
 use super::place::{Anchor, Placed};
+use super::progress::Delivery;
 use super::threads::Comments;
-use crate::CommentId;
+use crate::documents::is_message;
+use crate::{AgentId, CommentId};
+
+/// An index serves exactly this condition.
+const UNDELIVERED: &str = "record ->> 'state' = 'sent' AND NOT record ->> 'delivered'";
 
 /// A set of comments on its way to an agent.
 #[derive(Clone, Debug)]
@@ -39,6 +46,9 @@ pub struct Listed {
     pub generation: u32,
     /// `start` and `end` count in the old side of a diff.
     pub old_side: bool,
+    /// Whether an agent has had all of it that was sent.
+    pub delivered: bool,
+    pub delivery: Option<Delivery>,
 }
 
 impl Placed {
@@ -56,6 +66,8 @@ impl Placed {
             replies,
             generation,
             old_side,
+            delivered,
+            delivery,
             ..
         } = comment;
         let path = path.map(|path| workspace.relative(&path).to_owned());
@@ -74,7 +86,15 @@ impl Placed {
             replies,
             generation,
             old_side,
+            delivered,
+            delivery,
         }
+    }
+
+    /// The 0-based lines of the file that it is on.
+    pub(crate) fn line_span(&self) -> Option<Span> {
+        let (start, end) = self.span.as_ref().and(self.start.zip(self.end))?;
+        Some(start.line - 1..end.line - usize::from(end.column == 1 && end.line > start.line))
     }
 
     /// The 1-based lines that it covers, such as "4" or "4-6".
@@ -102,7 +122,10 @@ impl Feedback {
     pub fn markdown(&self) -> String {
         let mut out = String::new();
         for file in self.comments.chunk_by(|a, b| a.comment.path == b.comment.path) {
-            let name = file[0].comment.path.as_ref().map(|path| self.workspace.name(path));
+            let name = file[0].comment.path.as_ref().map(|path| match is_message(path) {
+                true => "Your message".to_owned(),
+                false => self.workspace.name(path),
+            });
             let _ = writeln!(out, "## {}\n", name.as_deref().unwrap_or("The whole review"));
             file.iter().for_each(|placed| describe(&mut out, placed));
         }
@@ -163,22 +186,38 @@ impl Comments<'_> {
         Ok(Feedback { workspace: workspace.clone(), comments })
     }
 
-    /// What was sent and no agent has been handed yet. Cheap when there is nothing.
-    pub fn undelivered(&self, workspace: &Workspace) -> Result<Feedback> {
-        // An index serves exactly this condition.
-        let condition = "record ->> 'state' = 'sent' AND NOT record ->> 'delivered'";
-        if self.open_that(&workspace.root, condition)?.is_empty() {
-            return Ok(Feedback { workspace: workspace.clone(), comments: Vec::new() });
+    /// What is due to an agent in this workspace: the comments that were sent to it, from anywhere,
+    /// and those sent here to no agent in particular. Cheap when there is nothing.
+    pub fn due(&self, workspace: &Workspace, agent: Option<AgentId>) -> Result<Feedback> {
+        let mut due = self.addressed_to(agent)?;
+        let unaddressed = format!("{UNDELIVERED} AND record ->> 'delivery' IS NULL");
+        due.extend(self.open_that(&workspace.root, &unaddressed)?);
+        let mut ids = BTreeSet::from_iter(due.iter().map(|comment| comment.id));
+        let mut feedback = Feedback { workspace: workspace.clone(), comments: Vec::new() };
+        for made_in in [workspace].into_iter().chain(due.iter().map(|it| &it.workspace)) {
+            if !ids.is_empty() {
+                let sent = self.sent(made_in)?.comments.into_iter();
+                feedback.comments.extend(sent.filter(|placed| ids.remove(&placed.comment.id)));
+            }
         }
-        let mut feedback = self.sent(workspace)?;
-        feedback.comments.retain(|placed| !placed.comment.delivered);
         Ok(feedback)
     }
 
-    /// Call this once the feedback has gone out, so that a failed send loses nothing. It marks only
-    /// what the feedback carried: a comment that has changed since stays as it is. Unless it was
-    /// `delivered` to an agent, the next agent to work here is handed it.
+    /// The comments that were sent to this agent, and have not arrived.
+    pub fn addressed_to(&self, agent: Option<AgentId>) -> Result<Vec<Comment>> {
+        let condition = format!("open = 1 AND {UNDELIVERED} AND record ->> '$.delivery.agent' = ?");
+        self.store.select(&condition, [agent.map(String::from)])
+    }
+
+    /// Marks the feedback as sent to no agent in particular. Unless it was `delivered`, the next
+    /// agent to work here is handed it.
     pub fn mark_sent(&self, feedback: &Feedback, delivered: bool) -> Result<()> {
+        self.mark(feedback, |comment| (comment.delivered, comment.delivery) = (delivered, None))
+    }
+
+    /// Call this once the feedback has gone out, so that a failed send loses nothing. It marks only
+    /// what the feedback carried: a comment that has changed since stays as it is.
+    pub(crate) fn mark(&self, feedback: &Feedback, note: impl Fn(&mut Comment)) -> Result<()> {
         self.store.write(|| {
             for Placed { comment: carried, .. } in &feedback.comments {
                 let stored = self.store.find::<Comment>(carried.id)?;
@@ -190,8 +229,10 @@ impl Comments<'_> {
                     (comment.state, comment.generation) =
                         (CommentState::Sent, comment.generation + 1);
                     comment.replies.iter_mut().for_each(|reply| reply.sent = true);
+                    comment.delivered = false;
                 }
-                self.store.put(&Comment { delivered, ..comment })?;
+                note(&mut comment);
+                self.store.put(&comment)?;
             }
             Ok(())
         })

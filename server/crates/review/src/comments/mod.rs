@@ -6,6 +6,7 @@ mod document;
 mod feedback;
 mod follow;
 mod place;
+mod progress;
 mod target;
 mod threads;
 
@@ -13,5 +14,6 @@ pub use self::comment::{Author, Comment, CommentKind, CommentState, Reply};
 pub use self::document::comments_document;
 pub use self::feedback::{Feedback, Listed};
 pub use self::place::{Anchor, Placed};
+pub use self::progress::{Delivery, DeliveryState};
 pub use self::target::Target;
 pub use self::threads::{Comments, LIMIT, NewComment};

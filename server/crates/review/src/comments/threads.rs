@@ -8,6 +8,7 @@ use countersign_workspace::{Error, Hash, Result, Workspace, fail, files};
 
 use super::comment::{Author, Comment, CommentKind, CommentState, Range, Reply, Seen};
 use super::departure::baseline;
+use super::progress::DeliveryState;
 use super::target::Target;
 use crate::store::{Store, within};
 use crate::{CommentId, RunId};
@@ -61,6 +62,7 @@ impl Comments<'_> {
                 },
                 generation: 1,
                 delivered: author == Author::Agent,
+                delivery: None,
                 old_side: false,
                 unseen: false,
                 resolved_as_draft: false,
@@ -131,10 +133,14 @@ impl Comments<'_> {
     }
 
     /// A reply of the developer's opens a resolved thread again, and waits for the next send.
+    /// An agent that gives its last answer once more adds nothing.
     pub fn reply(&self, id: CommentId, author: Author, body: &str) -> Result<Comment> {
         check_text(body, false)?;
         self.change(id, None, |comment| {
             require_visible(comment, author)?;
+            if author == Author::Agent && comment.ends_with_answer(body) {
+                return Ok(());
+            }
             match (comment.state, author) {
                 (CommentState::Resolved, Author::Developer) => comment.reopen(),
                 (CommentState::Resolved, Author::Agent) => comment.unseen = true,
@@ -161,7 +167,7 @@ impl Comments<'_> {
         })
     }
 
-    /// A draft becomes a draft again. Any other comment of the developer's goes to the next agent.
+    /// A draft becomes a draft again. Any other comment of the developer's goes to its agent again.
     pub fn reopen(&self, id: CommentId) -> Result<Comment> {
         self.store.home.require_developer("reopen a comment")?;
         self.change(id, None, |comment| {
@@ -170,6 +176,9 @@ impl Comments<'_> {
             }
             comment.reopen();
             comment.delivered = comment.author == Author::Agent;
+            if let Some(delivery) = comment.delivery.as_mut().filter(|_| !comment.delivered) {
+                delivery.state = DeliveryState::NextStep;
+            }
             Ok(())
         })
     }

@@ -13,6 +13,7 @@ use super::history::Journal;
 use super::stage::{Stage, Staged};
 use crate::comments::Comments;
 use crate::editors::{BufferAction, BufferReply, Editors};
+use crate::notices::Notices;
 use crate::steps::StepId;
 use crate::store::Store;
 use crate::{EditorId, RunId};
@@ -54,6 +55,10 @@ impl Stage<'_> {
                     let is_undo = matches!(intent.origin, Origin::Undo { .. });
                     if (is_undo || intent.origin == Origin::Redo) && !intent.writes.is_empty() {
                         Comments { store }.follow_undo(run, is_undo)?;
+                    }
+                    if (is_undo || intent.origin == Origin::Redo) && !store.home.inside_run {
+                        let paths = intent.writes.iter().flat_map(Write::paths);
+                        Notices { store }.of_undo(run, is_undo, paths)?;
                     }
                     authorship::record(store, &intent)?;
                     finish(Some(&intent))

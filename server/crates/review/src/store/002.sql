@@ -2,9 +2,22 @@
 CREATE TABLE conversations (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     record TEXT NOT NULL,
-    key TEXT AS (record ->> 'key') STORED
+    key TEXT AS (record ->> 'key') STORED,
+    open INTEGER AS (record ->> '$.state.presence.activity' <> 'closed') STORED
 );
 CREATE UNIQUE INDEX conversations_by_key ON conversations (key);
+
+-- Every peer looks for these when it opens the store or is woken.
+CREATE INDEX comments_under_way ON comments (open)
+    WHERE record ->> '$.delivery.state' <> 'turn_ended';
+
+-- The reverts and undos that an agent has yet to hear of. Every call of a hook asks for its own.
+CREATE TABLE notices (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    record TEXT NOT NULL,
+    recipient TEXT AS (record ->> 'to') STORED,
+    otherwise_in TEXT AS (record ->> 'otherwise_in') STORED
+);
 
 -- The contents that are erased once a proposal to change a secret file is over.
 CREATE TABLE lent (proposal INTEGER NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (proposal, hash));
@@ -71,8 +84,6 @@ CREATE TABLE decisions (
     workspace TEXT AS (record ->> 'workspace') STORED
 );
 CREATE INDEX decisions_by_workspace ON decisions (workspace);
--- Every call of a hook asks for these.
-CREATE INDEX untold_decisions ON decisions (workspace) WHERE record ->> '$.revert.untold' NOT NULL;
 
 -- What the developer has read of a file in a review. It goes if its keep is taken back.
 CREATE TABLE readings (

@@ -4,16 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use countersign_workspace::files::{self, Side};
-use countersign_workspace::{Error, Result, Workspace, count};
+use countersign_workspace::{Error, Result, Workspace};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::list::{Source, Unread};
 use super::trace::{Loaded, Trace, TracedHunk};
+use super::words::{describe, words_by_author};
+use crate::agents::Agents;
 use crate::changes::ChangedFile;
 use crate::edits::{Mark, MarkKind};
 use crate::journal::{Entry, Origin, Stage};
-use crate::{DecisionId, EditId, EntryId, RunId, record};
+use crate::notices::Notices;
+use crate::{AgentId, DecisionId, EditId, EntryId, RunId, record};
 
 /// A hunk as it was shown.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
@@ -42,8 +45,8 @@ record!(UnreadDecision, DecisionId, "decisions", "keep or revert");
 pub struct Revert {
     /// The journal entry of its writes.
     entry: Option<EntryId>,
-    /// What the agent is to hear of it, until it has. `None` without a reason.
-    untold: Option<String>,
+    /// The agents whose hunks these were, each of which is told.
+    authors: Vec<AgentId>,
 }
 
 impl UnreadDecision {
@@ -100,7 +103,7 @@ impl Unread<'_> {
         })
     }
 
-    /// Takes these hunks out of their files, all or none. The agent is told the `reason`.
+    /// Takes these hunks out of their files, all or none. Their agents are told, with the `reason`.
     pub fn revert(
         &self,
         workspace: &Workspace,
@@ -114,8 +117,14 @@ impl Unread<'_> {
         let mut stage = Stage::new(self.store, workspace)?;
         let (mut marks, mut sides, mut newest) =
             (Vec::new(), Vec::<(Side, Side, PathBuf)>::new(), RunId::from(0));
+        let mut reverted = Vec::new();
         self.each_file(workspace, hunks, |loaded, trace, chosen| {
             let mut floor = &loaded.path;
+            let ids = BTreeSet::from_iter(chosen.iter().map(|hunk| trace.id(hunk)));
+            let shown = trace.changed_file(workspace).into_iter().flat_map(|file| file.hunks);
+            reverted.extend(
+                shown.filter(|it| ids.contains(&it.id)).map(|it| (loaded.path.clone(), it)),
+            );
             for hunk in chosen {
                 if let Some(why) = &hunk.omitted {
                     let cause = format!("cannot revert {}: {why}", workspace.name(&loaded.path));
@@ -140,19 +149,16 @@ impl Unread<'_> {
         for (from, to, floor) in sides {
             stage.edit(from, to, &floor).map_err(|failure| failure.into_error("since"))?;
         }
+        let words = words_by_author(Agents { store: self.store }, workspace, &reverted, reason)?;
         stage.commit(newest, None, Origin::Revert, |entry| {
-            let untold = reason.map(|reason| {
-                format!(
-                    "The developer reverted {}. Their reason: {reason}",
-                    describe(workspace, hunks)
-                )
-            });
-            self.record(
-                workspace,
-                hunks,
-                marks,
-                Some(Revert { entry: entry.map(|it| it.id), untold }),
-            )
+            let revert =
+                Revert { entry: entry.map(|it| it.id), authors: words.keys().copied().collect() };
+            let decision = self.record(workspace, hunks, marks, Some(revert))?;
+            for (author, text) in words {
+                let holds_in = reason.map(|_| decision.workspace.clone());
+                Notices { store: self.store }.of_revert(decision.id, author, text, holds_in)?;
+            }
+            Ok(decision)
         })
     }
 
@@ -178,6 +184,9 @@ impl Unread<'_> {
             }
             self.store
                 .execute("DELETE FROM readings WHERE decision = ?", [decision.id.to_string()])?;
+            if let Some(Revert { authors, .. }) = &decision.revert {
+                Notices { store: self.store }.take_back(decision.id, authors, &decision.what)?;
+            }
             self.store.delete::<UnreadDecision>(decision.id)
         };
         match decision.revert.as_ref().and_then(|revert| revert.entry) {
@@ -208,20 +217,6 @@ impl Unread<'_> {
             .store
             .select("workspace = ? ORDER BY id DESC LIMIT 1", [root.to_string_lossy()])?
             .pop())
-    }
-
-    /// The reasons for reverts that no agent has heard yet, in words for a model.
-    pub fn untold(&self, workspace: &Workspace) -> Result<Vec<(DecisionId, String)>> {
-        let condition = "workspace = ? AND record ->> '$.revert.untold' NOT NULL ORDER BY id";
-        let untold: Vec<UnreadDecision> =
-            self.store.select(condition, [workspace.root.to_string_lossy()])?;
-        Ok(untold.into_iter().filter_map(|it| Some((it.id, it.revert?.untold?))).collect())
-    }
-
-    pub fn mark_told(&self, id: DecisionId) -> Result<()> {
-        let sql =
-            "UPDATE decisions SET record = json_set(record, '$.revert.untold', NULL) WHERE id = ?";
-        self.store.execute(sql, [i64::from(id)])
     }
 
     /// Traces each file that `hunks` name, and finds them in it.
@@ -279,7 +274,8 @@ impl Unread<'_> {
                 self.edits()
                     .change_marks(edit, |marks| marks.push(Mark { by: Some(id), ..mark }))?;
             }
-            let (time, what) = (self.store.home.now(), describe(workspace, hunks));
+            let (time, what) =
+                (self.store.home.now(), describe(workspace, hunks.iter().map(|it| &it.path)));
             Ok(UnreadDecision {
                 id,
                 workspace: Workspace::around(&workspace.root)?,
@@ -294,11 +290,4 @@ impl Unread<'_> {
 
 fn require_some(hunks: &[HunkRef]) -> Result<()> {
     if hunks.is_empty() { Err(Error::conflict("nothing is unread there")) } else { Ok(()) }
-}
-
-fn describe(workspace: &Workspace, hunks: &[HunkRef]) -> String {
-    let paths = BTreeSet::from_iter(hunks.iter().map(|hunk| &hunk.path));
-    let names = Vec::from_iter(paths.iter().map(|path| workspace.name(path)));
-    let files = if names.len() <= 5 { names.join(", ") } else { count(names.len(), "file") };
-    format!("{} of {files}", count(hunks.len(), "hunk"))
 }

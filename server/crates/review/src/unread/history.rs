@@ -4,11 +4,11 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use countersign_workspace::Result;
 use countersign_workspace::files::File;
+use countersign_workspace::{Result, Workspace};
 use serde::Serialize;
 
-use super::list::{Source, Unread};
+use super::list::{Source, Unread, on_disk};
 use super::trace::Loaded;
 use crate::RunId;
 use crate::changes::{ChangedFile, arrange};
@@ -54,6 +54,27 @@ impl Unread<'_> {
             });
         }
         Ok(lines)
+    }
+
+    /// For each line of a file on disk, the run that wrote it.
+    pub(crate) fn writers(&self, path: &Path) -> Result<Vec<Option<RunId>>> {
+        let loaded = self.load(&Source::at(path), on_disk(path), true)?;
+        let run = |author: Option<(usize, bool)>| Some(loaded.edit(author?.0).run);
+        Ok(loaded.trace().weave.authors().map(run).collect())
+    }
+
+    /// What these edits, read or not, have made of a file on disk.
+    pub(crate) fn net_change(
+        &self,
+        workspace: &Workspace,
+        path: &Path,
+        wanted: &[AgentEdit],
+    ) -> Result<Option<ChangedFile>> {
+        let today = on_disk(path);
+        let mut edits = self.edits_of(&Source::at(path), matches!(today, Ok(None)))?;
+        edits.retain(|edit| wanted.iter().any(|it| it.id == edit.id));
+        edits.iter_mut().for_each(|edit| (edit.marks, edit.unread) = (Vec::new(), true));
+        Ok(Loaded::new(self.store, path, today, edits)?.trace().changed_file(workspace))
     }
 
     /// Whether a file holds changes that were reverted, as it does if the revert was made in a

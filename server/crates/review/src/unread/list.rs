@@ -145,13 +145,20 @@ impl Unread<'_> {
         today: Result<Option<File>>,
         with_read: bool,
     ) -> Result<Loaded> {
+        let edits = self.edits_of(source, matches!(today, Ok(None)))?.into_iter();
+        let edits = edits.skip_while(|edit| !with_read && !edit.unread);
+        Loaded::new(self.store, &source.path, today, edits.collect())
+    }
+
+    /// A file's edits under all of its names, oldest first.
+    pub(super) fn edits_of(&self, source: &Source, is_missing: bool) -> Result<Vec<AgentEdit>> {
         let mut edits = BTreeMap::new();
         let mut due = Vec::from_iter(
             source.former.iter().chain([&source.path]).map(|path| (path.clone(), None)),
         );
         while let Some((path, before)) = due.pop() {
             // What an agent renamed away is no longer the file at this path.
-            let is_gone = before.is_none() && path == source.path && matches!(today, Ok(None));
+            let is_gone = before.is_none() && path == source.path && is_missing;
             let since = is_gone
                 .then(|| self.edits().rename_of(&path))
                 .transpose()?
@@ -167,8 +174,7 @@ impl Unread<'_> {
                 }
             }
         }
-        let edits = edits.into_values().skip_while(|edit| !with_read && !edit.unread);
-        Loaded::new(self.store, &source.path, today, edits.collect())
+        Ok(edits.into_values().collect())
     }
 
     /// The file as the developer sees it, which may be in an unsaved buffer.

@@ -12,6 +12,7 @@ mod read_lines;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod words;
 
 pub use self::decide::{HunkRef, UnreadDecision};
 pub use self::history::Authored;

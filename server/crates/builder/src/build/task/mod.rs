@@ -69,9 +69,7 @@ impl Task for BuildTask<'_, '_> {
     }
 
     fn on_reply(&mut self) -> Result<()> {
-        self.in_flight
-            .drain(..)
-            .try_for_each(|feedback| self.driver.peer.comments().mark_sent(&feedback, true))
+        self.in_flight.drain(..).try_for_each(|feedback| self.driver.mark_arrived(&feedback))
     }
 
     async fn call(&mut self, name: &str, given: Arguments<'_>) -> Result<Effect<()>, Halt> {

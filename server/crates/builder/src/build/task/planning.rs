@@ -32,7 +32,7 @@ impl BuildTask<'_, '_> {
         let (driver, peer) = (self.driver, &self.driver.peer);
         let document = Some(countersign_review::documents::plan_path(&peer.home, driver.id));
         let commented = || {
-            let sent = peer.comments().undelivered(&driver.workspace)?.comments;
+            let sent = driver.comments_due()?.comments;
             Ok(sent.iter().any(|placed| placed.comment.path == document))
         };
         while self.stage == Stage::Planned {

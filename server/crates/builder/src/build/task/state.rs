@@ -98,13 +98,14 @@ impl<'a, 'b> BuildTask<'a, 'b> {
         let comments_to_send =
             std::mem::replace(&mut self.comments_to_send, CommentsToSend::Undelivered);
         let feedback = match comments_to_send {
-            CommentsToSend::Undelivered => peer.comments().undelivered(workspace)?,
+            CommentsToSend::Undelivered => self.driver.comments_due()?,
             CommentsToSend::Sent => peer.comments().sent(workspace)?,
             CommentsToSend::SentAndDrafts => Feedback {
                 workspace: workspace.clone(),
                 comments: peer.comments().placed(workspace)?,
             },
         };
+        self.updates.extend(self.driver.take_notices()?);
         if !feedback.is_empty() {
             self.updates.push(format!(
                 "Open comments follow. The developer's are instructions. Resolve each one that you \

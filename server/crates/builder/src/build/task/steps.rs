@@ -85,7 +85,7 @@ impl BuildTask<'_, '_> {
     pub(super) fn complete_step(&mut self, summary: Option<&str>) -> Result<Effect<()>> {
         let plan = self.driver.plan()?;
         let last = plan.steps.iter().filter(|step| step.is_left()).count() <= 1;
-        if last && !self.driver.peer.comments().undelivered(&self.driver.workspace)?.is_empty() {
+        if last && !self.driver.comments_due()?.is_empty() {
             let text = "Not accepted yet: the developer has just sent comments.";
             return Ok(Effect::Continue(ToolResult::Notable(text.to_owned())));
         }

@@ -1,0 +1,75 @@
+//! Finds the change that answers a comment: what its agent wrote at its place after it had arrived.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use countersign_workspace::Result;
+use countersign_workspace::files::saved_text;
+
+use crate::agents::Agents;
+use crate::changes::ChangedHunk;
+use crate::comments::{Comment, Comments, Delivery, DeliveryState, Placed};
+use crate::edits::AgentEdit;
+use crate::store::Store;
+use crate::unread::Unread;
+
+/// So many lines of a change are kept with the comment.
+const SHOWN_LINES: usize = 200;
+
+/// The `delivery` of a comment whose agent has ended its turn.
+pub fn answered(store: &Store, comment: &Comment, delivery: &Delivery) -> Result<Delivery> {
+    let edits = edits_since(store, delivery)?;
+    let workspace = &comment.workspace;
+    let mut elsewhere = BTreeSet::from_iter(edits.iter().map(|edit| edit.path.clone()));
+    let (mut comment, mut change) = (comment.clone(), Vec::new());
+    for edit in &edits {
+        if edit.renamed_from.is_some() && edit.renamed_from == comment.path {
+            comment.path = Some(edit.path.clone());
+        }
+    }
+    if let Some(path) = comment.path.clone().filter(|path| elsewhere.contains(path)) {
+        let placed = Comments { store }.place_in(vec![comment], saved_text(&path).as_deref())?;
+        let file = Unread { store }.net_change(workspace, &path, &edits)?;
+        let hunks = file.into_iter().flat_map(|file| file.hunks);
+        let (here, others): (Vec<_>, Vec<_>) =
+            hunks.partition(|hunk| placed.iter().any(|placed| touches(hunk, placed)));
+        for hunk in here {
+            change.extend(hunk.note.into_iter().chain(hunk.diff.lines().map(str::to_owned)));
+        }
+        if others.is_empty() {
+            elsewhere.remove(&path);
+        }
+    }
+    if change.len() > SHOWN_LINES {
+        let left_out = change.split_off(SHOWN_LINES).len();
+        change.push(format!("… and {left_out} more lines"));
+    }
+    Ok(Delivery {
+        state: DeliveryState::TurnEnded,
+        change: (!change.is_empty()).then(|| change.join("\n") + "\n"),
+        elsewhere: elsewhere.iter().map(|path| workspace.name(path)).collect(),
+        ..delivery.clone()
+    })
+}
+
+/// The agent's own edits since the comment arrived.
+fn edits_since(store: &Store, delivery: &Delivery) -> Result<Vec<AgentEdit>> {
+    let all: Vec<AgentEdit> =
+        store.select("id >= ? ORDER BY id", [delivery.first_edit.map(i64::from)])?;
+    let runs = BTreeSet::from_iter(all.iter().map(|edit| edit.run));
+    let authors = runs.into_iter().map(|run| Ok((run, Agents { store }.of_run(run)?)));
+    let authors = authors.collect::<Result<BTreeMap<_, _>>>()?;
+    Ok(all.into_iter().filter(|edit| authors[&edit.run] == delivery.agent).collect())
+}
+
+/// Lines that are only put in or taken out count from either side of the comment.
+fn touches(hunk: &ChangedHunk, placed: &Placed) -> bool {
+    let (comment, new) = (&placed.comment, &hunk.new);
+    match placed.line_span() {
+        _ if comment.quote().is_none() => true,
+        Some(own) if hunk.old.is_empty() || new.is_empty() => {
+            !hunk.diff.is_empty() && new.start <= own.end && own.start <= new.end
+        }
+        Some(own) => new.start < own.end && own.start < new.end,
+        None => comment.quotes_from(hunk.lines('-').chain(hunk.lines('+'))),
+    }
+}
