@@ -22,6 +22,7 @@ mod runs;
 mod search;
 mod setup;
 mod show;
+mod status;
 mod terminal;
 mod unread;
 mod unread_prompt;
@@ -75,6 +76,8 @@ enum Command {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum WorkspaceCommand {
+    /// Show each work tree of the repository: its agents, and what waits or is unread
+    Status(status::StatusArguments),
     #[command(flatten)]
     Unread(unread::UnreadCommand),
     #[command(flatten)]
@@ -174,6 +177,7 @@ fn run(command: Command) -> Result<Exit> {
 impl WorkspaceCommand {
     fn run(self, session: &Session) -> Result<Exit> {
         match self {
+            Self::Status(arguments) => arguments.run(session),
             Self::Unread(command) => command.run(session),
             Self::Comments(command) => command.run(session),
             Self::Review(arguments) => arguments.run(session),

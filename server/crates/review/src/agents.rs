@@ -4,6 +4,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use countersign_text::visible::one_line;
 use countersign_workspace::process::Process;
 use countersign_workspace::{Context, Error, Hash, Result, Workspace};
 use serde::{Deserialize, Serialize};
@@ -85,7 +86,7 @@ impl Agents<'_> {
     /// Those that work in this work tree.
     pub fn of(&self, workspace: &Workspace) -> Result<Vec<Agent>> {
         let mut agents = self.open()?;
-        agents.retain(|agent| agent.works_in(workspace));
+        agents.retain(|agent| agent.workspace.shares_work_tree(workspace));
         Ok(agents)
     }
 
@@ -148,11 +149,15 @@ impl Agents<'_> {
 }
 
 impl Agent {
-    /// A work tree that lies inside another is not part of it.
-    pub fn works_in(&self, workspace: &Workspace) -> bool {
-        let (outer, inner) = ((&self.workspace).min(workspace), (&self.workspace).max(workspace));
-        let mut between = inner.root.ancestors().take_while(|folder| *folder != outer.root);
-        outer.contains(&inner.root) && !between.any(Workspace::is_repository)
+    /// Its name, whether it is working, and its goal, on one line.
+    pub fn describe(&self) -> String {
+        let state = match (self.activity, self.can_be_woken) {
+            (Activity::Working, _) => "working",
+            (_, true) => "idle",
+            (_, false) => "idle until you prompt it",
+        };
+        let goal = self.goal.as_ref().map(|goal| format!(": {}", one_line(goal, 80)));
+        format!("{}, {state}{}", one_line(&self.name, 60), goal.unwrap_or_default())
     }
 
     fn of_conversation((id, presence): (ConversationId, Presence), now: u64) -> Option<Self> {
@@ -194,16 +199,6 @@ impl Agent {
 /// Such as "builder (r7)".
 impl Display for Agent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", countersign_text::visible::one_line(&self.name, 60), self.id)
-    }
-}
-
-impl Activity {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Working => "working",
-            Self::Idle => "idle",
-            Self::Closed => "closed",
-        }
+        write!(f, "{} ({})", one_line(&self.name, 60), self.id)
     }
 }

@@ -9,6 +9,7 @@ use countersign_text::Span;
 use countersign_text::lines::BOM;
 use countersign_workspace::files::{self, File};
 use countersign_workspace::locks::{self, Lock};
+use countersign_workspace::version_control::Repository;
 use countersign_workspace::{Error, Hash, Result, Workspace};
 use serde::{Deserialize, Serialize};
 
@@ -116,6 +117,17 @@ impl Editors<'_> {
         let mut editors = self.all()?;
         editors.retain(|editor| editor.workspaces.iter().any(|own| own.overlaps(workspace)));
         Ok(editors)
+    }
+
+    /// Whether an editor shows what waits in this workspace: its own, or that of another work tree
+    /// of its repository, in the inbox.
+    pub fn show_proposals_of(&self, workspace: &Workspace) -> Result<bool> {
+        let is_near = |own: &Workspace| {
+            let shares = |it: Repository| it.has_work_tree(&workspace.root);
+            own.overlaps(workspace)
+                || (own.root.is_dir() && Repository::around(&own.root).is_some_and(shares))
+        };
+        Ok(self.all()?.iter().flat_map(|editor| &editor.workspaces).any(is_near))
     }
 
     fn all(&self) -> Result<Vec<Editor>> {

@@ -13,6 +13,7 @@ pub mod editors;
 mod edits;
 pub mod gate;
 mod id;
+pub mod inbox;
 pub mod journal;
 pub mod notices;
 mod peer;

@@ -12,6 +12,7 @@ use crate::comments::Comments;
 use crate::delivery::Deliveries;
 use crate::editors::Editors;
 use crate::gate::Gate;
+use crate::inbox::Inbox;
 use crate::journal::Journal;
 use crate::notices::Notices;
 use crate::proposals::Proposals;
@@ -46,6 +47,7 @@ impl Peer {
         deliveries: Deliveries,
         editors: Editors,
         gate: Gate,
+        inbox: Inbox,
         journal: Journal,
         notices: Notices,
         proposals: Proposals,

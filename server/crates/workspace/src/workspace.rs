@@ -41,6 +41,13 @@ impl Workspace {
         self.contains(&other.root) || other.contains(&self.root)
     }
 
+    /// Whether one of the two is a part of the other. A work tree inside a folder is no part of it.
+    pub fn shares_work_tree(&self, other: &Self) -> bool {
+        let (outer, inner) = (self.min(other), self.max(other));
+        let mut between = inner.root.ancestors().take_while(|folder| *folder != outer.root);
+        outer.contains(&inner.root) && !between.any(Self::is_repository)
+    }
+
     /// `path` from the root, if it lies inside.
     pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
         path.strip_prefix(&self.root).unwrap_or(path)

@@ -18,6 +18,9 @@ pub struct Comment {
     pub id: CommentId,
     /// Where it was made. It shows there even if its file lies elsewhere.
     pub workspace: Workspace,
+    /// The root of the main work tree, if it was made in another, which may be removed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) main_root: Option<PathBuf>,
     /// The file's real path, or an untitled buffer's URI. `None` for the whole review.
     pub path: Option<PathBuf>,
     pub kind: CommentKind,

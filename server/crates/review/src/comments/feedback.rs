@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::comment::{Author, Comment, CommentKind, CommentState, Reply};
 use super::place::{Anchor, Placed};
 use super::progress::Delivery;
-use super::threads::Comments;
+use super::threads::{Comments, is_open_in_root};
 use crate::documents::is_message;
 use crate::{AgentId, CommentId};
 
@@ -176,6 +176,22 @@ impl Comments<'_> {
         let mut comments = self.placed(workspace)?;
         comments.retain(|placed| placed.comment.is_unsent());
         Ok(Feedback { workspace: workspace.clone(), comments })
+    }
+
+    /// The file and the workspace of each of those. An editor asks at every refresh, so the drafts
+    /// are not parsed.
+    pub(crate) fn unsent(&self, workspace: &Workspace) -> Result<Vec<(Option<PathBuf>, PathBuf)>> {
+        const DRAFT: &str = r#"instr(record, '"state":"draft"')"#;
+        let sql =
+            format!("SELECT path, workspace FROM comments WHERE {} AND {DRAFT}", is_open_in_root());
+        let drafts: Vec<(Option<String>, String)> =
+            self.store.rows(&sql, [workspace.root.to_string_lossy()], |row| row.try_into())?;
+        let drafts =
+            drafts.into_iter().map(|(path, made_in)| (path.map(Into::into), made_in.into()));
+        let has_reply = format!(r#"NOT {DRAFT} AND instr(record, '"sent":false')"#);
+        let replied =
+            self.open_that(&workspace.root, &has_reply)?.into_iter().filter(Comment::is_unsent);
+        Ok(drafts.chain(replied.map(|it| (it.path, it.workspace.root))).collect())
     }
 
     /// All that an agent may read: the sent comments, without the replies that are not sent yet.

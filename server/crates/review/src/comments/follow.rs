@@ -4,6 +4,7 @@ use std::path::Path;
 
 use countersign_workspace::paths::real_path;
 use countersign_workspace::renames::{ALIKE, Renames, likeness_to};
+use countersign_workspace::version_control::Repository;
 use countersign_workspace::{Result, Workspace};
 
 use super::comment::{Comment, Former};
@@ -18,6 +19,37 @@ type Moved = (Comment, Option<Vec<u8>>);
 impl Comments<'_> {
     /// Keys each comment by the file in `workspace` that its own has become, or that its text went to.
     pub fn follow_files(&self, workspace: &Workspace) -> Result<()> {
+        self.follow_removed_work_trees(workspace)?;
+        self.store_moves(workspace)
+    }
+
+    /// Hands the comments of this repository's removed work trees to its main one. Each goes to the
+    /// same file there if that is alike, and is otherwise unanchored.
+    pub fn follow_removed_work_trees(&self, workspace: &Workspace) -> Result<()> {
+        let Some(repository) = Repository::around(&workspace.root) else { return Ok(()) };
+        let made_in = self.store.values::<String>("SELECT DISTINCT workspace FROM comments", [])?;
+        for gone in made_in.iter().filter(|root| !Path::new(root).exists()) {
+            let left = || {
+                let main_root = repository.main_root().to_string_lossy();
+                let condition = "workspace = ? AND record ->> 'main_root' = ?";
+                self.store.select::<Comment>(condition, [gone, &*main_root])
+            };
+            if left()?.is_empty() {
+                continue;
+            }
+            // A bare repository has no main work tree, so its first stands in.
+            let Some(root) = repository.work_trees().into_iter().next() else { continue };
+            let heir = Workspace { root };
+            self.store_moves(&heir)?;
+            self.store.write(|| {
+                let hand_over = |it| self.store.put(&Comment { workspace: heir.clone(), ..it });
+                left()?.into_iter().try_for_each(hand_over)
+            })?;
+        }
+        Ok(())
+    }
+
+    fn store_moves(&self, workspace: &Workspace) -> Result<()> {
         for (moved, text) in self.followed(workspace)?.1 {
             let Comment { id, generation, path, seen, range, former, .. } = moved;
             self.store.write(|| {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 use countersign_workspace::baseline::Baseline;
+use countersign_workspace::version_control::Repository;
 use countersign_workspace::{Error, Hash, Result, Workspace, fail, files};
 
 use super::comment::{Author, Comment, CommentKind, CommentState, Range, Reply, Seen};
@@ -45,9 +46,11 @@ impl Comments<'_> {
         check_text(replacement.as_deref().unwrap_or(""), true)?;
         let baseline =
             target.as_ref().and_then(|it| baseline(workspace, self.store.home.now(), it));
+        let linked = Repository::around(&workspace.root).filter(|it| it.main_root() != it.root);
         self.store.insert(|id| {
             let mut comment = Comment {
                 id,
+                main_root: linked.map(|it| it.main_root().to_owned()),
                 workspace: workspace.clone(),
                 path: None,
                 kind,
@@ -307,7 +310,7 @@ fn is_in_root() -> String {
     format!("(workspace = ?1 OR {})", within("path", "?1"))
 }
 
-fn is_open_in_root() -> String {
+pub(super) fn is_open_in_root() -> String {
     format!("open = 1 AND {}", is_in_root())
 }
 

@@ -42,8 +42,11 @@ impl<'a> Recipients<'a> {
         let tree = tree.map(|root| Workspace { root: root.to_owned() });
         let is_ours = |path: &PathBuf| path.starts_with(&self.store.home.data);
         let tree = tree.filter(|_| !path.as_ref().is_some_and(is_ours));
-        let newest =
-            || self.open.iter().rfind(|it| it.works_in(tree.as_ref().unwrap_or(workspace)));
+        let newest = || {
+            self.open
+                .iter()
+                .rfind(|it| it.workspace.shares_work_tree(tree.as_ref().unwrap_or(workspace)))
+        };
         Ok((delivery.as_ref().and_then(|it| by_id(it.agent)))
             .or_else(|| by_id(speaker?))
             .or_else(|| runs.iter().find_map(by_run))

@@ -35,6 +35,7 @@ impl Deliveries<'_> {
         let workspace = workspaces.first().ok_or_else(|| Error::new("no folder is open"))?.clone();
         let (mut comments, mut seen) = (Vec::new(), BTreeSet::new());
         for workspace in workspaces {
+            self.comments().follow_removed_work_trees(workspace)?;
             let placed = self.comments().placed(workspace)?.into_iter();
             comments.extend(placed.filter(|placed| seen.insert(placed.comment.id)));
         }
@@ -144,15 +145,16 @@ impl Sent {
             if is_split { format!("{words} ({})", ids.join(", ")) } else { words }
         };
         match Vec::from_iter(groups.into_iter().map(describe)) {
-            none if none.is_empty() => sent,
+            _ if self.0.iter().all(|(_, delivery)| delivery.is_none()) => sent,
             groups => format!("{sent}: {}", groups.join("; ")),
         }
     }
 
-    /// The comments that no agent hears until the developer prompts one.
-    pub fn unheard(&self) -> Vec<CommentId> {
-        let waits = |it: &Delivery| it.state == DeliveryState::NextPrompt;
-        self.0.iter().filter(|(_, it)| it.as_ref().is_none_or(waits)).map(|(id, _)| *id).collect()
+    /// Whether some comment reaches no agent until the developer prompts one.
+    pub fn has_unheard(&self) -> bool {
+        self.0
+            .iter()
+            .any(|(_, it)| it.as_ref().is_none_or(|it| it.state == DeliveryState::NextPrompt))
     }
 }
 

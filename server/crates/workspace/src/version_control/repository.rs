@@ -63,6 +63,38 @@ impl Repository {
         above(".git").or_else(|| above(".jj/repo/store/git")).unwrap_or(common)
     }
 
+    /// The roots of those that are still there: the main one first, and then the others by path.
+    /// It reads git's own files, since an editor asks at every refresh.
+    pub fn work_trees(&self) -> Vec<PathBuf> {
+        let root_of = |folder: PathBuf| {
+            let link = std::fs::read_to_string(folder.join("gitdir")).ok()?;
+            Some(folder.join(link.trim_end_matches('\n')).canonicalize().ok()?.parent()?.to_owned())
+        };
+        let linked = self.common.0.join("worktrees").read_dir().into_iter().flatten().flatten();
+        let mut roots = Vec::from_iter(linked.filter_map(|entry| root_of(entry.path())));
+        roots.extend([self.main_root().to_owned(), self.root.clone()]);
+        roots.retain(|root| self.has_work_tree(root));
+        roots.sort_by_key(|root| (root != self.main_root(), root.clone()));
+        roots.dedup();
+        roots
+    }
+
+    /// Whether this folder is the root of one of its work trees, or of one of jj's workspaces.
+    pub fn has_work_tree(&self, root: &Path) -> bool {
+        Self::at(root).is_some_and(|other| other.common.0 == self.common.0)
+    }
+
+    /// `None` if no branch is checked out.
+    pub fn branch(&self) -> Option<String> {
+        let folder = self.git.as_ref()?;
+        let head = std::fs::read_to_string(folder.0.join("HEAD")).ok()?;
+        match head.trim_end().strip_prefix("ref: refs/heads/")? {
+            // This stands in the file where the references are kept in a table.
+            ".invalid" => folder.ask(&["symbolic-ref", "--short", "HEAD"]).ok(),
+            name => Some(name.to_owned()),
+        }
+    }
+
     /// The stashes, and then the branches that were worked on last.
     pub fn shelves(&self) -> Result<Vec<Shelf>> {
         let (jj, mut shelves) = (Jj(&self.root), Vec::new());
