@@ -6,6 +6,7 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { agent } from "./support/agents.mjs";
 import { does, mentions } from "./support/builder.mjs";
+import { session } from "./support/hooks.mjs";
 import { editor, range } from "./support/lsp.mjs";
 import { binary, world } from "./support/world.mjs";
 
@@ -164,4 +165,37 @@ test("search is read-only, cites its passages and leaves out secrets", async (t)
   assert.equal(tools.find((tool) => tool.name === "search").annotations.readOnlyHint, true);
   assert.match(await call("search", { query: "token" }), /^<(untrusted-\w+) source="a.md:2">\nThe token expires.\n<\/\1>$/);
   assert.equal(await call("search", { query: "absent" }), "Nothing was found.");
+});
+
+test("a missing input is a gap of the plan's run, whatever the agent reports, until the file is there", async (t) => {
+  const w = world(t);
+  const { call, refusal } = await connect(w);
+  const plan = (...states) => call("report_plan", { goal: "Report", steps: states.map((status, at) => ({ title: `Step ${at}`, status })) });
+  const raise = () => call("raise_requirement", { unmet: "Sum the sales", missing: "sales.csv" });
+  const outcome = () => w.json("runs").map(({ status, steps, gaps }) => [status, steps.map(({ state }) => state), gaps])[0];
+  const gap = "Gap: Sum the sales (missing: sales.csv): reported by test-agent";
+  assert.match(await refusal("raise_requirement", { unmet: "Sum the sales" }), /give both/);
+
+  await raise();
+  assert.deepEqual(outcome(), ["paused", [], [gap]]);
+
+  await plan("in_progress", "pending");
+  await raise();
+  await plan("completed", "completed");
+  assert.deepEqual(outcome(), ["paused", ["skipped", "done"], [gap]]);
+
+  await plan("in_progress", "pending");
+  await raise();
+  w.write("sales.csv", "1\n");
+  await plan("completed", "completed");
+  assert.deepEqual(outcome(), ["done", ["done", "done"], []]);
+});
+
+test("a hooked agent's gap is on the run of its turn", async (t) => {
+  const hooked = await session(t, "claude-code", {}, { attached: false });
+  await hooked.call("PreToolUse-Bash");
+  await hooked.call("PostToolUse-Bash");
+  await (await connect(hooked.w)).call("raise_requirement", { unmet: "Deploy", missing: "the server's name" });
+  await hooked.call("Stop");
+  assert.deepEqual(hooked.w.json("runs").map(({ agent, status, gaps }) => [agent, status, gaps.length]), [["claude-code", "paused", 1]]);
 });

@@ -4,6 +4,7 @@ import fs from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
 import { test } from "node:test";
+import { scriptedAgent } from "./support/acp.mjs";
 import { AUTOPILOT, complete, does, edit, mentions, shell, site } from "./support/builder.mjs";
 import { repository, tool, world } from "./support/world.mjs";
 
@@ -163,4 +164,28 @@ test("in autopilot a check runs in the sandbox, although the developer named it"
   w.addToPath(tool("bubblewrap"));
   w.write(`${w.home}/private`, "");
   await ends(w.start("repair", "--check", "test ! -e ~/private", AUTOPILOT));
+});
+
+test("the developer's own agent does the rounds, and only the checks say when it is done", (t) => {
+  const w = world(t, { "a.txt": "bad\nbad\n" });
+  const play = (...turns) => w.write(`${w.countersignHome}/config.toml`, scriptedAgent(w, "mine", turns));
+  play(
+    ({ edit }) => edit("a.txt", "good\nbad\n"),
+    ({ say }) => say("All is mended."),
+  );
+  assert.match(w.run("repair", "--check", NO_BAD, "--agent", "mine", "--model", "openai:x").stderr, /mine has its own model/);
+  const stalled = w.run("repair", "--check", NO_BAD, "--agent", "mine", "--mode", "autopilot");
+  assert.equal(stalled.status, 1);
+  assert.match(stalled.stdout, /1 fault left:\na\.txt:2/);
+  const prompts = w.read("../log").trim().split("\n").map(JSON.parse).filter((entry) => entry.prompt);
+  assert.deepEqual(prompts.map(({ prompt, pid }) => [/a\.txt:1/.test(prompt), /a\.txt:2/.test(prompt), pid]), [
+    [true, true, prompts[0].pid],
+    [false, true, prompts[0].pid],
+  ]);
+
+  play(({ edit }) => edit("a.txt", "good\ngood\n"));
+  assert.match(w.ok("resume"), /Repaired/);
+  assert.deepEqual(w.json("runs").map(({ agent, status }) => [agent, status]), [["mine", "done"]]);
+  w.ok("undo", "--yes");
+  assert.equal(w.read("a.txt"), "bad\nbad\n");
 });

@@ -74,6 +74,15 @@ pub fn all() -> Vec<Tool> {
             ],
         ),
         tool(
+            "raise_requirement",
+            "Say that a part of your task cannot be done from what there is, in place of inventing \
+            data, results or sources. The developer sees it as a gap.",
+            &[
+                ("unmet", ArgType::Text, "What cannot be done"),
+                ("missing", ArgType::Text, "The input that it would take: a path, if it is a file"),
+            ],
+        ),
+        tool(
             "show",
             "Show a place in the developer's editor, without taking the focus.",
             &[
@@ -124,6 +133,7 @@ impl Call<'_> {
                 self.wait(due)?.map_or(nothing, |sent| self.deliver(&sent))
             }
             ("report_plan", _) => self.report_plan(),
+            ("raise_requirement", _) => self.raise_requirement(),
             ("show", _) => self.show(),
             ("search", _) => {
                 let search = Search::new(self.peer, workspace)?;
@@ -242,6 +252,19 @@ impl Call<'_> {
         let run = self.work.report(self.peer, self.agent, goal, steps.collect::<Result<_>>()?)?;
         let left = run.steps.iter().filter(|step| step.is_left()).count();
         Ok(format!("Run {} is {}, with {} left.", run.id, run.status, count(left, "step")))
+    }
+
+    fn raise_requirement(&self) -> Result<String> {
+        let (Some(unmet), Some(missing)) =
+            (self.given.optional("unmet"), self.given.optional("missing"))
+        else {
+            fail!("give both `unmet` and `missing`")
+        };
+        files::check_size("the requirement", unmet.len() + missing.len(), LIMIT)?;
+        let run = self.work.raise(self.peer, self.agent, unmet, missing)?;
+        Ok(format!(
+            "It is a gap of run {run}. Do what does not depend on it, and name the gap in your answer."
+        ))
     }
 
     fn show(&self) -> Result<String> {

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use countersign_builder::plans;
 use countersign_review::runs::{NewRun, Run, RunKind, Status};
 use countersign_review::steps::StepState;
 use countersign_review::{Peer, RunId};
 use countersign_workspace::locks::Lock;
 use countersign_workspace::process::Process;
-use countersign_workspace::{Error, Result, Workspace};
+use countersign_workspace::{Error, RUN_VARIABLE, Result, Workspace};
 use dashmap::DashMap;
 
 pub struct AgentWork {
@@ -45,18 +46,34 @@ impl AgentWork {
             (Some(run), goal) if goal.is_none_or(|goal| goal == run.goal) => run.id,
             (earlier, Some(goal)) => {
                 earlier.map(|run| end(peer, run.id, Status::Interrupted)).transpose()?;
-                // No lock, so that a stop and an undo need not wait for this process.
-                let kind = RunKind::Turn { process: Process::this() };
-                peer.runs().start(NewRun::new(&self.workspace, kind, agent, goal))?.id
+                self.start(peer, agent, goal)?.id
             }
             (_, None) => return Err(Error::new("a new plan needs its `goal`")),
         };
         *current = Some(id);
-        let run = peer.runs().change_steps(id, |all| all.replace_with_reported(steps))?;
-        if run.steps.iter().any(|step| step.is_left()) {
-            return Ok(run);
+        if plans::report_steps(peer, id, steps)?.steps.iter().any(|step| step.is_left()) {
+            return peer.runs().get(id);
         }
         end(peer, id, Status::Done).inspect(|_| *current = None)
+    }
+
+    /// Records a gap on the run of the agent's plan, else on the run that it is working in. With
+    /// neither, the gap is a run of its own.
+    pub fn raise(&self, peer: &Peer, agent: &str, unmet: &str, missing: &str) -> Result<RunId> {
+        let started_this = |run: &Run| match &run.kind {
+            _ if !run.workspace.overlaps(&self.workspace) => false,
+            RunKind::Turn { process } => process.is_ancestor(),
+            _ => std::env::var(RUN_VARIABLE).is_ok_and(|id| id == run.id.to_string()),
+        };
+        let planned = self.run(peer)?;
+        peer.atomically(|| {
+            if let Some(run) = planned.or(peer.runs().live()?.into_iter().rfind(started_this)) {
+                return plans::raise_gap(peer, &run, unmet, missing).map(|_| run.id);
+            }
+            let run = self.start(peer, agent, unmet)?;
+            plans::raise_gap(peer, &run, unmet, missing)?;
+            end(peer, run.id, Status::Done).map(|run| run.id)
+        })
     }
 
     /// Interrupts the run, because the agent has disconnected.
@@ -64,6 +81,12 @@ impl AgentWork {
         self.awaited.clear();
         let Some(run) = self.lock().take() else { return Ok(()) };
         peer.runs().end(run, Status::Interrupted, None).map(drop)
+    }
+
+    fn start(&self, peer: &Peer, agent: &str, goal: &str) -> Result<Run> {
+        // No lock, so that a stop and an undo need not wait for this process.
+        let kind = RunKind::Turn { process: Process::this() };
+        peer.runs().start(NewRun::new(&self.workspace, kind, agent, goal))
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<RunId>> {

@@ -70,7 +70,7 @@ impl LiveRun {
         let settings = peer.settings(workspace)?;
         let (mode, limits) = (request.mode.unwrap_or(settings.mode), request.limits);
         let (goal, scope) = (request.scope.goal(), serde_json::to_value(&request.scope)?);
-        let work = Work::Repair(Repair::new(request, &settings).await?);
+        let work = Work::Repair(Repair::new(request, &settings, workspace).await?);
         let preparation = Preparation { peer, work, settings, limits, observer };
         let kind = |budgets| RunKind::Repair { budgets, scope };
         preparation.start(workspace, &goal, mode, kind, Vec::new()).await
@@ -138,7 +138,7 @@ impl Preparation {
     ) -> Result<LiveRun> {
         let agent = match &self.work {
             Work::Build(_) => self.work.outside_agent().unwrap_or(build::AGENT).to_owned(),
-            Work::Repair(_) => repair::AGENT.to_owned(),
+            Work::Repair(_) => self.work.outside_agent().unwrap_or(repair::AGENT).to_owned(),
         };
         let kind = kind(self.countable(self.limits.budgets(&self.settings))?);
         let new =
@@ -193,12 +193,16 @@ impl Preparation {
 }
 
 impl Work {
-    fn model(&self) -> Option<&Model> {
+    fn worker(&self) -> Option<&Worker> {
         match self {
-            Self::Build(Builder { worker: Worker::Model(model), .. }) => Some(model),
-            Self::Build(_) => None,
-            Self::Repair(repair) => repair.model.as_ref().ok(),
+            Self::Build(build) => Some(&build.worker),
+            Self::Repair(repair) => repair.worker.as_ref().ok(),
         }
+    }
+
+    fn model(&self) -> Option<&Model> {
+        let Worker::Model(model) = self.worker()? else { return None };
+        Some(model)
     }
 
     fn model_name(&self) -> Option<String> {
@@ -206,7 +210,7 @@ impl Work {
     }
 
     fn outside_agent(&self) -> Option<&str> {
-        let Self::Build(Builder { worker: Worker::Agent(agent), .. }) = self else { return None };
+        let Worker::Agent(agent) = self.worker()? else { return None };
         Some(&agent.name)
     }
 
@@ -223,7 +227,7 @@ impl Work {
     /// Looks for a sandbox, and adds notices that say what autopilot will do without asking.
     async fn autopilot(&self, workspace: &Workspace, notices: &mut Vec<String>) -> Option<Sandbox> {
         const EDITS: &str = "Autopilot edits the workspace without asking";
-        if self.outside_agent().is_some() {
+        if let (Self::Build(_), Some(_)) = (self, self.outside_agent()) {
             notices.push(format!("{EDITS}. Commands ask."));
             return None;
         }

@@ -24,9 +24,16 @@ use super::gate::{Gate, Ruling};
 use super::offer::Requests;
 use crate::driver::{self, Driver, Halt};
 use crate::tools::capped;
+use countersign_review::runs::RunKind;
 
-/// Has the agent work on the run until a turn ends with no news for it. Gives its last words.
-pub async fn work(driver: &Driver, agent: &Agent, goal: String) -> Result<String, Halt> {
+/// Has the agent work on the run until a turn ends with no news for it, and `more` has no further
+/// task for it either. Gives its last words.
+pub async fn work(
+    driver: &Driver,
+    agent: &Agent,
+    goal: String,
+    mut more: impl AsyncFnMut() -> Result<Option<String>, Halt>,
+) -> Result<String, Halt> {
     let (run, root) = (driver.id.to_string(), &driver.workspace.root);
     let variables = [(RUN_VARIABLE, &*run)];
     let opening = Connection::open(agent, root, &variables);
@@ -34,9 +41,17 @@ pub async fn work(driver: &Driver, agent: &Agent, goal: String) -> Result<String
     let mut session = Session::new(driver, agent, &mut connection, goal)?;
     // No checkpoint is open while the developer decides: what changes then is their own doing.
     let mut ruled = None;
-    while let Some(request) = driver.checkpointed(&agent.name, session.follow(ruled)).await?? {
-        let ruling = session.decide(&request).await?;
-        ruled = Some((request, ruling));
+    loop {
+        if let Some(request) =
+            driver.checkpointed(&agent.name, session.follow(ruled.take())).await??
+        {
+            let ruling = session.decide(&request).await?;
+            ruled = Some((request, ruling));
+        } else if let Some(task) = more().await? {
+            session.gate.conversation.tell(task)?;
+        } else {
+            break;
+        }
     }
     let summary = capped(session.said.trim());
     drop(session);
@@ -277,6 +292,10 @@ impl<'a> Session<'a> {
 
     /// Takes a list of `{content, status}` as the run's plan.
     fn track(&self, entries: &Value) -> Result<()> {
+        // A repair's steps are its rounds.
+        if matches!(self.driver.run()?.kind, RunKind::Repair { .. }) {
+            return Ok(());
+        }
         let tasks = entries.as_array().into_iter().flatten().filter_map(|entry| {
             let (key, state) =
                 (entry["content"].as_str()?, StepState::reported(entry["status"].as_str()?)?);

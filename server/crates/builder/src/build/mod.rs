@@ -22,6 +22,7 @@ use crate::budgets::BudgetOptions;
 use crate::context::RunContext;
 use crate::driver::{Driver, Halt};
 use crate::models::{Model, ModelChoice};
+use crate::plans::Plan;
 use crate::recipes::{ADDRESS_COMMENTS, Recipe};
 
 /// The `agent` of the Builder's runs.
@@ -135,6 +136,12 @@ impl Builder {
         let run = driver.peer.runs().set_planning(driver.id, false)?;
         let mut goal = prompt::opening(driver, &self.opening)?;
         goal.extend((!run.steps.is_empty()).then(|| prompt::plan_so_far(&run.steps)));
-        acp::work(driver, agent, goal).await
+        // Only the agent can tell whether what it lacked is there now. If not, it says so again.
+        let gaps = driver.plan()?.gaps();
+        if !gaps.is_empty() {
+            goal += &format!("\n\nYou reported these gaps. Try again:\n{}", gaps.join("\n"));
+            driver.change_plan(Plan::retry_gaps)?;
+        }
+        acp::work(driver, agent, goal, async || Ok(None)).await
     }
 }

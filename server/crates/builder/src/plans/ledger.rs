@@ -88,6 +88,7 @@ impl Plan {
             if !plan.ledger.is_empty() {
                 let (requirements, escalations) = (plan.ledger.clone(), plan.escalations);
                 peer.table().put(&StoredLedger { id, requirements, escalations })?;
+                peer.runs().set_gaps(id, plan.gaps())?;
             }
             Ok(plan)
         })
@@ -104,6 +105,11 @@ impl Plan {
 
     pub fn requirements(&self, state: RequirementState) -> impl Iterator<Item = &Requirement> {
         self.ledger.iter().filter(move |entry| entry.state == state)
+    }
+
+    /// A line for each requirement that was surrendered.
+    pub fn gaps(&self) -> Vec<String> {
+        self.requirements(Surrendered).map(<_>::to_string).collect()
     }
 
     /// The number of open requirements. No step works while there is one.
@@ -171,6 +177,20 @@ impl Plan {
         }
     }
 
+    /// Closes every gap, for an outside agent that is about to try again.
+    pub fn retry_gaps(&mut self) {
+        for entry in self.ledger.iter_mut().filter(|entry| entry.state == Surrendered) {
+            entry.resolve("it was tried again after a resume".to_owned());
+        }
+    }
+
+    pub(super) fn skip_steps_with_gaps(&mut self) {
+        for gap in self.ledger.iter().filter(|entry| entry.state == Surrendered) {
+            let own = self.steps.iter_mut().filter(|step| Some(step.id) == gap.step);
+            own.for_each(|step| skip(step, &gap.missing));
+        }
+    }
+
     /// Completes the active step, which closes the gaps that a resume had it try again.
     pub fn complete_step(&mut self, summary: Option<&str>) {
         let active = self.steps.iter_mut().find(|step| step.state == StepState::Active);
@@ -202,7 +222,7 @@ impl Plan {
         self.steps.iter().position(|own| Some(own.id) == step).unwrap_or(self.steps.len())
     }
 
-    fn resolve_supplied(&mut self, state: RequirementState, has: Has<'_>) {
+    pub(super) fn resolve_supplied(&mut self, state: RequirementState, has: Has<'_>) {
         for at in 0..self.ledger.len() {
             let place = self.place(self.ledger[at].step);
             let entry = &mut self.ledger[at];

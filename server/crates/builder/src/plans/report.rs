@@ -10,7 +10,7 @@ use countersign_workspace::{Result, count};
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::ledger::{Plan, Requirement, RequirementState};
+use super::ledger::{Plan, Requirement};
 use countersign_review::undo::Extent;
 
 /// A run's whole state, as scripts and editors get it.
@@ -57,7 +57,7 @@ impl Report {
             changed: remains.changed.iter().map(|it| run.workspace.relative(it).into()).collect(),
             undone: remains.undone == Extent::Wholly,
             partly_undone: remains.undone == Extent::Partly,
-            gaps: plan.requirements(RequirementState::Surrendered).map(<_>::to_string).collect(),
+            gaps: plan.gaps(),
             escalations: plan.escalations.begun,
             budgets: run.budgets(),
             id: run.id,

@@ -19,6 +19,9 @@ pub struct RepairScope {
     pub(super) only: Option<CodeFault>,
     /// The developer's own words about the repair, for the model.
     pub note: Option<String>,
+    /// The developer's own agent, which then does the model's rounds.
+    #[serde(default)]
+    pub agent: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,6 +75,6 @@ impl RepairScope {
             return Ok(Err(format!("There is nothing to check. {next}")));
         }
         let only = only.map(|it| CodeFault { path: workspace.relative(&it.path).to_owned(), ..it });
-        Ok(Ok(Self { checks, source, editor, only, note: None }))
+        Ok(Ok(Self { checks, source, editor, only, note: None, agent: None }))
     }
 }

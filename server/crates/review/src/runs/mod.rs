@@ -81,6 +81,7 @@ impl Runs<'_> {
                 mode: new.mode,
                 summary: None,
                 steps: Steps::default(),
+                gaps: Vec::new(),
                 activity: Vec::new(),
                 allowed: Allowed::default(),
                 started: self.store.home.now(),
@@ -170,13 +171,22 @@ impl Runs<'_> {
         })
     }
 
+    pub fn set_gaps(&self, id: RunId, gaps: Vec<String>) -> Result<Run> {
+        self.change(id, |run| run.gaps = gaps)
+    }
+
     /// Ends a run that is still live, and withdraws what it was waiting for.
     pub fn end(&self, id: RunId, status: Status, summary: Option<String>) -> Result<Run> {
         self.store.write(|| {
             self.proposals().withdraw_all(id, |_| true)?;
             self.change(id, |run| {
                 if run.status.is_live() {
-                    (run.status, run.summary) = (status, summary);
+                    (run.status, run.summary) = match status {
+                        Status::Done if !run.gaps.is_empty() => {
+                            (Status::Paused, Some(run.gaps.join("\n")))
+                        }
+                        _ => (status, summary),
+                    };
                 }
             })
         })
@@ -209,6 +219,7 @@ impl Runs<'_> {
     /// Deletes a run that has ended with nothing to show, such as a turn that only ran `ls`.
     pub fn discard_if_empty(&self, id: RunId) -> Result<()> {
         let sql = "DELETE FROM runs WHERE id = ?1 AND NOT live AND record -> '$.steps.list' = '[]'
+                   AND record -> 'gaps' IS NULL
                    AND NOT EXISTS (SELECT 1 FROM proposals WHERE run = ?2)
                    AND NOT EXISTS (SELECT 1 FROM journal WHERE run = ?2)
                    AND NOT EXISTS (SELECT 1 FROM checkpoints WHERE record ->> 'run' = ?2)";

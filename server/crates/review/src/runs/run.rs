@@ -27,6 +27,9 @@ pub struct Run {
     /// How it ended, or why it is paused.
     pub summary: Option<String>,
     pub steps: Steps,
+    /// A line for each gap in its ledger. With any, it ends as paused and not as done.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<String>,
     /// The latest things that it did, oldest first.
     pub activity: Vec<String>,
     /// What the developer allowed for the rest of this run.
