@@ -2,17 +2,17 @@
 
 export const PROTOCOL = 1;
 
-export const NOTIFICATIONS = ["countersign/runProgress", "countersign/comments", "countersign/proposals", "countersign/unread", "countersign/reviews", "countersign/didWrite", "countersign/answer", "countersign/tourStop"] as const;
+export const NOTIFICATIONS = ["countersign/runProgress", "countersign/comments", "countersign/proposals", "countersign/unread", "countersign/reviews", "countersign/reviewFiles", "countersign/didWrite", "countersign/answer", "countersign/tourStop"] as const;
 
 /**
  * One thing that can be done, as a code action or in a client's own menus and buttons.
  */
-export type Action = { kind: ActionKind, title: string, } & ({ "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.pin", "argument": Pin } | { "command": "countersign.editSuggestion", "argument": EditSuggestion } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.reopen", "argument": ReopenComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard });
+export type Action = { kind: ActionKind, title: string, } & ({ "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.pin", "argument": Pin } | { "command": "countersign.editSuggestion", "argument": EditSuggestion } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.reopen", "argument": ReopenComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.review", "argument": StartReview } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.markRead", "argument": MarkRead } | { "command": "countersign.reviewSides", "argument": ReviewSides } | { "command": "countersign.showOldSide", "argument": ShowOldSide } | { "command": "countersign.viewReview", "argument": ViewReview } | { "command": "countersign.walkReview", "argument": WalkReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard });
 
 /**
  * What an action does, so that a client can give it a button or a key without reading its title.
  */
-export type ActionKind = "approve" | "deny" | "approveWithNote" | "denyWithReason" | "approveFile" | "denyFile" | "approveAndAllow" | "amend" | "answer" | "requestChanges" | "requestChangesWithNote" | "close" | "keep" | "revert" | "revertWithReason" | "reply" | "edit" | "editSuggestion" | "apply" | "resolve" | "dismiss" | "reopen" | "delete" | "plan" | "start" | "stop" | "resume" | "resumeAndRaise" | "undo" | "undoStep" | "goBack" | "redo" | "saveRecipe";
+export type ActionKind = "approve" | "deny" | "approveWithNote" | "denyWithReason" | "approveFile" | "denyFile" | "approveAndAllow" | "amend" | "answer" | "requestChanges" | "requestChangesWithNote" | "close" | "whole" | "nextCommit" | "previousCommit" | "allCommits" | "walk" | "keep" | "revert" | "revertWithReason" | "reply" | "edit" | "editSuggestion" | "apply" | "resolve" | "dismiss" | "reopen" | "delete" | "plan" | "start" | "stop" | "resume" | "resumeAndRaise" | "undo" | "undoStep" | "goBack" | "redo" | "saveRecipe";
 
 export type AddComment = {
 /**
@@ -162,7 +162,7 @@ uri?: string, range?: Range, };
 export type CancelAsk = Record<symbol, never>;
 
 /**
- * One row of the screen of changed files, whether it is unread or proposed.
+ * One row of the screen of changed files, whether it is unread, proposed or under review.
  */
 export type ChangedFileView = { uri: string,
 /**
@@ -173,6 +173,14 @@ name: string, status: FileStatus,
  * How many lines it adds and removes.
  */
 added: number, removed: number,
+/**
+ * Nothing in it is left to read. Only a review lists such a file.
+ */
+read: boolean,
+/**
+ * It was named for a review, and has no changes to show. Open it as it is.
+ */
+unchanged: boolean,
 /**
  * Why it needs more care than most.
  */
@@ -190,7 +198,7 @@ order: string,
  */
 isMade: boolean,
 /**
- * Fetches the text of both sides: `countersign.unreadSides`, or `countersign.preview`.
+ * Fetches the text of both sides: `countersign.unreadSides`, `countersign.reviewSides` or `countersign.preview`.
  */
 sides: Command, hunks: Array<ChangedHunkView>,
 /**
@@ -210,7 +218,7 @@ other: Array<string>,
 /**
  * What changed that is not lines, or why its lines cannot be shown.
  */
-note: string | null, runs: Array<RunId>, actions: Array<Action>, };
+note: string | null, runs: Array<RunId>, read: boolean, actions: Array<Action>, };
 
 export type CheckModel = { uri?: string, };
 
@@ -231,12 +239,12 @@ text?: string, uri?: string, };
 /**
  * A `workspace/executeCommand` request, whose `arguments` hold this one `argument`.
  */
-export type Command = { "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.pin", "argument": Pin } | { "command": "countersign.editSuggestion", "argument": EditSuggestion } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.reopen", "argument": ReopenComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard };
+export type Command = { "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.pin", "argument": Pin } | { "command": "countersign.editSuggestion", "argument": EditSuggestion } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.reopen", "argument": ReopenComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.review", "argument": StartReview } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.markRead", "argument": MarkRead } | { "command": "countersign.reviewSides", "argument": ReviewSides } | { "command": "countersign.showOldSide", "argument": ShowOldSide } | { "command": "countersign.viewReview", "argument": ViewReview } | { "command": "countersign.walkReview", "argument": WalkReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard };
 
 /**
  * Each command's argument and result, by its name.
  */
-export type Commands = { "countersign.comment": Signature<AddComment, CommentAdded>, "countersign.pin": Signature<Pin, Pinned>, "countersign.editSuggestion": Signature<EditSuggestion, Done>, "countersign.editComment": Signature<EditComment, Done>, "countersign.reply": Signature<ReplyToComment, Done>, "countersign.resolve": Signature<ResolveComment, Done>, "countersign.reopen": Signature<ReopenComment, Done>, "countersign.deleteComment": Signature<DeleteComment, Done>, "countersign.applyComment": Signature<ApplyComment, Done>, "countersign.placeComment": Signature<PlaceComment, Done>, "countersign.send": Signature<SendComments, CommentsSent>, "countersign.approve": Signature<Approve, Decided>, "countersign.deny": Signature<Deny, Decided>, "countersign.preview": Signature<PreviewFile, Previewed>, "countersign.amend": Signature<Amend, PromptOpened>, "countersign.decideReview": Signature<DecideReview, Done>, "countersign.keep": Signature<Keep, KeptOrReverted>, "countersign.keepFolded": Signature<KeepFolded, KeptOrReverted>, "countersign.revert": Signature<Revert, KeptOrReverted>, "countersign.takeBack": Signature<TakeBack, Done>, "countersign.unreadSides": Signature<UnreadSides, Sides>, "countersign.build": Signature<Build, RunStarted>, "countersign.repair": Signature<Repair, RepairResult>, "countersign.ask": Signature<Ask, Asked>, "countersign.cancelAsk": Signature<CancelAsk, Quiet>, "countersign.tour": Signature<Tour, Quiet>, "countersign.request": Signature<PromptBox, Routed>, "countersign.resume": Signature<Resume, RunStarted>, "countersign.recipes": Signature<ListRecipes, Recipes>, "countersign.agents": Signature<ListAgents, Agents>, "countersign.saveRecipe": Signature<SaveRecipe, RecipeSaved>, "countersign.stop": Signature<StopRun, Done>, "countersign.undo": Signature<Undo, UndoResult>, "countersign.redo": Signature<Redo, Done>, "countersign.connect": Signature<Connect, ChoiceResult>, "countersign.disconnect": Signature<Disconnect, ChoiceResult>, "countersign.model": Signature<CheckModel, ModelState>, "countersign.chooseModel": Signature<ChooseModel, ChoiceResult>, "countersign.show": Signature<Show, Quiet>, "countersign.prompt": Signature<Prompt, PromptOpened>, "countersign.submit": Signature<Submit, Submitted>, "countersign.discard": Signature<Discard, Done>, };
+export type Commands = { "countersign.comment": Signature<AddComment, CommentAdded>, "countersign.pin": Signature<Pin, Pinned>, "countersign.editSuggestion": Signature<EditSuggestion, Done>, "countersign.editComment": Signature<EditComment, Done>, "countersign.reply": Signature<ReplyToComment, Done>, "countersign.resolve": Signature<ResolveComment, Done>, "countersign.reopen": Signature<ReopenComment, Done>, "countersign.deleteComment": Signature<DeleteComment, Done>, "countersign.applyComment": Signature<ApplyComment, Done>, "countersign.placeComment": Signature<PlaceComment, Done>, "countersign.send": Signature<SendComments, CommentsSent>, "countersign.approve": Signature<Approve, Decided>, "countersign.deny": Signature<Deny, Decided>, "countersign.preview": Signature<PreviewFile, Previewed>, "countersign.amend": Signature<Amend, PromptOpened>, "countersign.review": Signature<StartReview, ReviewResult>, "countersign.decideReview": Signature<DecideReview, Done>, "countersign.markRead": Signature<MarkRead, KeptOrReverted>, "countersign.reviewSides": Signature<ReviewSides, Sides>, "countersign.showOldSide": Signature<ShowOldSide, Quiet>, "countersign.viewReview": Signature<ViewReview, Done>, "countersign.walkReview": Signature<WalkReview, Asked>, "countersign.keep": Signature<Keep, KeptOrReverted>, "countersign.keepFolded": Signature<KeepFolded, KeptOrReverted>, "countersign.revert": Signature<Revert, KeptOrReverted>, "countersign.takeBack": Signature<TakeBack, Done>, "countersign.unreadSides": Signature<UnreadSides, Sides>, "countersign.build": Signature<Build, RunStarted>, "countersign.repair": Signature<Repair, RepairResult>, "countersign.ask": Signature<Ask, Asked>, "countersign.cancelAsk": Signature<CancelAsk, Quiet>, "countersign.tour": Signature<Tour, Quiet>, "countersign.request": Signature<PromptBox, Routed>, "countersign.resume": Signature<Resume, RunStarted>, "countersign.recipes": Signature<ListRecipes, Recipes>, "countersign.agents": Signature<ListAgents, Agents>, "countersign.saveRecipe": Signature<SaveRecipe, RecipeSaved>, "countersign.stop": Signature<StopRun, Done>, "countersign.undo": Signature<Undo, UndoResult>, "countersign.redo": Signature<Redo, Done>, "countersign.connect": Signature<Connect, ChoiceResult>, "countersign.disconnect": Signature<Disconnect, ChoiceResult>, "countersign.model": Signature<CheckModel, ModelState>, "countersign.chooseModel": Signature<ChooseModel, ChoiceResult>, "countersign.show": Signature<Show, Quiet>, "countersign.prompt": Signature<Prompt, PromptOpened>, "countersign.submit": Signature<Submit, Submitted>, "countersign.discard": Signature<Discard, Done>, };
 
 export type CommentAdded = { id: CommentId, message: string, };
 
@@ -311,7 +319,11 @@ preview?: Hash,
  */
 conflict?: Hash, allow?: Allowance, };
 
-export type DecideReview = { review: ReviewId, decision: ReviewDecision, text?: string, };
+export type DecideReview = { review: ReviewId, decision: ReviewDecision, text?: string,
+/**
+ * Names what had been shown when the action was made. With any other, it is refused.
+ */
+shown?: Hash, };
 
 export type Decided = { message: string,
 /**
@@ -448,6 +460,12 @@ export type ListRecipes = Record<symbol, never>;
 
 export type Location = { uri: string, range: Range, };
 
+export type MarkRead = { review: ReviewId, hunks: Array<UnreadHunk>,
+/**
+ * A place for the server to show afterwards, for a client that cannot move on by itself.
+ */
+show?: Location, };
+
 /**
  * Whether an agent asks before it edits and runs commands.
  */
@@ -458,7 +476,7 @@ export type ModelState = { model: string, } | { problem: string, };
 /**
  * Goes only to clients that set `capabilities.experimental.countersign`.
  */
-export type Notification = { "method": "countersign/runProgress", "params": RunProgress } | { "method": "countersign/comments", "params": { comments: Array<CommentView>, resolved: Array<CommentView>, } } | { "method": "countersign/proposals", "params": { proposals: Array<ProposalView>, } } | { "method": "countersign/unread", "params": UnreadUpdate } | { "method": "countersign/reviews", "params": { reviews: Array<ReviewView>, } } | { "method": "countersign/didWrite", "params": { uris: Array<string>, } } | { "method": "countersign/answer", "params": AnswerView } | { "method": "countersign/tourStop", "params": TourStop };
+export type Notification = { "method": "countersign/runProgress", "params": RunProgress } | { "method": "countersign/comments", "params": { comments: Array<CommentView>, resolved: Array<CommentView>, } } | { "method": "countersign/proposals", "params": { proposals: Array<ProposalView>, } } | { "method": "countersign/unread", "params": UnreadUpdate } | { "method": "countersign/reviews", "params": { reviews: Array<ReviewView>, } } | { "method": "countersign/reviewFiles", "params": ReviewUpdate } | { "method": "countersign/didWrite", "params": { uris: Array<string>, } } | { "method": "countersign/answer", "params": AnswerView } | { "method": "countersign/tourStop", "params": TourStop };
 
 export type OldComment = { id: CommentId, range: Range, };
 
@@ -667,11 +685,55 @@ export type ReviewDecision = "approve" | "approve_with_notes" | "request_changes
 
 export type ReviewId = string;
 
+export type ReviewOpened = { review: ReviewId,
+/**
+ * Its page.
+ */
+uri: string,
+/**
+ * Its list has been sent. If not, it has ended and there is only its page.
+ */
+open: boolean, message: string, };
+
+export type ReviewResult = ReviewOpened | ChoiceResult;
+
+export type ReviewSides = { review: ReviewId, uri: string, };
+
+export type ReviewUpdate = { review: ReviewId,
+/**
+ * Files that are new in the list, or that replace the one of the same `uri`.
+ */
+files: Array<ChangedFileView>,
+/**
+ * The URIs of files in which nothing is unread any more.
+ */
+gone: Array<string>,
+/**
+ * All the folded groups.
+ */
+groups: Array<FoldedGroup>,
+/**
+ * How many files are unread, of how many since the list was last empty.
+ */
+left: number, total: number, };
+
 export type ReviewView = { id: ReviewId, title: string, round: number,
 /**
- * Its document, which shows what changed since the last round.
+ * Its page, with the commits, the diff, and what was done about the last round's comments.
  */
-uri: string, files: Array<string>, actions: Array<Action>, };
+uri: string, files: Array<string>,
+/**
+ * How many of its files are unread, of how many.
+ */
+left: number, total: number,
+/**
+ * Its list has each file's whole diff, and not only what is left to read.
+ */
+whole: boolean,
+/**
+ * The one commit that its list is of, such as "2 of 5: Read the settings".
+ */
+commit: string | null, actions: Array<Action>, };
 
 /**
  * Where the text of the prompt box goes.
@@ -743,6 +805,11 @@ builder?: boolean, };
 export type Show = Location;
 
 /**
+ * Shows a read-only copy of a file's old side, for a client that has no diff to comment in.
+ */
+export type ShowOldSide = { review: ReviewId, uri: string, };
+
+/**
  * A file as the developer last knew it, and as it is.
  */
 export type Sides = { before: string, after: string,
@@ -756,6 +823,19 @@ base: Hash,
 comments: Array<OldComment>, };
 
 export type Signature<A, R> = { argument: A, result: R, };
+
+/**
+ * Starts a review of changes, or opens an earlier one. Without `text`, it offers the choices.
+ */
+export type StartReview = {
+/**
+ * A file of the repository that is meant.
+ */
+uri?: string,
+/**
+ * One of the choices, or any base or range.
+ */
+text?: string, };
 
 export type Status = "planning" | "awaiting_start" | "running" | "awaiting_approval" | "paused" | "stopped" | "interrupted" | "failed" | "done";
 
@@ -876,3 +956,25 @@ groups: Array<FoldedGroup>,
  * How many files are unread, of how many since the list was last empty.
  */
 left: number, total: number, };
+
+/**
+ * Chooses what a review's list holds.
+ */
+export type ViewReview = { review: ReviewId,
+/**
+ * The whole diff of each file, and not only what is left to read.
+ */
+whole: boolean,
+/**
+ * The id of the one commit to list.
+ */
+commit?: string, };
+
+/**
+ * Asks for a tour of a review's changes, which comes as an answer does.
+ */
+export type WalkReview = { review: ReviewId, model?: string,
+/**
+ * An ACP agent, in place of a model.
+ */
+agent?: string, };

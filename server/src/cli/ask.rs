@@ -23,8 +23,11 @@ use crate::session::Session;
 
 #[derive(Args)]
 pub struct AskArguments {
-    #[arg(required = true)]
+    #[arg(required_unless_present = "walk")]
     question: Vec<String>,
+    /// In place of a question: walk me through the changes of this review
+    #[arg(long, value_name = "REVIEW", conflicts_with_all = ["question", "file"])]
+    walk: Option<String>,
     /// The file that the question is about
     #[arg(long)]
     file: Option<PathBuf>,
@@ -48,7 +51,13 @@ pub struct AskArguments {
 impl AskArguments {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let Session { peer, workspace, .. } = session;
-        let mut question = Question::new(&self.question.join(" "), self.place(session)?)?;
+        let mut question = match &self.walk {
+            Some(id) => {
+                let review = peer.reviews().get(id.parse()?)?;
+                Question::walk(peer, &review, &peer.reviews().listing(&review)?)?
+            }
+            None => Question::new(&self.question.join(" "), self.place(session)?)?,
+        };
         let choice = match &self.agent {
             Some(name) => Choice::Agent(Agent::find(name, &peer.settings(workspace)?, workspace)?),
             None if self.no_model => Choice::Passages,

@@ -53,9 +53,12 @@ pub enum CommentAction {
         #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
         #[arg(required_unless_present_any = ["suggest", "delete"])]
         message: Option<String>,
-        /// Put it on the old side of the unread diff, such as a removed line
-        #[arg(long, value_name = "unread", value_parser = ["unread"], hide_possible_values = true, requires = "file")]
+        /// Put it on the old side of this review, or of the diff called `unread`
+        #[arg(long, value_name = "REVIEW|unread", requires = "file")]
         old: Option<String>,
+        /// Count in the file as this review shows it, where that is not as it is on disk
+        #[arg(long, value_name = "REVIEW", requires = "file", conflicts_with = "old")]
+        new: Option<String>,
         /// Ask for an answer, not a change
         #[arg(long, group = "kind")]
         question: bool,
@@ -173,15 +176,25 @@ impl CommentAction {
         let peer = &session.peer;
         let author = if peer.home.inside_run { Author::Agent } else { Author::Developer };
         match self {
-            Self::Add { file, range, old, message, question, suggest, delete } => {
+            Self::Add { file, range, old, new, message, question, suggest, delete } => {
                 let kind = match (question, &suggest, delete) {
                     (true, ..) => CommentKind::Question,
                     (_, Some(_), _) => CommentKind::Suggestion,
                     (.., true) => CommentKind::Deletion,
                     _ => CommentKind::Comment,
                 };
-                let whole = |file: PathBuf| match old {
-                    Some(_) => unread::old_side(peer, &session.workspace, &real_path(&file)?),
+                let whole = |file: PathBuf| match old.as_deref().or(new.as_deref()) {
+                    Some("unread") if old.is_some() => {
+                        unread::old_side(peer, &session.workspace, &real_path(&file)?)
+                    }
+                    Some(id) => {
+                        let review = peer.reviews().get(id.parse()?)?;
+                        peer.reviews().listing(&review)?.side(
+                            &review,
+                            &real_path(&file)?,
+                            old.is_some(),
+                        )
+                    }
                     None => Target::file(&real_path(&file)?),
                 };
                 let target = file.map(|file| range.within(whole(file)?)).transpose()?;

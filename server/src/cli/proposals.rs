@@ -45,6 +45,11 @@ pub enum ProposalsCommand {
     },
     /// Deny a proposal, or request changes in a review
     Deny(DecisionArguments),
+    /// List the open and the past reviews; `show` opens one
+    Reviews {
+        #[arg(long)]
+        json: bool,
+    },
     /// Close a review without a decision, and keep its drafts
     Close { id: String },
 }
@@ -70,6 +75,7 @@ impl ProposalsCommand {
                 decide(session, choice, Decision { allowance, ..Decision::approve() })?;
             }
             Self::Deny(choice) => decide(session, choice, Decision::deny())?,
+            Self::Reviews { json } => super::reviews::list(session, json)?,
             Self::Close { id } => {
                 drop(session.peer.reviews().decide(id.parse()?, ReviewDecision::Close, None)?)
             }
@@ -108,6 +114,10 @@ fn propose(Session { peer, workspace, folder }: &Session, no_wait: bool) -> Resu
 fn pending(Session { peer, workspace, .. }: &Session, as_json: bool) -> Result<()> {
     let (proposals, reviews) =
         (peer.proposals().pending(workspace)?, peer.reviews().pending(workspace)?);
+    // A review whose files cannot be listed, as when its base is gone, still has to be closed.
+    let reviews = Vec::from_iter(
+        reviews.into_iter().map(|it| (peer.reviews().versions(&it, None).unwrap_or_default(), it)),
+    );
     let unread = peer.unread().list(workspace, &[])?;
     let offer =
         (!unread.is_empty()).then(|| peer.unread().offer(workspace, &unread)).transpose()?;
@@ -127,8 +137,8 @@ fn pending(Session { peer, workspace, .. }: &Session, as_json: bool) -> Result<(
             }));
         }
         all.extend(offer.map(|(id, offer)| changes::offer_json(id, &offer, &unread)));
-        all.extend(reviews.iter().map(|review| {
-            let files = review.files.iter().map(|file| workspace.relative(&file.path).to_string_lossy());
+        all.extend(reviews.iter().map(|(versions, review)| {
+            let files = versions.paths().map(|path| workspace.relative(path).to_string_lossy());
             json!({
                 "id": review.id, "run": null, "kind": "review", "summary": format!("review {}", review.title),
                 "hunks": [], "files": files.collect::<Vec<_>>(),
@@ -150,8 +160,8 @@ fn pending(Session { peer, workspace, .. }: &Session, as_json: bool) -> Result<(
             changes::summary(workspace, &unread)
         );
     }
-    for review in &reviews {
-        let files = count(review.files.len(), "file");
+    for (versions, review) in &reviews {
+        let files = count(versions.paths().count(), "file");
         say!("{BOLD}{}{BOLD:#} review {} {DIM}({files}){DIM:#}", review.id, review.title);
     }
     if proposals.is_empty() && offer.is_none() && reviews.is_empty() {
@@ -172,10 +182,7 @@ fn decide(
         }
         let decision =
             if decision.approve { ReviewDecision::Approve } else { ReviewDecision::RequestChanges };
-        note!(
-            "{review}: {}.",
-            peer.reviews().decide(review, decision, text.as_deref())?.decision.words()
-        );
+        note!("{review}: {}.", peer.reviews().decide(review, decision, text.as_deref())?.words());
         peer.reviews().left_behind(review)?.iter().for_each(|drafts| note!("{drafts}."));
         return Ok(());
     }

@@ -1,4 +1,5 @@
-//! `review`: puts files before the developer, waits for the decision and prints the feedback.
+//! `review` puts files or changes before the developer, waits for the decision and prints the
+//! feedback. `reviews` lists them.
 
 use std::path::PathBuf;
 
@@ -6,13 +7,15 @@ use bstr::ByteSlice;
 use clap::Args;
 use countersign_review::Peer;
 use countersign_review::comments::{Author, CommentKind, NewComment, Target};
-use countersign_review::reviews::{Review, ReviewDecision, ReviewSubject};
+use countersign_review::reviews::{Listing, Review, ReviewDecision, ReviewSubject};
 use countersign_text::visible::visible;
 use countersign_workspace::files::{FILE_LIMIT, read_input};
 use countersign_workspace::paths::real_path;
+use countersign_workspace::version_control::Comparison;
 use countersign_workspace::{Result, fail};
+use serde_json::json;
 
-use super::draw::{self, DIM};
+use super::draw::{self, BOLD, DIM};
 use super::exit::Exit;
 use super::terminal::{Terminal, split_answer};
 use crate::session::Session;
@@ -20,11 +23,20 @@ use crate::session::Session;
 #[derive(Args)]
 pub struct ReviewArguments {
     /// Files and folders, in order; `-` reads a document from standard input
-    #[arg(required_unless_present = "diff")]
+    #[arg(required_unless_present = "changes")]
     paths: Vec<PathBuf>,
-    /// What has changed since a git revision
-    #[arg(long, value_name = "REV", num_args = 0..=1, default_missing_value = "HEAD")]
+    /// The work tree against its merge base with BASE, by default HEAD; or a range A..B
+    #[arg(long, value_name = "BASE", num_args = 0..=1, default_missing_value = "HEAD", group = "changes")]
     diff: Option<String>,
+    /// What is staged
+    #[arg(long, group = "changes")]
+    staged: bool,
+    /// One commit
+    #[arg(long, value_name = "REV", group = "changes")]
+    commit: Option<String>,
+    /// Print the review's id and return; it stays open
+    #[arg(long)]
+    no_wait: bool,
     #[arg(long)]
     json: bool,
 }
@@ -32,7 +44,16 @@ pub struct ReviewArguments {
 impl ReviewArguments {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let Session { peer, workspace, .. } = session;
-        let (review, _open) = peer.reviews().open(workspace, self.subject(session)?)?;
+        let subject = self.subject(session)?;
+        if self.no_wait {
+            let review = peer.reviews().start(workspace, subject)?;
+            match self.json {
+                true => draw::json(&json!({ "id": review.id, "round": review.round }))?,
+                false => say!("{}", review.id),
+            }
+            return Ok(Exit::Done);
+        }
+        let (review, _open) = peer.reviews().open(workspace, subject)?;
         let id = review.id;
         let in_editor = !peer.editors().on(workspace)?.is_empty();
         match Terminal::open(&peer.home).filter(|_| !in_editor) {
@@ -52,7 +73,10 @@ impl ReviewArguments {
 
     fn subject(&self, Session { peer, workspace, .. }: &Session) -> Result<ReviewSubject> {
         let is_input = |path: &PathBuf| path.as_os_str() == "-";
-        match (&self.diff, &self.paths[..]) {
+        let comparison = (self.diff.as_deref().map(Comparison::named))
+            .or(self.commit.clone().map(Comparison::Commit))
+            .or(self.staged.then_some(Comparison::Staged));
+        match (comparison, &self.paths[..]) {
             (None, [path]) if is_input(path) => {
                 let document = read_input("standard input", std::io::stdin(), FILE_LIMIT)?;
                 peer.reviews().document_subject(workspace, "standard input", &document)
@@ -60,29 +84,65 @@ impl ReviewArguments {
             (_, paths) if paths.iter().any(is_input) => {
                 fail!("standard input is reviewed by itself")
             }
-            (Some(revision), paths) => ReviewSubject::diff(workspace, revision, paths),
+            (Some(comparison), paths) => ReviewSubject::compared(workspace, comparison, paths),
             (None, paths) => ReviewSubject::paths(workspace, paths),
         }
     }
 }
 
+pub fn list(Session { peer, workspace, .. }: &Session, json: bool) -> Result<()> {
+    let reviews = peer.reviews().recent(workspace)?;
+    let decision = |review: &Review| review.outcome.as_ref().map(|outcome| outcome.decision);
+    if json {
+        let row = |it: &Review| json!({ "id": it.id, "title": it.title, "round": it.round, "decision": decision(it) });
+        return draw::json(&Vec::from_iter(reviews.iter().map(row)));
+    }
+    for review in &reviews {
+        let state = decision(review).map_or("open", ReviewDecision::words);
+        say!(
+            "{BOLD}{}{BOLD:#} {} {DIM}(round {}, {state}){DIM:#}",
+            review.id,
+            visible(&review.title),
+            review.round
+        );
+    }
+    if reviews.is_empty() {
+        note!("There has been no review here.");
+    }
+    Ok(())
+}
+
 fn ask(terminal: &Terminal, peer: &Peer, review: &Review) -> Result<()> {
-    const PROMPT: &str = "a [NOTE] approve, r [NOTE] request changes, c [FILE:]LINE TEXT comment, v FILE view, q close:";
-    note!("{}", draw::document(&peer.reviews().document(review)?.text));
+    const PROMPT: &str = "a [NOTE] approve, r [NOTE] request changes, c [FILE:]LINE TEXT comment, \
+        v FILE view, k FILE mark as read, s show again, q close:";
+    let reviews = peer.reviews();
+    let show = || {
+        let listing = reviews.listing(review)?;
+        note!("{}", draw::document(&reviews.document(review, &listing, false)?.text));
+        reviews.note_shown(review, &listing).map(|()| listing)
+    };
+    let mut listing = show()?;
     if let [only] = &review.files[..] {
         view(&Target::file(&only.path)?);
     }
     while let Some(answer) =
-        terminal.ask(PROMPT, || Ok(peer.reviews().get(review.id)?.outcome.is_some()))?
+        terminal.ask(PROMPT, || Ok(reviews.get(review.id)?.outcome.is_some()))?
     {
         let (key, text) = split_answer(&answer);
-        let decide = |decision| peer.reviews().decide(review.id, decision, text).map(drop);
+        let decide = |decision| reviews.decide(review.id, decision, text).map(drop);
         let done = match (&*key, text) {
             ("a", _) => decide(ReviewDecision::Approve),
             ("r", _) => decide(ReviewDecision::RequestChanges),
             ("q", None) => decide(ReviewDecision::Close),
-            ("c", Some(text)) => comment(peer, review, text),
-            ("v", Some(file)) => target(review, Some(file)).map(|file| view(&file)),
+            ("c", Some(text)) => comment(peer, review, &listing, text),
+            ("v", Some(file)) => target(review, &listing, Some(file)).map(|file| view(&file)),
+            ("k", Some(file)) => {
+                let hunks = listing.left_under(&[review.workspace.root.join(file)], false);
+                reviews
+                    .keep(review, &listing, &hunks, &[])
+                    .map(|kept| note!("Marked {} as read.", kept.what))
+            }
+            ("s", None) => show().map(|shown| listing = shown),
             _ => Ok(()),
         };
         done.unwrap_or_else(|error| draw::error(&error));
@@ -96,19 +156,21 @@ fn view(file: &Target) {
     }
 }
 
-fn target(review: &Review, name: Option<&str>) -> Result<Target> {
-    match (name, &review.files[..]) {
-        (Some(name), _) => Target::file(&real_path(&review.workspace.root.join(name))?),
-        (None, [only]) => Target::file(&only.path),
+/// A file as the review shows it or, if it does not, as it is on disk.
+fn target(review: &Review, listing: &Listing, name: Option<&str>) -> Result<Target> {
+    let path = match (name, &listing.files[..]) {
+        (Some(name), _) => real_path(&review.workspace.root.join(name))?,
+        (None, [only]) => only.whole.path.clone(),
         (None, _) => fail!("say which file, as in `c src/main.rs:12 TEXT`"),
-    }
+    };
+    listing.side(review, &path, false).or_else(|_| Target::file(&path))
 }
 
-fn comment(peer: &Peer, review: &Review, typed: &str) -> Result<()> {
+fn comment(peer: &Peer, review: &Review, listing: &Listing, typed: &str) -> Result<()> {
     let (place, body) = typed.split_once(' ').unwrap_or((typed, ""));
     let (file, lines) =
         place.rsplit_once(':').map_or((None, place), |(file, lines)| (Some(file), lines));
-    let target = Some(target(review, file)?.at(lines)?);
+    let target = Some(target(review, listing, file)?.at(lines)?);
     let new = NewComment {
         target,
         kind: CommentKind::Comment,

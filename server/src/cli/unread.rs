@@ -4,10 +4,10 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use countersign_review::Peer;
 use countersign_review::changes::ChangedFile;
 use countersign_review::comments::Target;
 use countersign_review::unread::HunkRef;
+use countersign_review::{Peer, ReviewId};
 use countersign_text::lines::without_bom;
 use countersign_text::visible::one_line;
 use countersign_workspace::paths::real_path;
@@ -32,8 +32,14 @@ pub enum UnreadCommand {
         #[arg(long)]
         check: bool,
     },
-    /// Mark unread changes as read
-    Keep(Chosen),
+    /// Mark changes as read, in the unread diff and in the newest open review
+    Keep {
+        #[command(flatten)]
+        chosen: Chosen,
+        /// In this review; `--hunk` then counts its unread hunks, as `show` prints them
+        #[arg(long, value_name = "REVIEW")]
+        review: Option<String>,
+    },
     /// Take unread changes out of their files
     Revert {
         #[command(flatten)]
@@ -75,9 +81,9 @@ impl UnreadCommand {
             Self::Unread { paths, json, check } => {
                 return unread(session, &real(&paths)?, json, check);
             }
-            Self::Keep(chosen) => {
+            Self::Keep { chosen, review } => {
                 peer.home.require_developer("keep")?;
-                keep(peer, workspace, &chosen.hunks(session)?)?;
+                chosen.keep(session, review.map(|id| id.parse()).transpose()?)?;
             }
             Self::Revert { chosen, message } => {
                 peer.home.require_developer("revert")?;
@@ -144,19 +150,94 @@ fn list(peer: &Peer, workspace: &Workspace, paths: &[PathBuf]) -> Result<Vec<Cha
 
 impl Chosen {
     fn hunks(&self, Session { peer, workspace, .. }: &Session) -> Result<Vec<HunkRef>> {
-        let files = list(peer, workspace, &real(&self.paths)?)?;
+        self.among(peer, workspace, &list(peer, workspace, &real(&self.paths)?)?)
+    }
+
+    fn among(
+        &self,
+        peer: &Peer,
+        workspace: &Workspace,
+        files: &[ChangedFile],
+    ) -> Result<Vec<HunkRef>> {
         let files = files.iter().filter(|file| !self.folded || file.folded.is_some());
-        let mut hunks = Vec::from_iter(files.flat_map(HunkRef::all_of));
-        if !self.hunk.is_empty() && !hunks.is_empty() {
-            let pick = |number: &usize| {
-                let hunk = number.checked_sub(1).and_then(|at| hunks.get(at)).cloned();
-                hunk.ok_or_else(|| {
-                    Error::new(format!("there is no hunk {number}, only 1 to {}", hunks.len()))
-                })
-            };
-            hunks = self.hunk.iter().map(pick).collect::<Result<_>>()?;
-        }
+        let hunks = self.numbered(files.flat_map(HunkRef::all_of).collect())?;
         peer.unread().require_printed(workspace, &hunks).map(|()| hunks)
+    }
+
+    fn numbered(&self, hunks: Vec<HunkRef>) -> Result<Vec<HunkRef>> {
+        if self.hunk.is_empty() || hunks.is_empty() {
+            return Ok(hunks);
+        }
+        let pick = |number: &usize| {
+            let hunk = number.checked_sub(1).and_then(|at| hunks.get(at)).cloned();
+            hunk.ok_or_else(|| {
+                Error::new(format!("there is no hunk {number}, only 1 to {}", hunks.len()))
+            })
+        };
+        self.hunk.iter().map(pick).collect()
+    }
+
+    /// Keeps in the `named` review. With none, in the unread diff and in the newest open review that
+    /// has something to read there.
+    fn keep(&self, session: &Session, named: Option<ReviewId>) -> Result<()> {
+        let (Session { peer, workspace, .. }, paths) = (session, real(&self.paths)?);
+        let reviews = peer.reviews();
+        let open = match named {
+            Some(id) => vec![reviews.get(id)?],
+            None => reviews.pending(workspace)?,
+        };
+        let mut is_in_review = false;
+        for review in open.iter().rev() {
+            let listing = match reviews.listing(review) {
+                Err(_) if named.is_none() => continue,
+                listing => listing?,
+            };
+            is_in_review |= !paths.is_empty()
+                && paths.iter().all(|path| listing.files.iter().any(|it| it.whole.is_under(path)));
+            let hunks = listing.left_under(&paths, self.folded);
+            if hunks.is_empty() {
+                continue;
+            }
+            let unread =
+                if named.is_some() { Vec::new() } else { peer.unread().list(workspace, &paths)? };
+            // Where there is an unread diff, the numbers are its own.
+            if !self.hunk.is_empty() && !unread.is_empty() {
+                break;
+            }
+            let (hunks, unread) = (self.numbered(hunks)?, self.among(peer, workspace, &unread)?);
+            let changed = reviews.changed_since_shown(review, &listing)?;
+            let new = changed.iter().find(|path| hunks.iter().any(|hunk| hunk.path == **path));
+            match new {
+                None => note!(
+                    "Marked {} as read in review {}.",
+                    reviews.keep(review, &listing, &hunks, &unread)?.what,
+                    review.id
+                ),
+                // What agents changed in it is bound to what `unread` printed, and then counts here too.
+                Some(_) if !unread.is_empty() => break,
+                Some(path) => {
+                    let cause = format!(
+                        "{} has changed since review {} was shown",
+                        workspace.name(path),
+                        review.id
+                    );
+                    return Err(Error::conflict(cause).hint(format!(
+                        "nothing was marked as read; see it with `countersign show {}`",
+                        review.id
+                    )));
+                }
+            }
+            return Ok(());
+        }
+        match named {
+            Some(_) => keep(peer, workspace, &[]),
+            None if is_in_review => keep(
+                peer,
+                workspace,
+                &self.among(peer, workspace, &peer.unread().list(workspace, &paths)?)?,
+            ),
+            None => keep(peer, workspace, &self.hunks(session)?),
+        }
     }
 }
 

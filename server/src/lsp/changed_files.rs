@@ -1,15 +1,48 @@
-//! Describes unread and proposed files in the one form that the editors' screen shows.
+//! Describes unread, proposed and reviewed files in the one form that the editors' screen shows.
 
-use countersign_review::changes::{ChangedHunk, FileStatus, reading_order};
+use countersign_review::changes::{ChangedFile, ChangedHunk, FileStatus, reading_order};
 use countersign_review::proposals::HunkKind;
 use countersign_text::visible::visible;
 
-use super::actions::{decisions, unread};
-use super::ext::{ChangedFileView, ChangedHunkView, HunkView, PreviewFile, UnreadSides};
+use super::actions::{decisions, reviews, unread};
+use super::ext::{
+    ChangedFileView, ChangedHunkView, Command, HunkView, PreviewFile, ReviewSides, UnreadSides,
+};
+use super::review_list::{ReviewList, ReviewedFile};
 use super::unread_list::UnreadFile;
 use super::view::Waiting;
+use countersign_workspace::Workspace;
 
 pub fn of_unread(uri: &str, UnreadFile { file, workspace, .. }: &UnreadFile) -> ChangedFileView {
+    let mut view = of_made(uri, workspace, file, UnreadSides { uri: uri.to_owned() }.into());
+    view.actions = unread::decide(uri, &format!("all of {}", view.name), &file.hunks);
+    for (own, hunk) in view.hunks.iter_mut().zip(&file.hunks) {
+        own.actions = unread::decide(uri, "this hunk", [hunk]);
+    }
+    view
+}
+
+pub fn of_reviewed(list: &ReviewList, uri: &str) -> ChangedFileView {
+    let ReviewedFile { file, left, all_left, order } = &list.files[uri];
+    let sides = ReviewSides { review: list.review.id, uri: uri.to_owned() };
+    let mut view = of_made(uri, &list.review.workspace, file, sides.into());
+    (view.read, view.order) = (all_left.is_empty(), order.clone());
+    view.unchanged = list.review.comparison.is_none() && view.added + view.removed == 0;
+    view.actions.extend(reviews::on_file(list, uri));
+    for (own, left) in view.hunks.iter_mut().zip(left) {
+        own.read = left.is_empty();
+        own.actions.extend(reviews::mark_read(list, "this hunk", left.iter().map(|id| (uri, id))));
+    }
+    view
+}
+
+/// A file whose change is made, as yet without its actions.
+fn of_made(
+    uri: &str,
+    workspace: &Workspace,
+    file: &ChangedFile,
+    sides: Command,
+) -> ChangedFileView {
     let hunk = |hunk: &ChangedHunk| ChangedHunkView {
         id: hunk.id.clone(),
         line: hunk.new.start,
@@ -17,22 +50,25 @@ pub fn of_unread(uri: &str, UnreadFile { file, workspace, .. }: &UnreadFile) -> 
         other: hunk.removed.lines().map(|line| visible(line).into_owned()).collect(),
         note: hunk.note.clone(),
         runs: hunk.runs.clone(),
-        actions: unread::decide(uri, "this hunk", [hunk]),
+        read: false,
+        actions: Vec::new(),
     };
-    let ((added, removed), name) = (file.line_counts(), workspace.name(&file.path));
+    let (added, removed) = file.line_counts();
     ChangedFileView {
         uri: uri.to_owned(),
+        name: workspace.name(&file.path),
         status: file.status,
         added,
         removed,
+        read: false,
+        unchanged: false,
         care: file.care.clone(),
         folded: file.folded,
         order: reading_order(workspace, file),
         is_made: true,
-        sides: UnreadSides { uri: uri.to_owned() }.into(),
+        sides,
         hunks: file.hunks.iter().map(hunk).collect(),
-        actions: unread::decide(uri, &format!("all of {name}"), &file.hunks),
-        name,
+        actions: Vec::new(),
     }
 }
 
@@ -50,6 +86,7 @@ pub fn of_proposal(waiting: &Waiting, hunks: &[HunkView]) -> Vec<ChangedFileView
         other: hunk.added.clone(),
         note: (hunk.removed.is_empty() && hunk.added.is_empty()).then(|| hunk.title.clone()),
         runs: vec![proposal.run],
+        read: false,
         actions: hunk.actions.clone(),
     };
     let paths = waiting.hunks.chunk_by(|a, b| a.1 == b.1).map(|own| &own[0].0.path);
@@ -64,6 +101,8 @@ pub fn of_proposal(waiting: &Waiting, hunks: &[HunkView]) -> Vec<ChangedFileView
             },
             added: own.iter().map(|hunk| hunk.added.len()).sum(),
             removed: own.iter().map(|hunk| hunk.removed.len()).sum(),
+            read: false,
+            unchanged: false,
             care: proposal.caution.clone(),
             folded: None,
             order: format!("{:09}", own[0].number),

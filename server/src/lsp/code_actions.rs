@@ -7,10 +7,11 @@ use tower_lsp_server::ls_types::{
     self, CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, CodeActionTriggerKind,
 };
 
-use super::actions::{ask, comments, decisions, fixes, runs, unread};
+use super::actions::{ask, comments, decisions, fixes, reviews, runs, unread};
 use super::ext::ActionKind::AtCursor;
 use super::ext::{
-    Action, Build, ChooseModel, Connect, Discard, Location, PromptKind, Range, Repair, Show, Submit,
+    Action, AddComment, Build, ChooseModel, Connect, Discard, Location, PromptKind, Range, Repair,
+    Show, StartReview, Submit,
 };
 use super::prompt_files::RECORD;
 use super::server::Server;
@@ -58,6 +59,17 @@ pub fn offer(server: &mut Server, params: &CodeActionParams) -> Vec<CodeActionOr
             (ls_types::Diagnostic::from(diagnostic), unread::on_hunk(&server.unread, uri, hunk));
         offered.extend(actions.into_iter().map(|action| (action, Some(diagnostic.clone()))));
     }
+    for list in server.unread.reviews.values() {
+        for (hunk, left) in list.on_lines(uri, start.line, range.last_line()).take(10) {
+            let diagnostic = ls_types::Diagnostic::from(diagnostics::of_reviewed(list, hunk));
+            let actions = reviews::on_hunk(list, uri, hunk, left).into_iter();
+            offered.extend(actions.map(|action| (action, Some(diagnostic.clone()))));
+        }
+        let on_page =
+            (list.page_uri == uri).then(|| reviews::decisions(list)).into_iter().flatten();
+        let diagnostic = || Some(diagnostics::of_review(&server.view, list).into());
+        offered.extend(on_page.map(|action| (action, diagnostic())));
+    }
     offered.extend(fixes::on_lines(&server.forwarded, params));
     // The rest is on every line, so it would keep an editor's light bulb lit.
     // A new prompt is open before the refresh that marks it.
@@ -92,7 +104,6 @@ fn on_mark(server: &Server, uri: &str, mark: &Mark) -> Vec<Action> {
             .proposals
             .get(id)
             .map_or_else(Vec::new, |waiting| decisions::on_proposal(view, waiting)),
-        About::Review(id) | About::Reviewed(id) => decisions::on_review(*id),
         About::Prompt { title, kind } => {
             let (own, text, route) = (|| uri.to_owned(), None, None);
             let mut actions = match kind {
@@ -153,22 +164,7 @@ fn anywhere(server: &Server, uri: &str, range: Range) -> Vec<Action> {
         }
     }
     actions.extend(unread::anywhere(&server.unread, uri));
-    for review in view.reviews.values() {
-        let location = Location::top_of(
-            buffers
-                .snapshot()
-                .uri(&countersign_review::documents::review_path(&buffers.peer.home, review.id)),
-        );
-        if location.uri != uri {
-            actions.push(
-                AtCursor
-                    .action(format!("Show review {}: {}", review.id, review.title), Show(location)),
-            );
-        }
-        actions.extend(
-            review.has_file(&path).then(|| decisions::on_review(review.id)).into_iter().flatten(),
-        );
-    }
+    actions.extend(server.unread.reviews.values().flat_map(|list| reviews::anywhere(list, uri)));
     let open = buffers.documents.get(uri);
     if let Some(asked) = &server.asking.inquiry {
         actions.extend(ask::on_answer(asked, open, range.start.line as usize));
@@ -176,6 +172,13 @@ fn anywhere(server: &Server, uri: &str, range: Range) -> Vec<Action> {
     let mut build = Build::default();
     if open.is_some() {
         actions.extend(comments::anywhere(buffers, view, uri, range));
+        if !server.unread.reviews.is_empty() {
+            actions.push(AtCursor.prompt(
+                "Add a comment on the whole review",
+                None,
+                AddComment::default(),
+            ));
+        }
         (build.uri, build.range) = (Some(uri.to_owned()), Some(range));
     }
     let repair = Repair { uri: build.uri.clone(), ..Repair::default() };
@@ -190,6 +193,9 @@ fn anywhere(server: &Server, uri: &str, range: Range) -> Vec<Action> {
     }
     // Other editors have commands of their own for these.
     if server.editor.is_plain {
+        actions.push(
+            AtCursor.action("Review changes…", StartReview { text: None, uri: here.clone() }),
+        );
         actions
             .push(AtCursor.action("Connect an agent…", Connect { text: None, uri: here.clone() }));
         actions.push(AtCursor.action("Choose a model…", ChooseModel { text: None, uri: here }));

@@ -13,8 +13,9 @@ use tower_lsp_server::ls_types::{self, DiagnosticSeverity};
 
 use super::buffers::Buffers;
 use super::ext::Range;
-use super::unread_list::{UnreadList, drawn};
-use super::view::{About, FileView, Mark, View};
+use super::review_list::ReviewList;
+use super::unread_list::UnreadList;
+use super::view::{About, FileView, Mark, View, drawn};
 use countersign_review::changes::{ChangedFile, ChangedHunk, FileStatus};
 
 /// The diagnostics that the editor has, as JSON by URI; `None` where it may have dropped them.
@@ -44,16 +45,18 @@ impl Published {
         // An untitled buffer that is closed cannot be opened again.
         let file = view.files.get(uri).filter(|_| version.is_some() || uri.starts_with("file:"));
         let mut list = file.map(|file| encode(view, file)).unwrap_or_default();
-        let unread =
-            unread.files.get(uri).filter(|_| version.is_some() || !buffers.editor.lists_unread);
-        for (file, hunk) in
-            unread.iter().flat_map(|it| it.file.hunks.iter().map(|hunk| (&it.file, hunk)))
-        {
+        let is_wanted = version.is_some() || !buffers.editor.lists_unread;
+        let files = unread.files.get(uri).filter(|_| is_wanted).into_iter();
+        let hunks =
+            files.flat_map(|it| it.file.hunks.iter().map(|hunk| of_unread(view, &it.file, hunk)));
+        let reviewed = unread.reviews.values().flat_map(|own| {
+            let hunks =
+                own.marked(uri).filter(|_| is_wanted).map(|(hunk, _)| of_reviewed(own, hunk));
+            hunks.chain((own.page_uri == uri).then(|| of_review(view, own)))
+        });
+        for diagnostic in hunks.chain(reviewed) {
             list.extend((!list.is_empty()).then_some(b','));
-            let _ = serde_json::to_writer(
-                &mut list,
-                &ls_types::Diagnostic::from(of_unread(view, file, hunk)),
-            );
+            let _ = serde_json::to_writer(&mut list, &ls_types::Diagnostic::from(diagnostic));
         }
         let list = Arc::new(list);
         let known = self.0.remove(uri).unwrap_or(Some(Arc::default()));
@@ -170,19 +173,6 @@ pub fn diagnostic(view: &View, mark: &Mark) -> Option<Diagnostic> {
             let message = format!("Waiting for approval: {}", proposal.summary);
             (severities.proposal, Some(id.to_string()), with_caution(message, &proposal.caution))
         }
-        About::Review(id) => {
-            let message =
-                format!("Waiting for your decision: review of {}", view.reviews.get(id)?.title);
-            (severities.proposal, Some(id.to_string()), message)
-        }
-        About::Reviewed(id) => {
-            let since = if view.reviews.get(id)?.round > 1 {
-                "Changed since the last round"
-            } else {
-                "Changed"
-            };
-            (Severity::Hint, Some(id.to_string()), format!("{since}, and under review"))
-        }
         About::Prompt { title, .. } => (
             Severity::Hint,
             None,
@@ -227,6 +217,32 @@ pub fn of_unread(view: &View, file: &ChangedFile, hunk: &ChangedHunk) -> Diagnos
         code: Some("unread".to_owned()),
         source: "countersign",
         message,
+    }
+}
+
+/// Stands at the top of an open review's page.
+pub fn of_review(view: &View, ReviewList { review, .. }: &ReviewList) -> Diagnostic {
+    let end = ls_types::Position::new(1, 0);
+    Diagnostic {
+        range: Range { end, ..Range::default() },
+        severity: to_protocol(view.severities.proposal),
+        code: Some(review.id.to_string()),
+        source: "countersign",
+        message: format!("Waiting for your decision: review of {}", review.title),
+    }
+}
+
+pub fn of_reviewed(ReviewList { review, .. }: &ReviewList, hunk: &ChangedHunk) -> Diagnostic {
+    let [added, removed] = ['+', '-'].map(|sign| hunk.lines(sign).count());
+    let since =
+        if review.round > 1 && review.comparison.is_none() { " since the last round" } else { "" };
+    let what = hunk.note.clone().unwrap_or_else(|| format!("+{added} -{removed}"));
+    Diagnostic {
+        range: drawn(hunk),
+        severity: DiagnosticSeverity::HINT,
+        code: Some(review.id.to_string()),
+        source: "countersign",
+        message: format!("Changed{since}, and under review: {what}"),
     }
 }
 

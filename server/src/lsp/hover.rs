@@ -23,10 +23,14 @@ pub fn at(server: &Server, at: &TextDocumentPositionParams) -> Hovered {
     let (view, uri, line) = (&server.view, at.text_document.uri.as_str(), at.position.line);
     let marks = view.files.get(uri).into_iter().flat_map(|file| file.on_lines(line, line));
     let mut parts = Vec::from_iter(marks.filter_map(|mark| describe(view, mark)));
-    parts.extend(server.unread.on_lines(uri, line, line).map(|hunk| {
+    let unread = server.unread.on_lines(uri, line, line).map(|hunk| ("Unread".to_owned(), hunk));
+    let reviewed = server.unread.reviews.iter().flat_map(|(id, list)| {
+        list.on_lines(uri, line, line).map(move |(hunk, _)| (format!("Under review {id}"), hunk))
+    });
+    parts.extend(unread.chain(reviewed).map(|(title, hunk)| {
         let note = hunk.note.as_ref().map(|note| format!(" · {}", markdown(note)));
         let diff = (!hunk.diff.is_empty()).then(|| fenced("diff", &hunk.diff));
-        format!("**Unread**{}\n\n{}", note.unwrap_or_default(), diff.unwrap_or_default())
+        format!("**{title}**{}\n\n{}", note.unwrap_or_default(), diff.unwrap_or_default())
     }));
     let listed = server.unread.files.get(uri).map(|unread| unread.source.clone());
     let source = listed.or_else(|| Some(Source::at(&uris::key(uri).ok()?)));

@@ -24,6 +24,7 @@ mod progress;
 mod prompt_files;
 mod queue;
 mod refresh;
+mod review_list;
 mod routes;
 mod server;
 mod snapshot;

@@ -1,11 +1,12 @@
 //! Tells the editor of runs, proposals, comments and reviews: in full if it asked for our
 //! notifications, else through the protocol's own progress and messages.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem::{Discriminant, discriminant};
 
-use countersign_review::RunId;
 use countersign_review::comments::{Author, Comment, CommentState};
+use countersign_review::reviews::{Review, ReviewCopy};
+use countersign_review::{ReviewId, RunId};
 use countersign_text::visible::{one_line, visible};
 use tower_lsp_server::ls_types::MessageType;
 
@@ -15,9 +16,10 @@ use super::editor::Editor;
 use super::ext::{
     CommentView, HunkView, Location, Notification, ProposalView, ReviewView, RunProgress,
 };
-use super::ext::{FoldedGroup, UnreadUpdate};
+use super::ext::{FoldedGroup, ReviewUpdate, UnreadUpdate};
 use super::progress::Progress;
 use super::queue::Queue;
+use super::review_list::ReviewList;
 use super::snapshot::Snapshot;
 use super::unread_list::UnreadList;
 use super::view::{About, Place, RecentRun, View, Waiting, listed_anchor};
@@ -28,7 +30,7 @@ pub struct Notifier {
     /// The last notification of each method, and for runs of each run.
     latest: HashMap<(Discriminant<Notification>, Option<RunId>), Notification>,
     progress: Progress,
-    /// The proposals, reviews and answers that a message has announced.
+    /// The proposals and answers that a message has announced.
     announced: HashSet<String>,
     has_unread: bool,
 }
@@ -51,14 +53,59 @@ impl Notifier {
             return view.runs.iter().for_each(|recent| self.progress.update(&recent.report));
         }
         let runs = view.runs.iter().rev().map(|recent| (Some(recent.run.id), run(view, recent)));
-        let lists =
-            [proposals(view), reviews(view, snapshot)].into_iter().chain(comments(view, snapshot));
+        let lists = [proposals(view)].into_iter().chain(comments(view, snapshot));
         for (run, notification) in runs.chain(lists.map(|list| (None, list))) {
-            let key = (discriminant(&notification), run);
-            if self.latest.get(&key) != Some(&notification) {
-                self.editor.send(&notification);
-                self.latest.insert(key, notification);
-            }
+            self.send_if_new(run, notification);
+        }
+    }
+
+    fn send_if_new(&mut self, run: Option<RunId>, notification: Notification) {
+        let key = (discriminant(&notification), run);
+        if self.latest.get(&key) != Some(&notification) {
+            self.editor.send(&notification);
+            self.latest.insert(key, notification);
+        }
+    }
+
+    /// Tells of the open reviews, and of the files of each that have come, gone or `changed`. The
+    /// `new` ones have just opened.
+    pub fn reviews_changed(
+        &mut self,
+        lists: &BTreeMap<ReviewId, ReviewList>,
+        changed: Vec<(ReviewId, Vec<String>)>,
+        new: &[ReviewId],
+    ) {
+        if self.editor.is_plain {
+            let review = new.last().map(|id| &lists[id].review).filter(|review| !review.stays_open);
+            let tell = |review: &Review| {
+                self.editor.tell(
+                    MessageType::INFO,
+                    format_args!("{} waits for you: review {}", review.id, review.title),
+                )
+            };
+            return review.into_iter().for_each(tell);
+        }
+        self.send_if_new(
+            None,
+            Notification::Reviews { reviews: lists.values().map(review).collect() },
+        );
+        for (review, uris) in changed {
+            let Some(list) = lists.get(&review).filter(|_| !uris.is_empty()) else { continue };
+            let (kept, gone) =
+                uris.into_iter().partition::<Vec<_>, _>(|uri| list.files.contains_key(uri));
+            let reasons = BTreeSet::from_iter(list.files.values().filter_map(|it| it.file.folded));
+            let group = |reason| FoldedGroup {
+                reason,
+                actions: Vec::from_iter(actions::reviews::on_group(list, reason)),
+            };
+            let update = UnreadUpdate {
+                files: kept.iter().map(|uri| changed_files::of_reviewed(list, uri)).collect(),
+                gone,
+                groups: reasons.into_iter().map(group).collect(),
+                left: list.listing.left(),
+                total: list.files.len(),
+            };
+            self.editor.send(&Notification::ReviewFiles(ReviewUpdate { review, update }));
         }
     }
 
@@ -103,10 +150,6 @@ impl Notifier {
             .proposals
             .iter()
             .map(|(id, waiting)| (id.to_string(), waiting.proposal.summary.clone()));
-        let reviews = view
-            .reviews
-            .iter()
-            .map(|(id, review)| (id.to_string(), format!("review {}", review.title)));
         let marks = view.files.values().flat_map(|file| &file.marks);
         let on_files = marks.filter_map(|mark| match &mark.about {
             About::Comment { comment, .. } => Some(&**comment),
@@ -118,7 +161,7 @@ impl Notifier {
                 comment.replies.last().filter(|it| is_in_view && it.author == Author::Agent)?;
             Some((format!("The answer to {}", comment.id), one_line(&answer.body, 200)))
         });
-        let waiting: BTreeMap<_, _> = proposals.chain(reviews).chain(answers).collect();
+        let waiting: BTreeMap<_, _> = proposals.chain(answers).collect();
         if let Some((id, summary)) = waiting.iter().rfind(|(id, _)| !self.announced.contains(*id)) {
             self.editor.tell(MessageType::INFO, format_args!("{id} waits for you: {summary}"));
         }
@@ -167,29 +210,39 @@ fn comments(view: &View, snapshot: &Snapshot) -> Option<Notification> {
         replies: comment.replies.clone(),
         actions: actions::comments::on_comment(comment, anchor),
     };
-    let (mut comments, mut resolved) = (Vec::new(), Vec::new());
-    for comment in view.listed.values() {
+    // While a review's copy of a file is open, the comments on its text are shown there.
+    let is_copy = |uri: &str| {
+        snapshot
+            .documents
+            .get(uri)
+            .is_some_and(|(path, _)| ReviewCopy::at(&snapshot.home, path).is_some())
+    };
+    let (mut comments, mut resolved, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    let (copies, files) = view.files.iter().partition::<Vec<_>, _>(|(uri, _)| is_copy(uri));
+    for (uri, file) in copies.into_iter().chain(files) {
+        for mark in &file.marks {
+            let About::Comment { comment, anchor } = &mark.about else { continue };
+            // A file that is open under two names has each comment twice.
+            if (view.listed.contains_key(&comment.id) && !is_copy(uri)) || !seen.insert(comment.id)
+            {
+                continue;
+            }
+            let range = Some(mark.ranges?.whole).filter(|_| mark.place != Place::Top);
+            comments.push(CommentView {
+                listed: None,
+                ..describe(comment, Some(uri.clone()), range, *anchor)
+            });
+        }
+    }
+    for comment in view.listed.values().filter(|comment| !seen.contains(&comment.id)) {
         let uri = comment.path.as_ref().map(|path| snapshot.uri(path));
         let is_resolved = comment.state == CommentState::Resolved && !comment.unseen;
         let list = if is_resolved { &mut resolved } else { &mut comments };
         list.push(describe(comment, uri, None, listed_anchor(comment)));
     }
-    for (uri, file) in &view.files {
-        for mark in &file.marks {
-            let About::Comment { comment, anchor } = &mark.about else { continue };
-            if view.listed.contains_key(&comment.id) {
-                continue;
-            }
-            let range = Some(mark.ranges?.whole).filter(|_| mark.place != Place::Top);
-            comments.push(describe(comment, Some(uri.clone()), range, *anchor));
-        }
-    }
     comments.sort_by(|a, b| {
         (&a.uri, a.range.map(|range| range.start)).cmp(&(&b.uri, b.range.map(|range| range.start)))
     });
-    // A file that is open under two names has each comment twice.
-    let mut seen = HashSet::new();
-    comments.retain(|comment| seen.insert(comment.id));
     Some(Notification::Comments { comments, resolved })
 }
 
@@ -234,14 +287,23 @@ fn proposals(view: &View) -> Notification {
     Notification::Proposals { proposals: view.proposals.values().filter_map(describe).collect() }
 }
 
-fn reviews(view: &View, snapshot: &Snapshot) -> Notification {
-    let reviews = view.reviews.values().map(|review| ReviewView {
+fn review(list: &ReviewList) -> ReviewView {
+    let ReviewList { review, listing, viewing, page_uri, files } = list;
+    let mut uris = Vec::from_iter(files.keys().cloned());
+    uris.sort_by_key(|uri| &files[uri].order);
+    ReviewView {
         id: review.id,
         title: review.title.clone(),
         round: review.round,
-        uri: snapshot.uri(&countersign_review::documents::review_path(&snapshot.home, review.id)),
-        files: review.files.iter().map(|file| snapshot.uri(&file.path)).collect(),
-        actions: decisions::on_review(review.id),
-    });
-    Notification::Reviews { reviews: reviews.collect() }
+        uri: page_uri.clone(),
+        files: uris,
+        left: listing.left(),
+        total: files.len(),
+        whole: viewing.whole,
+        commit: listing
+            .versions
+            .commit
+            .map(|at| actions::reviews::commit_title(&listing.versions.commits, at)),
+        actions: actions::reviews::on_review(list),
+    }
 }

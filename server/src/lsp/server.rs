@@ -1,11 +1,14 @@
 //! The state that the loop owns, and when and how its view is refreshed.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 use std::time::Duration;
 
 use countersign_builder::repair::Forwarded;
-use countersign_review::Peer;
+use countersign_review::documents::documented_review;
 use countersign_review::runs::RunKind;
+use countersign_review::{Peer, ReviewId};
 use countersign_workspace::wake::{self, Watch};
 use countersign_workspace::{Error, Home, Result};
 use tower_lsp_server::ls_types::{InitializeParams, MessageType};
@@ -18,8 +21,10 @@ use super::ext::Location;
 use super::notifications::Notifier;
 use super::queue::Queue;
 use super::refresh::reader::Refreshed;
+use super::refresh::reviews::{Listed, Request, ReviewThread};
 use super::refresh::thread::RefreshThread;
 use super::refresh::unread::{Traced, UnreadThread};
+use super::review_list::Viewing;
 use super::unread_list::UnreadList;
 use super::view::{Mark, RecentRun, View};
 
@@ -46,6 +51,9 @@ pub struct Server {
     thread: RefreshThread,
     /// Started once some agent has written something.
     pub unread_thread: Option<UnreadThread>,
+    /// Started once some review is open.
+    review_thread: Option<ReviewThread>,
+    pub viewings: BTreeMap<ReviewId, Viewing>,
     schedule: Schedule,
     _watch: Watch,
 }
@@ -86,6 +94,8 @@ impl Server {
             view: View::default(),
             unread: UnreadList::default(),
             unread_thread: None,
+            review_thread: None,
+            viewings: BTreeMap::new(),
             published: Published::default(),
             asking: Asking::new(
                 editor.clone(),
@@ -142,6 +152,7 @@ impl Server {
     pub fn refresh_files(&mut self) {
         self.schedule.files_changed = true;
         self.refresh_unread(true);
+        self.refresh_reviews(true, None);
         self.refresh();
     }
 
@@ -156,6 +167,7 @@ impl Server {
             self.schedule.running = self.thread.start(self.buffers.snapshot(), files_changed);
         }
         self.refresh_unread(false);
+        self.refresh_reviews(false, None);
     }
 
     fn refresh_unread(&mut self, files_changed: bool) {
@@ -189,6 +201,55 @@ impl Server {
             self.notifier.unread_changed(&self.unread, changed);
             self.unread.forget_if_empty();
         }
+    }
+
+    /// The `waiter` is dropped once the editor has been told of the result.
+    pub fn refresh_reviews(&mut self, files_changed: bool, waiter: Option<Sender<()>>) {
+        let Buffers { peer, documents, .. } = &self.buffers;
+        let has_page =
+            || documents.values().any(|open| documented_review(&peer.home, &open.path).is_some());
+        if self.review_thread.is_none()
+            && (has_page() || peer.reviews().is_any_open().unwrap_or(false))
+        {
+            let (on_file, on_listed) = (self.queue.clone(), self.queue.clone());
+            let spawned = ReviewThread::spawn(
+                move || on_file.push(Self::file_touched),
+                move |result, waiters| {
+                    on_listed.push(|server| {
+                        result.map(|listed| server.show_reviews(listed)).unwrap_or_else(|error| {
+                            tracing::warn!("cannot list the reviews: {error}")
+                        });
+                        drop(waiters);
+                    })
+                },
+            );
+            self.review_thread = spawned.inspect_err(|error| tracing::warn!("{error}")).ok();
+        }
+        let Some(thread) = &self.review_thread else { return self.show_reviews(Listed::default()) };
+        let (snapshot, viewings, waiters) =
+            (self.buffers.snapshot(), self.viewings.clone(), Vec::from_iter(waiter));
+        thread.request(Request { snapshot, viewings, files_changed, waiters });
+    }
+
+    fn show_reviews(&mut self, Listed { lists, written, warnings }: Listed) {
+        let (mut earlier, mut changed, mut new, mut pages) =
+            (std::mem::take(&mut self.unread.reviews), Vec::new(), Vec::new(), Vec::new());
+        for (id, list) in lists {
+            let old = earlier.remove(&id);
+            if let Some(list) = &list {
+                new.extend(old.is_none().then_some(id));
+                changed.push((id, list.changed_since(old.as_ref())));
+                pages.push(list.page_uri.clone());
+            }
+            self.unread.reviews.extend(list.or(old).map(|list| (id, list)));
+        }
+        let ended = earlier.values().flat_map(|list| list.files.keys().chain([&list.page_uri]));
+        for uri in changed.iter().flat_map(|(_, uris)| uris).chain(&pages).chain(ended) {
+            self.published.publish(&self.buffers, &self.view, &self.unread, uri);
+        }
+        self.buffers.files_written(&written.into_iter().collect());
+        self.notifier.reviews_changed(&self.unread.reviews, changed, &new);
+        warnings.iter().for_each(|warning| self.editor.tell(MessageType::WARNING, warning));
     }
 
     fn refreshed(&mut self, result: Result<Refreshed>) {

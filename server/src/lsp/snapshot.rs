@@ -12,6 +12,7 @@ use ropey::Rope;
 use super::ext::Range;
 use super::positions::{Encoding, line_content, without_line_end};
 use super::uris;
+use countersign_review::reviews::ReviewCopy;
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -67,10 +68,10 @@ impl Snapshot {
         {
             return Ok(peer.runs().get(run)?.workspace);
         }
-        if let Some(review) = path
-            .as_ref()
-            .and_then(|path| countersign_review::documents::documented_review(&self.home, path))
-        {
+        if let Some(review) = path.as_ref().and_then(|path| {
+            countersign_review::documents::documented_review(&self.home, path)
+                .or(ReviewCopy::at(&self.home, path).map(|copy| copy.review))
+        }) {
             return Ok(peer.reviews().get(review)?.workspace);
         }
         self.workspace_of(path.as_deref())

@@ -1,14 +1,16 @@
-//! The unread diff as the loop holds it.
+//! What the developer has yet to read, as the loop holds it: the unread diff, and the open reviews.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use countersign_review::changes::{ChangedFile, ChangedHunk, reading_order};
 use countersign_review::unread::Source;
 use countersign_workspace::{Hash, Workspace};
-use tower_lsp_server::ls_types::Position;
 
 use super::document::Splice;
-use super::ext::{Location, Range};
+use super::ext::Location;
+use super::review_list::{ReviewList, next_place};
+use super::view::drawn;
+use countersign_review::ReviewId;
 
 #[derive(Default)]
 pub struct UnreadList {
@@ -20,6 +22,7 @@ pub struct UnreadList {
     pub groups: BTreeMap<&'static str, BTreeSet<String>>,
     /// Whether there is a keep or a revert to take back.
     pub has_decision: bool,
+    pub reviews: BTreeMap<ReviewId, ReviewList>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -85,28 +88,20 @@ impl UnreadList {
         let hunks = files
             .into_iter()
             .flat_map(|(uri, it)| it.file.hunks.iter().map(move |hunk| (&**uri, hunk)));
-        let hunks = Vec::from_iter(hunks);
-        let at = hunks.iter().position(|hunk| Some(*hunk) == after).map_or(0, |at| at + 1);
-        let (uri, hunk) = hunks.get(at).or(hunks.first()).filter(|next| Some(**next) != after)?;
-        let start = drawn(hunk).start;
-        Some(Location { uri: (*uri).to_owned(), range: Range { start, end: start } })
+        next_place(&Vec::from_iter(hunks), after)
     }
 
     /// Moves the hunks below an edit along with it, until the file has been traced again.
     pub fn follow(&mut self, uri: &str, splice: &Splice) {
-        let hunks = self.files.get_mut(uri).into_iter().flat_map(|unread| &mut unread.file.hunks);
+        let reviewed =
+            self.reviews.values_mut().filter_map(|list| Some(&mut list.files.get_mut(uri)?.file));
+        let files =
+            self.files.get_mut(uri).map(|unread| &mut unread.file).into_iter().chain(reviewed);
+        let hunks = files.flat_map(|file| &mut file.hunks);
         for hunk in hunks.filter(|hunk| hunk.new.start > *splice.lines.end() as usize) {
             let [start, end] = [hunk.new.start, hunk.new.end]
                 .map(|it| it.saturating_add_signed(splice.added_lines as isize));
             hunk.new = start..end;
         }
     }
-}
-
-/// The whole lines on which a hunk is drawn. A removal is drawn on the line before it.
-pub fn drawn(hunk: &ChangedHunk) -> Range {
-    let start = hunk.new.start.saturating_sub(usize::from(hunk.new.is_empty()));
-    let [start, end] =
-        [start, hunk.new.end.max(start + 1)].map(|line| Position::new(line as u32, 0));
-    Range { start, end }
 }

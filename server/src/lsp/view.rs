@@ -6,10 +6,9 @@ use std::sync::{Arc, OnceLock};
 use countersign_builder::plans::Report;
 use countersign_review::comments::{Anchor, Comment};
 use countersign_review::proposals::{Hunk, Proposal};
-use countersign_review::reviews::Review;
 use countersign_review::runs::Run;
 use countersign_review::settings::Diagnostics;
-use countersign_review::{CommentId, ProposalId, ReviewId};
+use countersign_review::{CommentId, ProposalId};
 use countersign_text::Span;
 use countersign_workspace::Hash;
 use ropey::Rope;
@@ -17,6 +16,8 @@ use ropey::Rope;
 use super::document::Splice;
 use super::ext::{Location, PromptKind, Range};
 use super::positions::{Encoding, line_content, without_line_end};
+use countersign_review::changes::ChangedHunk;
+use tower_lsp_server::ls_types;
 
 #[derive(Default)]
 pub struct View {
@@ -26,7 +27,6 @@ pub struct View {
     pub listed: BTreeMap<CommentId, Comment>,
     pub list_uri: String,
     pub proposals: BTreeMap<ProposalId, Waiting>,
-    pub reviews: BTreeMap<ReviewId, Review>,
     /// The recent runs, newest first.
     pub runs: Vec<RecentRun>,
     pub severities: Diagnostics,
@@ -103,9 +103,6 @@ pub enum About {
     Unshown(ProposalId),
     /// A comment's line in the document of comments.
     Listed(CommentId),
-    Review(ReviewId),
-    /// Lines that have changed since a review's last round, or its revision.
-    Reviewed(ReviewId),
     Prompt {
         title: String,
         kind: PromptKind,
@@ -172,7 +169,7 @@ impl FileView {
     pub fn on_lines(&self, first: u32, last: u32) -> impl Iterator<Item = &Mark> {
         self.marks.iter().filter(move |mark| {
             mark.ranges.is_some_and(|Ranges { whole, drawn }| {
-                matches!(mark.about, About::Prompt { .. } | About::Review(_))
+                matches!(mark.about, About::Prompt { .. })
                     || (drawn.start.line <= last && first <= whole.last_line())
             })
         })
@@ -231,6 +228,14 @@ impl Mark {
         };
         Some((whole, drawn))
     }
+}
+
+/// The whole lines on which a hunk is drawn. A removal is drawn on the line before it.
+pub fn drawn(hunk: &ChangedHunk) -> Range {
+    let start = hunk.new.start.saturating_sub(usize::from(hunk.new.is_empty()));
+    let [start, end] =
+        [start, hunk.new.end.max(start + 1)].map(|line| ls_types::Position::new(line as u32, 0));
+    Range { start, end }
 }
 
 #[cfg(test)]

@@ -23,7 +23,6 @@ pub struct Document {
 pub enum Topic {
     /// A whole proposal or, with a 1-based number, one of its hunks.
     Proposal(ProposalId, Option<usize>),
-    Review(ReviewId),
     Comment(CommentId),
     /// A fault in a plan, or a gap.
     Fault(String),

@@ -11,6 +11,7 @@ use crate::RunId;
 use crate::checkpoints::Snapshots;
 use crate::documents::plan_path;
 use crate::proposals::Proposals;
+use crate::reviews::Review;
 use crate::runs::{Runs, Status};
 use crate::scrub::scrub_if_due;
 use crate::store::{self, Store, UPKEEP_LOCK};
@@ -121,6 +122,19 @@ impl Upkeep<'_> {
             let _ = fs::remove_file(plan_path(home, run));
         }
         Snapshots { store: self.store }.prune(cutoff(RUN_LIFE))?;
+        // An editor may still have the copies of a review open that has only just ended.
+        for entry in home.data.join("reviews").read_dir().into_iter().flatten().flatten() {
+            let is_open = |id| {
+                self.store
+                    .find::<Review>(id)
+                    .is_ok_and(|it| it.is_some_and(|it| it.outcome.is_none()))
+            };
+            let is_old =
+                entry.metadata().and_then(|it| it.modified()).is_ok_and(|made| made + DAY < now);
+            if is_old && entry.file_name().to_string_lossy().parse().is_ok_and(|id| !is_open(id)) {
+                let _ = fs::remove_dir_all(entry.path());
+            }
+        }
         // The lock files of peers that were killed.
         for lock in home.peers().read_dir().into_iter().flatten().flatten() {
             let is_old =
@@ -164,6 +178,10 @@ impl Upkeep<'_> {
                 &format!("DELETE FROM reviews WHERE NOT open AND id IN ({old_reviews})"),
                 [],
             )?;
+            // What was read stays for as long as a round of its review does.
+            let unneeded = "DELETE FROM readings WHERE record ->> '$.diff.rounds' NOT IN
+                            (SELECT ifnull(record ->> 'first', record ->> 'id') FROM reviews)";
+            store.execute(unneeded, [])?;
             Ok(runs.into_iter().map(RunId::from).collect())
         })
     }

@@ -9,6 +9,9 @@ use crate::Span;
 use crate::lines::{Lines, without_bom, without_line_end};
 use crate::visible::visible;
 
+/// How many unchanged lines are shown on each side of a change.
+pub const CONTEXT: usize = 3;
+
 /// The 0-based lines `old` of one text give way to the lines `new` of another.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hunk {
@@ -157,8 +160,8 @@ pub fn likeness(a: &[u8], b: &[u8]) -> f64 {
 impl Hunk {
     /// The hunk in unified form, for people to read: nothing in it is hidden or acts. Its context
     /// stays inside the old lines `room`, so that it shows no line that a neighbour changes.
-    fn unified(&self, old: &Lines, new: &Lines, room: Span) -> String {
-        const CONTEXT: usize = 3;
+    /// `changes` are those that it is made of.
+    pub fn unified(&self, old: &Lines, new: &Lines, changes: &[Self], room: Span) -> String {
         let before = self.old.start.saturating_sub(CONTEXT).max(room.start)..self.old.start;
         let after = self.old.end..(self.old.end + CONTEXT).min(room.end);
         let range = |lines: &Span| {
@@ -170,9 +173,7 @@ impl Hunk {
         let ends_differ = crlf(old, &self.old) != crlf(new, &self.new)
             && !(self.old.is_empty() || self.new.is_empty());
         let (mut parts, mut done) = (Vec::new(), before.start);
-        for change in changes_by_words(old.slice(self.old.clone()), new.slice(self.new.clone())) {
-            let removed = self.old.start + change.old.start..self.old.start + change.old.end;
-            let added = self.new.start + change.new.start..self.new.start + change.new.end;
+        for Self { old: removed, new: added } in changes.iter().cloned() {
             parts.push((' ', old, done..removed.start));
             done = removed.end;
             parts.extend([('-', old, removed), ('+', new, added)]);
@@ -199,7 +200,23 @@ pub fn unified(old: &[u8], new: &[u8], hunks: &[Hunk]) -> Vec<String> {
         let start = at.checked_sub(1).map_or(0, |before| hunks[before].old.end);
         start..hunks.get(at + 1).map_or(old.count(), |next| next.old.start)
     };
-    hunks.iter().enumerate().map(|(at, hunk)| hunk.unified(&old, &new, room(at))).collect()
+    let unified = |(at, hunk): (usize, &Hunk)| {
+        let placed = |Hunk { old, new }: Hunk| Hunk {
+            old: hunk.old.start + old.start..hunk.old.start + old.end,
+            new: hunk.new.start + new.start..hunk.new.start + new.end,
+        };
+        let changes = changes_by_words(old.slice(hunk.old.clone()), new.slice(hunk.new.clone()));
+        hunk.unified(&old, &new, &Vec::from_iter(changes.into_iter().map(placed)), room(at))
+    };
+    hunks.iter().enumerate().map(unified).collect()
+}
+
+/// Changes in the hunks that git makes of them: two are in one if their contexts meet.
+pub fn grouped(changes: &[Hunk]) -> impl Iterator<Item = (Hunk, &[Hunk])> {
+    changes.chunk_by(|a, b| b.old.start <= a.old.end + 2 * CONTEXT).map(|own| {
+        let (first, last) = (&own[0], &own[own.len() - 1]);
+        (Hunk { old: first.old.start..last.old.end, new: first.new.start..last.new.end }, own)
+    })
 }
 
 /// The whole difference in unified form.

@@ -3,6 +3,7 @@
 pub mod anchor;
 pub mod apply_patch;
 pub mod hunk;
+pub mod known;
 pub mod lines;
 pub mod merge;
 pub mod patch;

@@ -84,13 +84,6 @@ pub fn anywhere(buffers: &Buffers, view: &View, uri: &str, range: Range) -> Vec<
             add(Some(uri), None, CommentKind::Comment),
         ),
     ];
-    if !view.reviews.is_empty() {
-        actions.push(AtCursor.prompt(
-            "Add a comment on the whole review",
-            None,
-            add(None, None, CommentKind::Comment),
-        ));
-    }
     let mut comments: std::collections::BTreeMap<_, _> =
         view.listed.values().map(|comment| (comment.id, comment)).collect();
     for (own, file) in &view.files {

@@ -1,12 +1,11 @@
 //! The actions that decide. The first of each list approves, and asks nothing further.
 
+use countersign_review::ProposalId;
 use countersign_review::gate::Allowance;
 use countersign_review::proposals::{Hunk, HunkKind, Subject};
-use countersign_review::reviews::ReviewDecision;
-use countersign_review::{ProposalId, ReviewId};
 use countersign_text::visible::one_line;
 
-use crate::lsp::ext::{Action, ActionKind, Amend, Approve, Decide, DecideReview, Deny};
+use crate::lsp::ext::{Action, ActionKind, Amend, Approve, Decide, Deny};
 use crate::lsp::view::{RecentRun, View, Waiting};
 use countersign_review::runs::RunKind;
 
@@ -121,30 +120,4 @@ pub fn on_proposal(view: &View, waiting: &Waiting) -> Vec<Action> {
         _ => {}
     }
     actions
-}
-
-pub fn on_review(review: ReviewId) -> Vec<Action> {
-    let decide = |decision| DecideReview { review, decision, text: None };
-    vec![
-        ActionKind::Approve
-            .action(format!("Approve review {review}"), decide(ReviewDecision::Approve)),
-        ActionKind::ApproveWithNote.prompt(
-            format!("Approve review {review} with a note"),
-            None,
-            decide(ReviewDecision::ApproveWithNotes),
-        ),
-        ActionKind::RequestChanges.action(
-            format!("Request changes in review {review}"),
-            decide(ReviewDecision::RequestChanges),
-        ),
-        ActionKind::RequestChangesWithNote.prompt(
-            format!("Request changes in review {review}, with a note"),
-            None,
-            decide(ReviewDecision::RequestChanges),
-        ),
-        ActionKind::Close.action(
-            format!("Close review {review}, keeping the drafts"),
-            decide(ReviewDecision::Close),
-        ),
-    ]
 }

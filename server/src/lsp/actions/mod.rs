@@ -4,5 +4,6 @@ pub mod ask;
 pub mod comments;
 pub mod decisions;
 pub mod fixes;
+pub mod reviews;
 pub mod runs;
 pub mod unread;

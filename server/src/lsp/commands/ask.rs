@@ -2,7 +2,7 @@
 
 use countersign_builder::acp::Agent;
 use countersign_builder::ask::{Choice, Place, Question, locate};
-use countersign_workspace::Result;
+use countersign_workspace::{Result, Workspace};
 
 use super::context::Context;
 use crate::lsp::asking::go_to;
@@ -22,24 +22,32 @@ impl Execute<Context> for Ask {
         if follow_up == Some(true) {
             return context.on_loop(|server| put(server, question));
         }
-        let choice = match agent {
-            Some(name) => {
-                Choice::Agent(Agent::find(&name, &context.peer.settings(&workspace)?, &workspace)?)
-            }
-            None => Choice::Model(model),
-        };
-        let home = context.peer.home.clone();
-        let folder = context
-            .editor
-            .is_plain
-            .then(|| prompt_files::new_folder(&home, "answers"))
-            .transpose()?;
-        let document = folder.map(|folder| folder.join("answer.md"));
-        context.on_loop(move |server| {
-            server.asking.open(home, workspace, choice, document);
-            put(server, question)
-        })
+        inquire(context, workspace, question, model, agent)
     }
+}
+
+/// Puts the first question of a new inquiry to a model or an agent.
+pub fn inquire(
+    context: &Context,
+    workspace: Workspace,
+    question: Question,
+    model: Option<String>,
+    agent: Option<String>,
+) -> Result<Asked> {
+    let choice = match agent {
+        Some(name) => {
+            Choice::Agent(Agent::find(&name, &context.peer.settings(&workspace)?, &workspace)?)
+        }
+        None => Choice::Model(model),
+    };
+    let home = context.peer.home.clone();
+    let folder =
+        context.editor.is_plain.then(|| prompt_files::new_folder(&home, "answers")).transpose()?;
+    let document = folder.map(|folder| folder.join("answer.md"));
+    context.on_loop(move |server| {
+        server.asking.open(home, workspace, choice, document);
+        put(server, question)
+    })
 }
 
 fn put(server: &mut Server, question: Question) -> Result<Asked> {

@@ -15,6 +15,7 @@ use super::runs::send_to_builder;
 use crate::lsp::ext::*;
 use crate::lsp::prompt_files::write_private;
 use crate::lsp::uris;
+use countersign_review::reviews::ReviewCopy;
 
 impl Execute<Context> for AddComment {
     fn execute(self, context: &Context) -> Result<CommentAdded> {
@@ -22,7 +23,11 @@ impl Execute<Context> for AddComment {
         let Context { peer, snapshot, .. } = context;
         let target =
             uri.clone().map(|uri| target(context, &Pin { uri, range, base, since })).transpose()?;
-        let target = target.filter(|target| !is_overview(&peer.home, &target.path));
+        let mut target = target.filter(|target| !is_overview(&peer.home, &target.path));
+        let copy = target.as_ref().and_then(|target| ReviewCopy::at(&peer.home, &target.path));
+        if let Some((target, copy)) = target.as_mut().zip(copy.as_ref()) {
+            target.path = peer.reviews().get(copy.review)?.workspace.root.join(&copy.path);
+        }
         let kind = kind.unwrap_or_default();
         let (body, replacement) =
             if kind == CommentKind::Suggestion { (note, text) } else { (text, None) };
@@ -34,7 +39,7 @@ impl Execute<Context> for AddComment {
             replacement,
         };
         let workspace = snapshot.workspace(peer, uri.as_deref())?;
-        let id = match old {
+        let id = match old.or(copy.map(|copy| copy.is_old)) {
             Some(true) => peer.comments().add_on_old_side(&workspace, new)?.id,
             _ => peer.comments().add(&workspace, new)?.id,
         };

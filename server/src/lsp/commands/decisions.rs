@@ -1,4 +1,4 @@
-//! The commands that preview and decide on proposals and reviews.
+//! The commands that preview and decide on proposals.
 
 use bstr::ByteSlice;
 use countersign_builder::plans::edit_plan;
@@ -132,19 +132,5 @@ impl Execute<Context> for Amend {
         let prompt = Prompt { show, ..Prompt::new(title, Some(after), Approve(approve)) };
         // The prompt has the file's own name, so that the editor knows its language.
         prompts::open(context, prompt, &name)
-    }
-}
-
-impl Execute<Context> for DecideReview {
-    fn execute(self, context: &Context) -> Result<Done> {
-        let Self { review, decision, text } = self;
-        let outcome = context.peer.reviews().decide(review, decision, text.as_deref())?;
-        let drafts =
-            context.peer.reviews().left_behind(review)?.map(|drafts| format!(". {drafts}"));
-        Ok(done(format!(
-            "Review {review}: {}{}",
-            outcome.decision.words(),
-            drafts.unwrap_or_default()
-        )))
     }
 }

@@ -10,6 +10,7 @@ mod decisions;
 mod models;
 mod prompt_box;
 mod prompts;
+mod reviews;
 mod runs;
 mod undo;
 mod unread;

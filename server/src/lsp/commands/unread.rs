@@ -1,5 +1,7 @@
 //! The commands on the unread diff.
 
+use std::path::Path;
+
 use bstr::ByteSlice;
 use countersign_review::unread::{HunkRef, Source, UnreadDecision};
 use countersign_text::lines::without_bom;
@@ -55,34 +57,37 @@ impl Execute<Context> for TakeBack {
 
 impl Execute<Context> for UnreadSides {
     fn execute(self, context: &Context) -> Result<Sides> {
-        let Context { peer, snapshot, .. } = context;
+        let peer = &context.peer;
         let source = source(context, &self.uri)?;
         let text = |side: Side| {
             side.file.filter(File::is_text).map(|it| without_bom(&it.content).to_vec())
         };
-        let mut sides = peer.unread().sides(&source)?.map(|side| text(side).unwrap_or_default());
+        let mut texts = peer.unread().sides(&source)?.map(|side| text(side).unwrap_or_default());
         // The old side is stored for comments to refer to, which a secret must never be.
         let workspace = context.workspace(Some(&self.uri))?;
-        if sides.iter().any(|side| holds_secrets(workspace.relative(&source.path), side)) {
-            sides = Default::default();
+        if texts.iter().any(|side| holds_secrets(workspace.relative(&source.path), side)) {
+            texts = Default::default();
         }
-        let [old, new] = sides;
-        let before = old.to_str_lossy().into_owned();
-        let (rope, mut comments) = (Rope::from_str(&before), Vec::new());
-        for placed in peer.comments().on_old_side(&source.path, &old)? {
-            let span = placed.span.map(|span| decoded_span(&old, before.as_bytes() == old, span));
-            comments.extend(span.map(|span| OldComment {
-                id: placed.comment.id,
-                range: snapshot.encoding.range(&rope, &span),
-            }));
-        }
-        Ok(Sides {
-            base: peer.keep(&old)?,
-            before,
-            after: new.to_str_lossy().into_owned(),
-            comments,
-        })
+        sides(context, &source.path, texts.each_ref().map(Vec::as_slice))
     }
+}
+
+/// The old and the new text of a file, with the comments on the old.
+pub fn sides(
+    Context { peer, snapshot, .. }: &Context,
+    path: &Path,
+    [old, new]: [&[u8]; 2],
+) -> Result<Sides> {
+    let before = old.to_str_lossy().into_owned();
+    let (rope, mut comments) = (Rope::from_str(&before), Vec::new());
+    for placed in peer.comments().on_old_side(path, old)? {
+        let span = placed.span.map(|span| decoded_span(old, before.as_bytes() == old, span));
+        comments.extend(span.map(|span| OldComment {
+            id: placed.comment.id,
+            range: snapshot.encoding.range(&rope, &span),
+        }));
+    }
+    Ok(Sides { base: peer.keep(old)?, before, after: new.to_str_lossy().into_owned(), comments })
 }
 
 /// The file that the list shows under this URI. It may be a link, which stands for itself.

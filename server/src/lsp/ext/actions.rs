@@ -31,6 +31,12 @@ pub enum ActionKind {
     RequestChanges,
     RequestChangesWithNote,
     Close,
+    // On a review.
+    Whole,
+    NextCommit,
+    PreviousCommit,
+    AllCommits,
+    Walk,
     // On an unread hunk, file or folded group.
     Keep,
     Revert,

@@ -10,6 +10,7 @@ use super::ask::*;
 use super::comments::*;
 use super::common::*;
 use super::decisions::*;
+use super::reviews::*;
 use super::runs::*;
 use super::setup::*;
 use super::unread::*;
@@ -86,7 +87,13 @@ commands! {
     "countersign.deny": Deny -> Decided,
     "countersign.preview": PreviewFile -> Previewed,
     "countersign.amend": Amend -> PromptOpened,
+    "countersign.review": StartReview -> ReviewResult,
     "countersign.decideReview": DecideReview -> Done,
+    "countersign.markRead": MarkRead -> KeptOrReverted,
+    "countersign.reviewSides": ReviewSides -> Sides,
+    "countersign.showOldSide": ShowOldSide -> Quiet,
+    "countersign.viewReview": ViewReview -> Done,
+    "countersign.walkReview": WalkReview -> Asked,
     "countersign.keep": Keep -> KeptOrReverted,
     "countersign.keepFolded": KeepFolded -> KeptOrReverted,
     "countersign.revert": Revert -> KeptOrReverted,
@@ -179,6 +186,7 @@ impl Command {
             | Self::ReplyToComment(ReplyToComment { text, .. })
             | Self::Approve(Approve(Decide { text, .. }))
             | Self::Deny(Deny(Decide { text, .. }))
+            | Self::StartReview(StartReview { text, .. })
             | Self::DecideReview(DecideReview { text, .. })
             | Self::Revert(Revert { text, .. })
             | Self::Build(Build { text, .. })
@@ -206,6 +214,12 @@ impl Command {
 }
 
 results! {
+    #[serde(untagged)]
+    pub enum ReviewResult {
+        Opened(ReviewOpened),
+        Choice(ChoiceResult),
+    }
+
     #[serde(untagged)]
     pub enum ChoiceResult {
         Made(Done),

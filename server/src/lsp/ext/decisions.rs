@@ -1,8 +1,7 @@
-//! The arguments and results of the commands that decide on proposals and reviews.
+//! The arguments and results of the commands that decide on proposals.
 
+use countersign_review::ProposalId;
 use countersign_review::gate::Allowance;
-use countersign_review::reviews::ReviewDecision;
-use countersign_review::{ProposalId, ReviewId};
 use countersign_workspace::Hash;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -44,11 +43,6 @@ arguments! {
         pub show: Option<bool>,
     }
 
-    pub struct DecideReview {
-        pub review: ReviewId,
-        pub decision: ReviewDecision,
-        pub text: Option<String>,
-    }
 }
 
 impl Decide {

@@ -36,8 +36,10 @@ notifications! {
     "countersign/proposals": Proposals { proposals: Vec<ProposalView> },
     /// The unread diff, as what has changed since the last of these.
     "countersign/unread": Unread(UnreadUpdate),
-    /// All open reviews, whenever one opens or ends.
+    /// All open reviews, whenever one opens, changes or ends.
     "countersign/reviews": Reviews { reviews: Vec<ReviewView> },
+    /// An open review's files, as what has changed since the last of these. Read files stay listed.
+    "countersign/reviewFiles": ReviewFiles(ReviewUpdate),
     /// Countersign wrote, created or deleted these files on disk.
     "countersign/didWrite": DidWrite { uris: Vec<String> },
     /// A question with its follow-ups and their answers, whenever one grows.
@@ -178,10 +180,24 @@ pub struct ReviewView {
     pub id: ReviewId,
     pub title: String,
     pub round: u32,
-    /// Its document, which shows what changed since the last round.
+    /// Its page, with the commits, the diff, and what was done about the last round's comments.
     pub uri: String,
     pub files: Vec<String>,
+    /// How many of its files are unread, of how many.
+    pub left: usize,
+    pub total: usize,
+    /// Its list has each file's whole diff, and not only what is left to read.
+    pub whole: bool,
+    /// The one commit that its list is of, such as "2 of 5: Read the settings".
+    pub commit: Option<String>,
     pub actions: Vec<Action>,
+}
+
+#[derive(PartialEq, Serialize, TS)]
+pub struct ReviewUpdate {
+    pub review: ReviewId,
+    #[serde(flatten)]
+    pub update: UnreadUpdate,
 }
 
 #[derive(PartialEq, Serialize, TS)]
@@ -204,7 +220,7 @@ pub struct FoldedGroup {
     pub actions: Vec<Action>,
 }
 
-/// One row of the screen of changed files, whether it is unread or proposed.
+/// One row of the screen of changed files, whether it is unread, proposed or under review.
 #[derive(PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct ChangedFileView {
@@ -215,6 +231,10 @@ pub struct ChangedFileView {
     /// How many lines it adds and removes.
     pub added: usize,
     pub removed: usize,
+    /// Nothing in it is left to read. Only a review lists such a file.
+    pub read: bool,
+    /// It was named for a review, and has no changes to show. Open it as it is.
+    pub unchanged: bool,
     /// Why it needs more care than most.
     pub care: Option<String>,
     /// Why it is folded.
@@ -223,7 +243,7 @@ pub struct ChangedFileView {
     pub order: String,
     /// The file at `uri` is the new side. Otherwise it is the old one, and the change is not made yet.
     pub is_made: bool,
-    /// Fetches the text of both sides: `countersign.unreadSides`, or `countersign.preview`.
+    /// Fetches the text of both sides: `countersign.unreadSides`, `countersign.reviewSides` or `countersign.preview`.
     pub sides: Command,
     pub hunks: Vec<ChangedHunkView>,
     /// Those on the whole file.
@@ -242,5 +262,6 @@ pub struct ChangedHunkView {
     /// What changed that is not lines, or why its lines cannot be shown.
     pub note: Option<String>,
     pub runs: Vec<RunId>,
+    pub read: bool,
     pub actions: Vec<Action>,
 }

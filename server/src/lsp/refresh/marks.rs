@@ -10,12 +10,12 @@ use countersign_builder::plans::Report;
 use countersign_review::comments::{Comment, Placed, comments_document};
 use countersign_review::documents::{Document, Topic, comments_path};
 use countersign_review::proposals::{HunkKind, Proposal, Verdict};
-use countersign_review::reviews::Review;
+use countersign_review::reviews::ReviewCopy;
 use countersign_review::runs::{Run, Status};
 use countersign_review::{Peer, RunId};
+use countersign_text::Span;
 use countersign_text::lines::{Lines, without_bom};
 use countersign_text::merge::LineMap;
-use countersign_text::{Span, hunk};
 use countersign_workspace::files::saved_text;
 use countersign_workspace::{Error, Hash, Result};
 use ropey::Rope;
@@ -26,6 +26,7 @@ use crate::lsp::snapshot::Snapshot;
 use crate::lsp::uris;
 use crate::lsp::view::{About, FileView, Mark, Place, RecentRun, View, Waiting};
 use countersign_builder::plans::plan_document;
+use countersign_review::comments::Anchor;
 
 pub struct ViewBuilder<'a> {
     peer: &'a Peer,
@@ -133,13 +134,7 @@ impl<'a> ViewBuilder<'a> {
                 None if text.is_empty() => on_disk.clone(),
                 _ => peer.comments().place_in(comments.to_vec(), Some(text))?,
             };
-            let mark = |Placed { comment, anchor, span, .. }| {
-                (
-                    span.map_or(Place::Top, Place::At),
-                    About::Comment { comment: Box::new(comment), anchor },
-                )
-            };
-            Ok(placed.into_iter().map(mark).collect())
+            Ok(placed.into_iter().map(comment_mark).collect())
         })
     }
 
@@ -190,22 +185,32 @@ impl<'a> ViewBuilder<'a> {
         Ok(())
     }
 
-    pub fn review(&mut self, review: &Review) -> Result<()> {
-        for file in review.files.iter().filter(|_| review.outcome.is_none()) {
-            let Some(base) = file.base.as_ref().filter(|base| **base != file.text) else {
-                continue;
+    /// If this document is a review's copy of a file, draws in it that file's comments on its text.
+    pub fn comments_in_copy(&mut self, document: &Path, files: &[Commented]) -> Result<()> {
+        let peer = self.peer;
+        let copied = ReviewCopy::at(&peer.home, document).and_then(|copy| {
+            Some((
+                peer.reviews().get(copy.review).ok()?.workspace.root.join(copy.path),
+                copy.is_old,
+            ))
+        });
+        let Some((path, is_old)) = copied else { return Ok(()) };
+        let comments =
+            files.iter().filter(|file| file.path == path).flat_map(|file| &file.comments);
+        self.mark(document, |text| {
+            let placed = match is_old {
+                true => peer.comments().on_old_side(&path, text)?,
+                false => peer.comments().place_in(
+                    comments.clone().filter(|it| !it.old_side).cloned().collect(),
+                    Some(text),
+                )?,
             };
-            let base = self.peer.content(base)?;
-            self.mark(&file.path, |text| {
-                let lines = Lines::new(text);
-                let changes = hunk::changes(&base, text, countersign_text::lines::without_line_end);
-                Ok(changes
-                    .into_iter()
-                    .map(|change| (Place::At(lines.span(change.new)), About::Reviewed(review.id)))
-                    .collect())
-            })?;
-        }
-        self.document(self.peer.reviews().document(review)?)
+            Ok(placed
+                .into_iter()
+                .filter(|it| it.anchor != Anchor::Unanchored)
+                .map(comment_mark)
+                .collect())
+        })
     }
 
     pub fn run(&mut self, run: Run) -> Result<()> {
@@ -270,7 +275,6 @@ impl<'a> ViewBuilder<'a> {
                         stale: false,
                         repeated: in_files.contains(&(proposal, number)),
                     },
-                    Topic::Review(review) => About::Review(review),
                     Topic::Fault(ref fault) => About::Fault(fault.clone()),
                 };
                 Some((place, about))
@@ -278,6 +282,10 @@ impl<'a> ViewBuilder<'a> {
             Ok(places.iter().filter_map(mark).collect())
         })
     }
+}
+
+fn comment_mark(Placed { comment, anchor, span, .. }: Placed) -> (Place, About) {
+    (span.map_or(Place::Top, Place::At), About::Comment { comment: Box::new(comment), anchor })
 }
 
 /// Finds lines of `base` in `text`, and says whether they have changed.

@@ -3,6 +3,7 @@
 mod comments;
 mod marks;
 pub mod reader;
+pub mod reviews;
 pub mod thread;
 pub mod unread;
 mod watch;

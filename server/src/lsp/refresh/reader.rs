@@ -85,10 +85,6 @@ impl Reader {
             }
             proposals.extend(peer.proposals().pending(scope)?.into_iter().map(|one| (one.id, one)));
             runs.extend(peer.runs().list(scope, RECENT_RUNS)?.into_iter().map(|one| (one.id, one)));
-            builder
-                .view
-                .reviews
-                .extend(peer.reviews().pending(scope)?.into_iter().map(|one| (one.id, one)));
         }
         let open = || snapshot.documents.values().map(|(path, _)| path);
         let planned =
@@ -98,10 +94,6 @@ impl Reader {
                 runs.extend(peer.runs().get(id).map(|run| (id, run)));
             }
         }
-        let mut reviews = builder.view.reviews.clone();
-        let documented = open()
-            .filter_map(|path| countersign_review::documents::documented_review(&peer.home, path));
-        reviews.extend(documented.filter_map(|id| Some((id, peer.reviews().get(id).ok()?))));
         comments.refresh(peer, snapshot, &scopes, builder.view.severities)?;
 
         // Watched before they are read, so that no change falls in between.
@@ -114,10 +106,10 @@ impl Reader {
         }
 
         proposals.into_values().try_for_each(|proposal| builder.proposal(proposal))?;
-        reviews.values().try_for_each(|review| builder.review(review))?;
         runs.into_values().rev().try_for_each(|run| builder.run(run))?;
         builder.allowance = self.allowance;
         comments.files.iter_mut().try_for_each(|file| builder.comments(file))?;
+        open().try_for_each(|path| builder.comments_in_copy(path, &comments.files))?;
         builder.list(comments.listed())?;
         for (path, title, kind) in prompt_files::unfinished(&peer.home, &scopes) {
             let prompt = || (Place::Top, About::Prompt { title: title.clone(), kind });

@@ -56,6 +56,9 @@ impl CitedAnswer {
         let by = self.by.as_deref().unwrap_or_default();
         match self.tier {
             _ if self.cancelled => "Cancelled.".to_owned(),
+            Tier::Passages if !self.tour.is_empty() => {
+                "With no model, the tour follows the reading order.".to_owned()
+            }
             Tier::Passages if self.citations.is_empty() => {
                 "Searched without a model: no passage matches.".to_owned()
             }

@@ -5,6 +5,7 @@ mod answer;
 mod evidence;
 pub mod route;
 mod task;
+mod walk;
 mod writer;
 
 use std::cell::RefCell;
@@ -12,11 +13,13 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use countersign_review::Peer;
+use countersign_review::reviews::{Listing, Review};
 use countersign_workspace::{Error, Result, Workspace, files};
 
 pub use self::answer::{Change, CitedAnswer, Stop, Tier, Watcher};
 use self::evidence::Evidence;
 pub use self::evidence::locate;
+use self::walk::Walk;
 use self::writer::AnswerWriter;
 use crate::acp::{Agent, Connection};
 use crate::models::{Model, ModelChoice, Transcript};
@@ -45,6 +48,7 @@ pub enum Choice {
 pub struct Question {
     text: String,
     place: Option<Place>,
+    walk: Option<Walk>,
 }
 
 /// What the developer has in view.
@@ -77,8 +81,16 @@ impl Question {
         files::check_size("the question", text.len(), LONGEST_QUESTION)?;
         match text.trim() {
             "" => Err(Error::new("the question is empty").hint("say what you want to know")),
-            text => Ok(Self { text: text.to_owned(), place }),
+            text => Ok(Self { text: text.to_owned(), place, walk: None }),
         }
+    }
+
+    /// Asks for a tour of a review's changes.
+    pub fn walk(peer: &Peer, review: &Review, listing: &Listing) -> Result<Self> {
+        Ok(Self {
+            walk: Some(Walk::new(peer, review, listing)?),
+            ..Self::new(walk::QUESTION, None)?
+        })
     }
 
     pub fn text(&self) -> &str {
@@ -107,7 +119,8 @@ impl<'a> Inquiry<'a> {
         let writer = RefCell::new(AnswerWriter::new(&question.text, evidence, watcher));
         let work = async {
             let (context, selected) = in_view(question, &mut writer.borrow_mut());
-            let prompt = format!("{context}{}", question.text);
+            let change = question.walk.as_ref().map_or("", |walk| &walk.context);
+            let prompt = format!("{context}{change}{}", question.text);
             match answerer.answer(&writer, search, prompt, earlier).await {
                 Ok(true) => {
                     writer.borrow_mut().finish();
@@ -115,6 +128,9 @@ impl<'a> Inquiry<'a> {
                 }
                 Ok(false) => {}
                 Err(error) => writer.borrow_mut().give_up(&error),
+            }
+            if question.walk.is_some() {
+                return Ok(());
             }
             let query = Query::new(&format!("{} {selected}", question.text));
             let found = search.find(&Query { limit: BEST_PASSAGES, ..query }).await?;
@@ -128,7 +144,14 @@ impl<'a> Inquiry<'a> {
             _ = cancel => true,
             done = work => done.map(|()| false)?,
         };
-        let answer = CitedAnswer { cancelled, ..writer.into_inner().answer };
+        let mut answer = CitedAnswer { cancelled, ..writer.into_inner().answer };
+        if let Some(walk) = question
+            .walk
+            .as_ref()
+            .filter(|_| !cancelled && answer.tour.is_empty() && answer.citations.is_empty())
+        {
+            answer.tour.clone_from(&walk.stops);
+        }
         earlier.push(format!("Question: {}\nAnswer: {}", answer.question, answer.text));
         Ok(answer)
     }

@@ -33,7 +33,7 @@ pub enum FileStatus {
     Deleted,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ChangedHunk {
     /// Names exactly this change. It stays while other hunks are decided or move it, and goes as
     /// soon as anything is written over it.

@@ -1,29 +1,27 @@
-//! Gathers the files of a review.
+//! What is to be reviewed.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
-use countersign_text::lines::without_bom;
-use countersign_workspace::files::{File, saved_text};
+use countersign_text::visible::one_line;
+use countersign_workspace::files::saved_text;
 use countersign_workspace::paths::real_path;
 use countersign_workspace::secrets::holds_secrets;
-use countersign_workspace::{Result, Workspace, fail, git};
+use countersign_workspace::version_control::{Comparison, Repository, Revisions};
+use countersign_workspace::{Error, Result, Workspace, fail};
 
 use crate::comments::Target;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ReviewSubject {
     pub title: String,
-    pub files: Vec<Reviewed>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Reviewed {
-    pub path: PathBuf,
-    pub text: Vec<u8>,
-    /// Its text at the revision that it is compared with.
-    pub base: Option<Vec<u8>>,
+    pub description: String,
+    /// Reviews with the same one are rounds of each other.
+    pub series: String,
+    pub(super) comparison: Option<Comparison>,
+    pub(super) paths: Vec<PathBuf>,
+    /// The files that were named, with their text.
+    pub(super) files: Vec<(PathBuf, Vec<u8>)>,
 }
 
 impl ReviewSubject {
@@ -37,70 +35,67 @@ impl ReviewSubject {
                 fail!("there is no file or folder {}", named.display());
             }
             if !path.is_dir() {
-                files.push(Reviewed { text: Target::file(&path)?.text, path, base: None });
+                let text = Target::file(&path)?.text;
+                files.push((path, text));
                 continue;
             }
             let inside = Workspace::walk(&path).sort_by_file_name(Ord::cmp).build().flatten();
             files.extend(inside.filter_map(|entry| read(workspace, entry.into_path())));
         }
         let mut seen = HashSet::new();
-        files.retain(|file| seen.insert(file.path.clone()));
+        files.retain(|(path, _)| seen.insert(path.clone()));
         let title = names.join(", ");
         if files.is_empty() {
             fail!("{title} holds no text file to review");
         }
-        Ok(Self { title, files })
+        Ok(Self::of_files(title, files))
     }
 
-    /// What differs from a git revision, new and deleted files included, under `paths` if any.
-    pub fn diff(workspace: &Workspace, revision: &str, paths: &[PathBuf]) -> Result<Self> {
-        let git = |words: &[&str]| {
-            let output = git::output(&workspace.root, words);
-            output.map_err(|error| error.during(format!("cannot compare with {revision}")))
+    pub(super) fn of_files(title: String, files: Vec<(PathBuf, Vec<u8>)>) -> Self {
+        Self { series: title.clone(), title, files, ..Self::default() }
+    }
+
+    /// [`Self::compared`], from a base or a range as a person types it.
+    pub fn diff(workspace: &Workspace, base: &str, paths: &[PathBuf]) -> Result<Self> {
+        Self::compared(workspace, Comparison::named(base), paths)
+    }
+
+    /// The branches that the work tree may be compared with, likeliest first, each with the number
+    /// of commits that it is ahead.
+    pub fn likely_bases(workspace: &Workspace) -> Result<Vec<(String, usize)>> {
+        Revisions(&repository(workspace)?).likely_bases()
+    }
+
+    /// What differs between two versions of the repository, under `paths` if there are any.
+    pub fn compared(
+        workspace: &Workspace,
+        comparison: Comparison,
+        paths: &[PathBuf],
+    ) -> Result<Self> {
+        let inside = |named: &PathBuf| match real_path(named)?.strip_prefix(&workspace.root) {
+            Ok(path) => Ok(Path::new(".").join(path)),
+            Err(_) => fail!("{} is outside the repository", named.display()),
         };
-        let tree =
-            git(&["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{tree}}")])?;
-        let tree = tree.trim().to_str_lossy();
-        let changed =
-            git(&["diff-index", "--name-only", "--relative", "--ignore-submodules", "-z", &tree])?;
-        let new = git(&["ls-files", "--others", "--exclude-standard", "-z"])?;
-        let mut names: Vec<_> =
-            [&changed, &new].iter().flat_map(|list| list.split_str(b"\0")).collect();
-        names.sort();
-        names.dedup();
-        let within = paths.iter().map(|path| real_path(path)).collect::<Result<Vec<_>>>()?;
-        let mut files = Vec::new();
-        for name in names.into_iter().filter(|name| !name.is_empty()).map(<[u8]>::to_str_lossy) {
-            let path = workspace.root.join(&*name);
-            if !within.is_empty() && !within.iter().any(|folder| path.starts_with(folder)) {
-                continue;
-            }
-            let base = git(&["cat-file", "blob", &format!("{tree}:./{name}")]).unwrap_or_default();
-            let base = File::new(without_bom(&base).to_vec());
-            let deleted = (!path.exists()).then(|| Reviewed {
-                path: path.clone(),
-                text: Vec::new(),
-                base: None,
-            });
-            let file = deleted.or_else(|| read(workspace, path));
-            let differs = |file: &Reviewed| {
-                base.is_text()
-                    && !holds_secrets(Path::new(&*name), &base.content)
-                    && !file.text.lines().eq(base.content.lines())
-            };
-            files.extend(
-                file.filter(differs).map(|file| Reviewed { base: Some(base.content), ..file }),
-            );
-        }
-        if files.is_empty() {
-            fail!("no text file has changed since {revision}");
-        }
-        Ok(Self { title: format!("changes since {revision}"), files })
+        let (paths, repository) =
+            (paths.iter().map(inside).collect::<Result<Vec<_>>>()?, repository(workspace)?);
+        let tied = comparison.clone().tied(&repository)?;
+        // An amended commit is the next round of the one that it replaces.
+        let named = if matches!(tied, Comparison::Commit(_)) { &comparison } else { &tied };
+        let series = serde_json::to_string(&(named, tied.line_of_work(&repository)?, &paths))?;
+        let title = one_line(&tied.title(), 200);
+        Ok(Self { title, series, comparison: Some(tied), paths, ..Self::default() })
     }
 }
 
+pub(super) fn repository(workspace: &Workspace) -> Result<Repository> {
+    Repository::at(&workspace.root).ok_or_else(|| {
+        Error::new(format!("{} is not a git repository, nor one of jj", workspace.root.display()))
+            .hint("there are no versions to compare; files and folders can be reviewed as they are")
+    })
+}
+
 /// What was not asked for by name is left out if it is not text or usually holds secrets.
-fn read(workspace: &Workspace, path: PathBuf) -> Option<Reviewed> {
+fn read(workspace: &Workspace, path: PathBuf) -> Option<(PathBuf, Vec<u8>)> {
     let text = saved_text(&path).filter(|text| !holds_secrets(workspace.relative(&path), text))?;
-    Some(Reviewed { path, text, base: None })
+    Some((path, text))
 }

@@ -85,6 +85,9 @@ CREATE TABLE decisions (
 );
 CREATE INDEX decisions_by_workspace ON decisions (workspace);
 
+-- A round belonged to its title.
+UPDATE reviews SET record = json_set(record, '$.series', record ->> 'title');
+
 -- What the developer has read of a file in a review. It goes if its keep is taken back.
 CREATE TABLE readings (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -14,6 +14,7 @@ mod tests;
 pub use error::{PatchError, Problem};
 pub use file::FilePatch;
 use input::Cursor;
+pub use paths::unquoted_bytes;
 
 /// The changes in a patch, in the order in which they apply. In a series, a path can come again.
 pub fn parse(input: &[u8]) -> Result<Vec<FilePatch>, PatchError> {

@@ -57,6 +57,12 @@ pub fn of_git_line(names: &[u8]) -> Option<String> {
 
 /// A path as git and diff write it: plain, or in double quotes with C's escapes.
 pub fn unquote(text: &[u8]) -> Option<String> {
+    let path = String::from_utf8(unquoted_bytes(text)?).ok();
+    path.filter(|path| !path.is_empty() && !path.contains('\0'))
+}
+
+/// Like [`unquote`], for a path that need not be UTF-8.
+pub fn unquoted_bytes(text: &[u8]) -> Option<Vec<u8>> {
     let mut path = Vec::new();
     if let Some(quoted) = text.strip_prefix(b"\"") {
         let mut bytes = quoted.strip_suffix(b"\"")?.iter().copied();
@@ -66,7 +72,7 @@ pub fn unquote(text: &[u8]) -> Option<String> {
     } else {
         path.extend_from_slice(text);
     }
-    String::from_utf8(path).ok().filter(|path| !path.is_empty() && !path.contains('\0'))
+    Some(path)
 }
 
 fn unescape(bytes: &mut impl Iterator<Item = u8>) -> Option<u8> {

@@ -187,12 +187,13 @@ impl<'a> Weave<'a> {
         today.map(|line| line.added.map(|label| (label.piece.edit, label.read)))
     }
 
-    /// The lines whose removal was read, each with the line of today's text before which it stood.
-    pub fn read_removals(&self) -> impl Iterator<Item = (usize, &[u8])> {
+    /// Each line that an edit removed: the line of today's text before which it stood, its text,
+    /// the edit, and whether the removal was read.
+    pub fn removals(&self) -> impl Iterator<Item = (usize, &[u8], usize, bool)> {
         let mut above = 0;
         self.lines.iter().filter_map(move |line| {
             above += usize::from(line.removed.is_none());
-            line.removed.filter(|label| label.read).map(|_| (above, &*line.text))
+            line.removed.map(|label| (above, &*line.text, label.piece.edit, label.read))
         })
     }
 

@@ -86,6 +86,23 @@ impl Jj<'_> {
         Ok(pairs.map(|(change, commit)| [change.into(), commit.into()]).collect())
     }
 
+    /// The commits that a revset names.
+    pub fn commits(&self, revisions: &str) -> Result<Vec<String>> {
+        self.lines(revisions, "commit_id")
+    }
+
+    /// One line for each commit of a revset, newest first.
+    pub fn lines(&self, revisions: &str, template: &str) -> Result<Vec<String>> {
+        let listed = self.log(None, revisions, &format!(r#"{template} ++ "\n""#))?;
+        Ok(listed.lines().map(str::to_owned).collect())
+    }
+
+    /// The folders and files that a sparse working copy has. It is `.` for all.
+    pub fn checked_out(&self) -> Result<Vec<String>> {
+        let listed = self.ask(None, &["sparse", "list"])?;
+        Ok(listed.to_str_lossy().lines().map(str::to_owned).collect())
+    }
+
     pub fn working_copy(&self, operation: &str) -> Result<WorkingCopy> {
         let template = r#"commit_id ++ "\0" ++ parents.map(|it| it.commit_id()).join(" ")
             ++ self.conflicted_files().map(|it| "\0" ++ it.path()).join("")"#;
@@ -119,7 +136,7 @@ impl Jj<'_> {
     }
 
     fn log(&self, operation: Option<&str>, revisions: &str, template: &str) -> Result<String> {
-        let words = ["log", "--no-graph", "-r", revisions, "-T", template];
+        let words = ["log", "--no-graph", &format!("--revisions={revisions}"), "-T", template];
         Ok(self.ask(operation, &words)?.to_str_lossy().into_owned())
     }
 

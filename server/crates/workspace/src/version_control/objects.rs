@@ -6,6 +6,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use bstr::ByteSlice;
 
+use super::diff_output::SUBMODULE;
 use super::step::Blob;
 use crate::files::{FILE_LIMIT, check_size};
 use crate::platform::os_string;
@@ -132,7 +133,6 @@ fn next_difference(rest: &mut &[u8]) -> Option<Difference> {
         old_path.clone()
     };
     let blob = |id: &str, mode| {
-        const SUBMODULE: u32 = 0o160_000;
         let mode =
             u32::from_str_radix(mode, 8).ok().filter(|mode| ![0, SUBMODULE].contains(mode))?;
         Some(Blob::Stored { id: id.to_owned(), mode })

@@ -1,0 +1,160 @@
+//! Asks git for the diff between two versions, so that its rules on renames, line ends, filters and
+//! sparse checkouts all hold.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use bstr::ByteSlice;
+
+use super::diff_output::{self, FileDiff};
+use super::jj::is_bookkeeping;
+use super::repository::Repository;
+use super::revisions::{Commit, Revisions};
+use crate::files::FILE_LIMIT;
+use crate::platform::os_string;
+use crate::{Context, Result, git};
+
+/// The two versions that a comparison stands for at one moment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ends {
+    /// A commit. `None` stands for no files at all.
+    pub old: Option<String>,
+    pub(super) new: NewSide,
+    /// The newest commit that the new side has.
+    pub tip: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum NewSide {
+    WorkTree,
+    Index,
+    Tip,
+}
+
+/// The user's settings may choose the algorithm, but neither a program to run nor the output's form.
+/// With all of a file as context, one process gives both of its texts as well as its changes.
+const DIFF: &str = "diff --no-ext-diff --no-textconv --no-color --no-relative --no-prefix --full-index \
+    --submodule=short --find-renames --unified=100000000";
+
+impl Ends {
+    pub fn of_commit(commit: &Commit) -> Self {
+        Self { old: commit.parent.clone(), new: NewSide::Tip, tip: Some(commit.id.clone()) }
+    }
+
+    pub fn is_work_tree(&self) -> bool {
+        self.new == NewSide::WorkTree
+    }
+
+    /// The commits from one end to the other, oldest first.
+    pub fn commits(&self, repository: &Repository) -> Result<Vec<Commit>> {
+        let tip = self.tip.as_deref().filter(|_| self.tip != self.old);
+        tip.map_or(Ok(Vec::new()), |tip| Revisions(repository).between(self.old.as_deref(), tip))
+    }
+
+    /// The files that differ, under `paths` if there are any.
+    pub fn diff(&self, repository: &Repository, paths: &[PathBuf]) -> Result<Vec<FileDiff>> {
+        let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let git = Git { revisions: Revisions(repository), index: scratch.path().join("index") };
+        let tree = |commit: &Option<String>| commit.clone().map_or_else(|| git.empty("tree"), Ok);
+        let (mut diff, mut files) = (git.command()?, Vec::new());
+        diff.args(DIFF.split_whitespace()).arg(tree(&self.old)?);
+        git.copy_index()?;
+        match self.new {
+            NewSide::Tip => _ = diff.arg(tree(&self.tip)?),
+            NewSide::Index => _ = diff.arg("--cached"),
+            NewSide::WorkTree => files = git.add_untracked(paths)?,
+        }
+        files.extend(diff_output::parse(&git::run(diff.arg("--").args(paths), b"")?)?);
+        files.retain(|file| git.revisions.jj().is_none() || !is_bookkeeping(&file.path));
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(files)
+    }
+}
+
+/// Git with an index of our own, so that the repository's stays as it is.
+struct Git<'a> {
+    revisions: Revisions<'a>,
+    index: PathBuf,
+}
+
+impl Git<'_> {
+    fn command(&self) -> Result<Command> {
+        let mut git = self.revisions.git();
+        git.env("GIT_INDEX_FILE", &self.index).env_remove("GIT_DIFF_OPTS");
+        // Writing an index would otherwise run a hook, and leave half of a split one in `.git`.
+        git.arg("-c").arg(format!("core.hooksPath={}", self.index.display()));
+        git.args(["-c", "core.splitIndex=false", "-c", "diff.suppressBlankEmpty=false"]);
+        git.arg("-c").arg(format!("core.bigFileThreshold={FILE_LIMIT}"));
+        if self.revisions.0.git.is_none() {
+            // Jj takes files byte for byte.
+            git.env("GIT_ATTR_SOURCE", self.empty("tree")?).args(["-c", "core.autocrlf=false"]);
+        }
+        Ok(git)
+    }
+
+    fn run(&self, words: &[&str], paths: &[PathBuf], input: &[u8]) -> Result<Vec<u8>> {
+        git::run(self.command()?.args(words).args(paths), input)
+    }
+
+    /// The id of the empty tree or blob.
+    fn empty(&self, kind: &str) -> Result<String> {
+        self.revisions.0.common.ask(&["hash-object", "-t", kind, "--stdin"])
+    }
+
+    fn copy_index(&self) -> Result<()> {
+        let Some(folder) = &self.revisions.0.git else { return self.index_working_copy() };
+        let Ok(mut real) = fs::File::open(folder.0.join("index")) else { return Ok(()) };
+        // By the index's own time git tells which files may have changed just as it was written.
+        let copied = fs::File::create(&self.index).and_then(|mut copy| {
+            std::io::copy(&mut real, &mut copy)?;
+            copy.set_modified(real.metadata()?.modified()?)
+        });
+        copied.context("cannot copy git's index")
+    }
+
+    /// Jj has no index, and asking it for its diff would make it write a commit.
+    fn index_working_copy(&self) -> Result<()> {
+        let (Some(jj), Some(commit)) = (self.revisions.jj(), self.revisions.in_jj("@")?) else {
+            return Ok(());
+        };
+        self.run(&["read-tree", &commit], &[], b"")?;
+        let (present, tracked) = (jj.checked_out()?, self.run(&["ls-files", "-z"], &[], b"")?);
+        let is_absent = |name: &&[u8]| {
+            let name = name.to_str_lossy();
+            !present
+                .iter()
+                .any(|at| at == "." || Path::new(name.trim_end_matches('\0')).starts_with(at))
+        };
+        let absent = Vec::from_iter(tracked.split_inclusive(|byte| *byte == 0).filter(is_absent));
+        self.run(&["update-index", "--skip-worktree", "-z", "--stdin"], &[], &absent.concat())
+            .map(drop)
+    }
+
+    /// Puts new files in the index, so that git reads them and finds renames among them. Returns
+    /// those that it cannot take: the repositories inside this one.
+    fn add_untracked(&self, paths: &[PathBuf]) -> Result<Vec<FileDiff>> {
+        let listed = self.run(
+            &["ls-files", "-z", "--others", "--exclude-standard", "--exclude=.jj", "--"],
+            paths,
+            b"",
+        )?;
+        let names = listed.split_str(b"\0").filter(|name| !name.is_empty());
+        let (inner, names): (Vec<_>, Vec<_>) = names.partition(|name| name.ends_with(b"/"));
+        if !names.is_empty() {
+            // An entry with no times is read from the work tree, whatever content and mode it names.
+            let start = format!("100644 {}\t", self.empty("blob")?);
+            let entries =
+                Vec::from_iter(names.iter().flat_map(|name| [start.as_bytes(), name, b"\0"]));
+            self.run(
+                &["update-index", "--add", "--replace", "-z", "--index-info"],
+                &[],
+                &entries.concat(),
+            )?;
+        }
+        let named = |name: &[u8]| {
+            FileDiff::inner_repository(os_string(name[..name.len() - 1].to_vec()).into())
+        };
+        Ok(inner.into_iter().map(named).collect())
+    }
+}
