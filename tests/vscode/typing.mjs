@@ -20,8 +20,8 @@ async function answer(...calls) {
   assert.equal((await w.start("build", "Answer the comments", "--start").done).status, 0);
 }
 
-code.scenario("threads, hunks and open boxes stay on their lines when a program rewrites the file around them", async () => {
-  const rewrite = (top, word) => w.write("drift.txt", top + numbered(16).replace("line 2\n", `${word}\n`).replace("line 15\n", `${word}\n`));
+code.scenario("threads, hunks and open boxes stay on their lines, and the view stays, when a program rewrites the file around them", async () => {
+  const rewrite = (top, word) => w.write("drift.txt", top + numbered(90).replace("line 2\n", `${word}\n`).replace("line 65\n", `${word}\n`));
   rewrite("", "first");
   add("drift.txt", "--at", "4", "-m", "On four.");
   propose(change("drift.txt", 7, "line 7", "SEVEN"));
@@ -32,25 +32,28 @@ code.scenario("threads, hunks and open boxes stay on their lines when a program 
   await code.under(4, code.thread("On four."));
   await code.under(7, code.thread("SEVEN"));
 
-  // The file changes before the first word is typed, and again after it.
-  await code.clickGutter(/line.10/);
-  await page.locator(".review-widget .monaco-editor.focused").waitFor();
-  // Nothing shows that the extension has heard of the box.
-  await page.waitForTimeout(3000);
+  // Both are now far above the view. The file changes before the first word is typed, and often after it.
+  await code.open("drift.txt", 60);
+  await code.clickGutter(/line.60/);
+  await code.thread("New comment").waitFor();
   rewrite("import a\n", "third");
   await code.editor.getByText("third").first().waitFor();
   await code.write("On");
-  await code.thread("New comment on line 11: line 10").waitFor();
-  rewrite("import a\nimport b\n", "fourth");
-  await code.thread("New comment on line 12: line 10").waitFor();
-  await code.write(" ten.");
-  await code.editor.locator(".view-line", { hasText: /line.13/ }).click();
-  await code.under(12, box("On ten."));
+  for (const imports of [1, 2, 3, 4, 5]) {
+    if (imports > 1) rewrite("import a\n".repeat(imports), `word${imports}`);
+    await code.thread(`New comment on line ${60 + imports}: line 60`).waitFor();
+  }
+  await code.write(" sixty.");
+  await code.editor.locator(".view-line", { hasText: /line.63/ }).click();
+  await code.under(65, box("On sixty."));
   await code.picture("drift");
-  await code.doubleClick(code.button("Add Comment", box("On ten.")));
-  await code.row("Comments", /On ten.*Ln 12/).waitFor();
-  await code.under(12, code.thread(/Unsent draft.*On ten\./));
-  assert.deepEqual(comments("drift.txt").map(({ quote, body }) => [quote, body]), [["line 4", "On four."], ["line 10", "On ten."]]);
+  await code.doubleClick(code.button("Add Comment", box("On sixty.")));
+  await code.row("Comments", /On sixty.*Ln 65/).waitFor();
+  await code.under(65, code.thread(/Unsent draft.*On sixty\./));
+  await code.open("drift.txt");
+  await code.under(9, code.thread("On four."));
+  await code.under(12, code.thread("SEVEN"));
+  assert.deepEqual(comments("drift.txt").map(({ quote, body }) => [quote, body]), [["line 4", "On four."], ["line 60", "On sixty."]]);
 });
 
 code.scenario("a hunk's line, and a line that has a comment, take one in the ordinary box", async () => {
@@ -106,9 +109,8 @@ code.scenario("typing outlives a resolved thread, a renamed file, a closed tab a
   await code.thread("About two.").getByText("Reply…").click();
   await code.write("Before the rename.");
   await code.clickGutter("eight");
-  await code.thread("Start discussion").locator(".monaco-editor.focused").waitFor();
+  await code.thread("New comment").locator(".monaco-editor.focused").waitFor();
   await code.write("About eight.");
-  await page.waitForTimeout(3000);
   fs.renameSync(w.path("kept.txt"), w.path("moved.txt"));
   await code.row("Comments", /^moved\.txt/).waitFor();
   await code.command("View: Close All Editors");

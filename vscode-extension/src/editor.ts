@@ -116,13 +116,6 @@ export function refuse(uri: vscode.Uri): never {
   throw vscode.FileSystemError.NoPermissions(uri);
 }
 
-/** Moves a thread there. VS Code does not report its own moves, and skips a range that it takes to be set. */
-export function putThread(thread: vscode.CommentThread, range: vscode.Range | undefined): void {
-  if (!range) return;
-  thread.range = range.with({ end: range.end.translate(1) });
-  thread.range = range;
-}
-
 /** Sets `countersign.NAME` for the `when` clauses in package.json. */
 export function setContext(name: string, value: unknown): void {
   void vscode.commands.executeCommand("setContext", `countersign.${name}`, value);

@@ -3,6 +3,7 @@ import { registerAsk } from "./ask/commands";
 import { registerChanges } from "./changes/commands";
 import { registerComments } from "./comments/commands";
 import { askForKey } from "./keys";
+import { finishMoves } from "./moves";
 import { registerPrompts } from "./prompts";
 import { registerProposals } from "./proposals/commands";
 import { registerRepair } from "./repair";
@@ -18,6 +19,7 @@ let session: Session | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   session = new Session(context);
+  session.own(finishMoves());
   for (const register of FEATURES) register(session);
   void session.server.restart();
 }

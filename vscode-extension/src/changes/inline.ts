@@ -1,7 +1,8 @@
 // Proposed and unread hunks in their files: the lines themselves tinted, and the other side below.
 
 import * as vscode from "vscode";
-import { afterChanges, isSame, lastLine, openDocument, putThread, settings, toLines } from "../editor";
+import { afterChanges, isSame, lastLine, openDocument, settings, toLines } from "../editor";
+import { moveThread, putThread } from "../moves";
 import type { Range } from "../protocol";
 import type { Session } from "../session";
 import { line, markdown } from "../text";
@@ -117,7 +118,7 @@ function showGaps(session: Session, onChange: vscode.Event<void>): void {
     for (const hunk of hunks.slice(0, settings().get("inlineChanges") ? GAPS : 0)) {
       const [range, entry] = [new vscode.Range(lastLine(hunk.range), 0, lastLine(hunk.range), 0), otherSide(hunk)];
       const thread = gaps.get(hunk.key)?.thread ?? create(hunk, range, entry);
-      if (!thread.range?.isEqual(range)) thread.range = range;
+      moveThread(thread, range);
       if (textOf(thread.comments[0]) !== textOf(entry)) thread.comments = [entry];
       gaps.set(hunk.key, { thread, hunk });
       gone.delete(hunk.key);
@@ -144,7 +145,7 @@ function showGaps(session: Session, onChange: vscode.Event<void>): void {
     onChange(draw),
     vscode.window.onDidChangeVisibleTextEditors(settle),
     vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("countersign") && draw()),
-    afterChanges((file) => gaps.forEach(({ thread }) => isSame(thread.uri.toString(), file) && putThread(thread, thread.range))),
+    afterChanges((file) => gaps.forEach(({ thread }) => isSame(thread.uri.toString(), file) && putThread(thread))),
   );
   session.button("proposal.comment", (gap?: vscode.CommentThread) => [...gaps.values()].find(({ thread }) => thread === gap)?.hunk.comment());
 }

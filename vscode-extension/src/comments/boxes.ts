@@ -4,8 +4,9 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { pageOf } from "../changes/pages";
-import { afterChanges, isSame, isSameText, isVisible, openDocument, putThread } from "../editor";
+import { afterChanges, isSame, isSameText, isVisible, openDocument } from "../editor";
 import { Kept } from "../kept";
+import { putThread } from "../moves";
 import type { Command, CommentKind } from "../protocol";
 import type { Session } from "../session";
 import { line } from "../text";
@@ -159,7 +160,7 @@ export class Boxes {
     // VS Code takes the focus from a box that is moved, and the next keys would be lost. So one
     // that is in view stays wherever a reload has left it, and its title says what it is on.
     if (thread && box.input) {
-      if (isChanged && box.writing.command === "countersign.comment") thread.label = title(box) + whereabouts(box.place);
+      if (box.writing.command === "countersign.comment" && (isChanged || !thread.label)) thread.label = title(box) + (isChanged ? whereabouts(box.place) : "");
       return;
     }
     if (thread && isSame(box.place.uri, thread.uri)) return putThread(thread, threadRange(box.place));

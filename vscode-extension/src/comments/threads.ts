@@ -2,7 +2,8 @@
 
 import * as vscode from "vscode";
 import { kinds } from "../commands";
-import { afterChanges, isSame, putThread } from "../editor";
+import { afterChanges, isSame } from "../editor";
+import { moveThread, putThread } from "../moves";
 import type { Author, CommentView } from "../protocol";
 import type { PlacedComment, Session } from "../session";
 import { diff, prose } from "../text";
@@ -29,7 +30,7 @@ export class Threads {
     session.own(
       session.comments.onChange(() => this.update()),
       afterChanges((file) => {
-        for (const { thread } of this.drawn.values()) if (isSame(thread.uri.toString(), file) && !boxes.in(thread)) putThread(thread, thread.range);
+        for (const { thread } of this.drawn.values()) if (isSame(thread.uri.toString(), file) && !boxes.in(thread)) putThread(thread);
       }),
     );
   }
@@ -104,7 +105,7 @@ export class Threads {
     const differs = (part: (comment: CommentView) => unknown) => {
       return !old || JSON.stringify(part(old.comment)) !== JSON.stringify(part(comment));
     };
-    if (old && differs(placeOf) && isSame(place.uri, thread.uri) && !this.boxes.in(thread)) thread.range = threadRange(place);
+    if (old && differs(placeOf) && isSame(place.uri, thread.uri) && !this.boxes.in(thread)) moveThread(thread, threadRange(place));
     if (!differs((all) => ({ ...all, range: null }))) return;
     thread.label = [comment.label, remark(comment)].filter(Boolean).join(" · ");
     thread.contextValue = traits(comment);
