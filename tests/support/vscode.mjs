@@ -143,8 +143,9 @@ class VSCode {
   }
 
   /** Clicks a row of the quick pick. */
-  pick(name) {
-    return this.page.locator(".quick-input-list").getByRole("option", { name }).first().click();
+  async pick(name) {
+    await this.page.locator(".quick-input-list").getByRole("option", { name }).first().click();
+    this.lastClick = Date.now();
   }
 
   /** Types into the quick input with this title, and accepts it. */
@@ -216,34 +217,47 @@ class VSCode {
     return this.view(view).getByRole("treeitem").filter({ hasText: text }).first();
   }
 
-  /** Clicks a button that shows while the pointer is over `holder`. */
-  async click(holder, name) {
-    // The last click may yet move the rows, so the pointer goes there only afterwards.
-    await setTimeout(Math.max(0, this.lastClick + 1000 - Date.now()));
-    await this.world.until(async () => {
-      await holder.hover({ timeout: 5000 });
-      await this.button(name, holder).waitFor({ timeout: 1000 });
-      return true;
-    });
-    await this.clickOnce(this.button(name, holder));
+  /** Lets so much time pass that the next click cannot be taken for the second half of a double click. */
+  pause() {
+    return setTimeout(Math.max(0, this.lastClick + 1000 - Date.now()));
   }
 
-  /** A click that cannot be taken for the second half of a double click. */
+  /** Clicks a button that shows while the pointer is over `holder`. The pointer follows a holder that moves. */
+  async click(holder, name) {
+    const button = this.button(name, holder);
+    let isOver = false;
+    const clicked = this.pause().then(() => this.clickOnce(button)).finally(() => (isOver = true));
+    const follow = async () => {
+      for (; !isOver; await setTimeout(50)) {
+        if (!(await button.isVisible()) && (await holder.isVisible())) await holder.hover({ timeout: 1000 }).catch(() => {});
+      }
+    };
+    await Promise.all([clicked, follow()]);
+  }
+
   async clickOnce(target) {
     await target.waitFor();
-    await setTimeout(Math.max(0, this.lastClick + 1000 - Date.now()));
+    await this.pause();
     await target.click();
     this.lastClick = Date.now();
   }
 
-  /** Two clicks on one spot, far enough apart for the first to have changed what is there. */
+  /** Two clicks on one spot, far enough apart for the first to have changed what is there. Like a hand, it waits for no answer. */
   async doubleClick(target) {
-    await target.waitFor();
-    await setTimeout(Math.max(0, this.lastClick + 1000 - Date.now()));
-    const { x, y, width, height } = await this.world.until(() => target.boundingBox());
-    await this.page.mouse.click(x + width / 2, y + height / 2);
-    await setTimeout(200);
-    await this.page.mouse.click(x + width / 2, y + height / 2);
+    await this.pause();
+    await target.hover();
+    const { mouse } = this.page;
+    const click = () => Promise.all([mouse.down(), mouse.up()]);
+    await Promise.all([click(), setTimeout(200).then(click)]);
+    this.lastClick = Date.now();
+  }
+
+  /** Chooses from a row's context menu. */
+  async menu(row, name) {
+    await this.pause();
+    await row.click({ button: "right", position: { x: 60, y: 10 } });
+    await this.page.getByRole("menuitem", { name }).hover();
+    await this.press("Enter");
     this.lastClick = Date.now();
   }
 
@@ -293,12 +307,14 @@ class VSCode {
     return this.page.locator(".review-widget", { hasText: text }).filter({ visible: true }).first();
   }
 
-  /** Types into a thread's box, once that has the focus, and waits until it can be submitted. */
+  /** Types into a thread's box, once that has the focus, and waits until the text is kept and can be submitted. */
   async write(text) {
     await this.page.locator(".review-widget .monaco-editor.focused").waitFor();
     await this.type(text);
     await this.page.locator(".review-widget .monaco-editor.focused .view-lines", { hasText: text.trim() }).waitFor();
     await this.page.locator(".review-widget .monaco-text-button:not(.disabled, .secondary)").filter({ visible: true }).first().waitFor();
+    const kept = () => fs.globSync(`${this.data}/User/globalStorage/countersign.countersign/*/boxes.json`).flatMap((file) => JSON.parse(fs.readFileSync(file, "utf8")));
+    await this.world.until(() => kept().some(([, box]) => box.text.includes(text)));
   }
 
   notice(text) {

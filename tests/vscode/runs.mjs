@@ -135,9 +135,7 @@ code.scenario("a note given with an approval reaches the agent, and the run's la
   assert.equal((await build.done).status, 0);
   await code.shows(TEN.replace("two", "TWO").replace("nine", "NINE"));
 
-  await code.row("Runs", /Take two steps.*done · 2\/2/).click({ button: "right", position: { x: 60, y: 10 } });
-  await page.getByRole("menuitem", { name: "Undo Run's Last Step" }).hover();
-  await code.press("Enter");
+  await code.menu(code.row("Runs", /Take two steps.*done · 2\/2/), "Undo Run's Last Step");
   await code.shows(TEN.replace("two", "TWO"));
   await holds("note.txt", TEN.replace("two", "TWO"));
   await code.row("Runs", /Take two steps.*partly undone · 1\/2/).waitFor();

@@ -15,9 +15,21 @@ async function key(keys, outcome) {
   const tooSoon = code.status("only just been drawn");
   await tooSoon.waitFor({ state: "hidden" });
   await look();
-  await code.press(...[keys].flat());
+  await (typeof keys === "string" ? code.press(keys) : keys());
   const isRefused = await Promise.race([outcome().then(() => false), tooSoon.waitFor().then(() => true)]);
   if (isRefused) await key(keys, outcome);
+}
+
+/** Presses Alt+Y, and again after each of these gaps. Like a keyboard, it waits for no answer. */
+async function repeatKeep(gaps) {
+  await page.keyboard.down("Alt");
+  const presses = [page.keyboard.down("y")];
+  for (const gap of gaps) {
+    await setTimeout(gap);
+    presses.push(page.keyboard.down("y"));
+  }
+  await Promise.all(presses);
+  for (const name of ["y", "Alt"]) await page.keyboard.up(name);
 }
 
 code.scenario("Claude Code's five turns are read to zero by keyboard", async (t) => {
@@ -90,13 +102,9 @@ code.scenario("a held key, a doubled key and a double click each keep one thing,
   await code.row("Waiting", /^a\.txt/).click();
   await code.at("a.txt (unread)", 2);
   await look();
-  await page.keyboard.down("Alt");
-  await page.keyboard.down("y");
-  await setTimeout(600);
-  for (let repeats = 0; repeats < 40; repeats++) await Promise.all([page.keyboard.down("y"), setTimeout(30)]);
-  for (const name of ["y", "Alt"]) await page.keyboard.up(name);
+  await repeatKeep([600, ...Array(40).fill(30)]);
   await code.at("b.txt (unread)", 2);
-  await key(["Alt+y", "Alt+y"], () => code.at("c.txt (unread)", 2));
+  await key(() => repeatKeep([0]), () => code.at("c.txt (unread)", 2));
   await code.lens("Keep").nth(1).waitFor();
   await code.doubleClick(code.lens("Keep").first());
   await code.at("c.txt (unread)", 9);
@@ -125,9 +133,7 @@ code.scenario("a held key, a doubled key and a double click each keep one thing,
   await holds("pace/d.txt", `${TEN}mine`);
   await code.at("e.txt (unread)", 2);
 
-  await code.row("Runs", /NEUF/).click({ button: "right", position: { x: 60, y: 10 } });
-  await page.getByRole("menuitem", { name: "Go Back to Before This Run" }).hover();
-  await code.press("Enter");
+  await code.menu(code.row("Runs", /NEUF/), "Go Back to Before This Run");
   await code.button("OK", page.locator(".quick-input-widget")).click();
   await holds("pace/c.txt", TEN.replace("two", "TWO").replace("nine", "NINE"));
 });

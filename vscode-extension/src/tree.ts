@@ -1,3 +1,6 @@
+// The side bar's views, each drawn from a function that gives its rows.
+
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import { fileName } from "./editor";
 import type { Session } from "./session";
@@ -12,19 +15,54 @@ export interface Row<Subject = unknown> extends vscode.TreeItem {
   expanded?: boolean;
 }
 
-/** Shows `rows()` in the view `countersign.NAME`, again at each of `changes`. */
-export function showTree(session: Session, name: string, changes: vscode.Event<unknown>[], rows: () => Row[]): vscode.TreeView<Row> {
-  const changed = new vscode.EventEmitter<void>();
-  const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
-  const view = vscode.window.createTreeView<Row>(`countersign.${name}`, {
+/** What VS Code holds for a row, from one redraw to the next. */
+interface Node {
+  id: string;
+  row: Row;
+  /** That of the row as it was last drawn, which is what a click is about. */
+  subject?: unknown;
+  /** Made when VS Code first asks for them. */
+  children?: Node[];
+}
+
+/**
+ * Shows `rows()` in the view `countersign.NAME`, again at each of `changes`. VS Code loses a click
+ * on a row that it is drawing anew, so only the rows that differ are redrawn.
+ */
+export function showTree(session: Session, name: string, changes: vscode.Event<unknown>[], rows: () => Row[]): vscode.TreeView<unknown> {
+  const changed = new vscode.EventEmitter<Node | undefined>();
+  const root: Node = { id: "", row: { key: "" } };
+  function update(node: Node, row: Row): void {
+    const [old, known] = [node.row, new Map(node.children?.map((child) => [child.row.key, child]))];
+    node.row = row;
+    node.children &&= row.children?.map((child) => known.get(child.key) ?? { id: `${node.id}/${child.key}`, row: child });
+    if (!isDeepStrictEqual(outline(old), outline(row))) changed.fire(node === root ? undefined : node);
+    row.children?.forEach((child, at) => node.children?.[at] && update(node.children[at], child));
+  }
+  const view = vscode.window.createTreeView<Node>(`countersign.${name}`, {
     treeDataProvider: {
       onDidChangeTreeData: changed.event,
-      getChildren: (parent) => (parent ? parent.children : rows())?.map((row) => ({ ...row, id: `${parent?.id ?? ""}/${row.key}` })),
-      getTreeItem: (row) => ({ ...row, collapsibleState: !row.children?.length ? None : row.expanded ? Expanded : Collapsed }),
+      getChildren: (node = root) => (node.children ??= node.row.children?.map((row) => ({ id: `${node.id}/${row.key}`, row }))),
+      getTreeItem: (node) => {
+        node.subject = node.row.subject;
+        return { ...node.row, id: node.id, collapsibleState: folding(node.row) };
+      },
     },
   });
-  session.own(view, ...changes.map((change) => change(() => changed.fire())));
+  const redraw = () => update(root, { key: "", children: rows() });
+  redraw();
+  session.own(view, ...changes.map((change) => change(redraw)));
   return view;
+}
+
+/** A row, and as much of its children as VS Code reads when it draws the row. */
+function outline(row: Row): unknown {
+  return { ...row, resourceUri: row.resourceUri?.toString(), children: row.children?.map((child) => [child.key, folding(child)]) };
+}
+
+function folding({ children, expanded }: Row): vscode.TreeItemCollapsibleState {
+  const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+  return !children?.length ? None : expanded ? Expanded : Collapsed;
 }
 
 /** A file as the Explorer draws it, with its folder and then `remark` beside it. */
