@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
-import { fileName } from "./editor";
+import { fileName, soon } from "./editor";
 import type { Session } from "./session";
 import { line } from "./text";
 
@@ -19,8 +19,9 @@ export interface Row<Subject = unknown> extends vscode.TreeItem {
 interface Node {
   id: string;
   row: Row;
-  /** That of the row as it was last drawn, which is what a click is about. */
+  /** Those of the row as it was last drawn, which is what a click is about. */
   subject?: unknown;
+  command?: vscode.Command;
   /** Made when VS Code first asks for them. */
   children?: Node[];
 }
@@ -44,10 +45,17 @@ export function showTree(session: Session, name: string, changes: vscode.Event<u
       onDidChangeTreeData: changed.event,
       getChildren: (node = root) => (node.children ??= node.row.children?.map((row) => ({ id: `${node.id}/${row.key}`, row }))),
       getTreeItem: (node) => {
-        node.subject = node.row.subject;
-        return { ...node.row, id: node.id, collapsibleState: folding(node.row) };
+        const { subject, command } = node.row;
+        Object.assign(node, { subject, command });
+        return { ...node.row, id: node.id, collapsibleState: folding(node.row), command: command && { title: command.title, command: `countersign.${name}.open` } };
       },
     },
+  });
+  // VS Code forgets a command's arguments with each redraw, so a click goes by the selection.
+  session.command(`${name}.open`, async () => {
+    await soon(() => view.selection.length > 0);
+    const command = view.selection[0]?.command;
+    if (command) await vscode.commands.executeCommand(command.command, ...((command.arguments ?? []) as unknown[]));
   });
   const redraw = () => update(root, { key: "", children: rows() });
   redraw();
