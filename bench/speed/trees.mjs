@@ -13,10 +13,15 @@ const SEARCHES = [
   ["a question", "How is a symlink loop detected?", "symlink|loop|detected"],
 ];
 
-export async function tree(w, program, scale) {
-  const lines = sources().flatMap(([, folder]) =>
+/** Real code to fill files with. */
+export function sourceLines() {
+  return sources().flatMap(([, folder]) =>
     fs.readdirSync(folder).filter((name) => name.endsWith(".rs")).flatMap((name) => fs.readFileSync(path.join(folder, name), "utf8").split("\n")),
   );
+}
+
+export async function tree(w, program, scale) {
+  const lines = sourceLines();
   w.write(".gitignore", "target/\n*.log\n");
   for (let number = 0; number < 50_000 * scale; number++) {
     const from = (number * 37) % (lines.length - LINES);

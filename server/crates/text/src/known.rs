@@ -17,12 +17,9 @@ pub fn with_read_elsewhere(known: Vec<u8>, [before, after]: [&[u8]; 2], new: &[u
     if known == new || (known == before && after == new) {
         return new.to_vec();
     }
-    let left = |text: &[u8]| -> usize {
-        changes(text, new).iter().map(|change| change.old.len() + change.new.len()).sum()
-    };
-    let mut least = left(&known);
+    let mut least = lines_left(&known, new);
     each_hunk(known, [before, after], |merged| {
-        let now = left(merged);
+        let now = lines_left(merged, new);
         let is_less = now < least;
         least = least.min(now);
         is_less
@@ -60,6 +57,11 @@ pub fn with_read_lines(
 /// What is left to read.
 pub fn changes(known: &[u8], new: &[u8]) -> Vec<Hunk> {
     hunk::changes(known, new, |line| line)
+}
+
+/// How many lines are left to read.
+pub fn lines_left(known: &[u8], new: &[u8]) -> usize {
+    changes(known, new).iter().map(|change| change.old.len() + change.new.len()).sum()
 }
 
 fn each_hunk(

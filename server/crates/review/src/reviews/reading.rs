@@ -77,14 +77,21 @@ pub fn known_text(
     readings: &[&Reading],
 ) -> Result<Vec<u8>> {
     let own = readings.iter().rfind(|reading| reading.diff == *diff);
-    let others = readings.iter().filter(|reading| reading.diff != *diff);
-    let mut text = pair.old.clone();
-    for reading in own.into_iter().chain(others) {
-        let (before, after) = (store.content(&reading.before)?, store.content(&reading.after)?);
-        text = match reading.diff == *diff {
-            true => known::with_read(text, [&before, &after]),
-            false => known::with_read_elsewhere(text, [&before, &after], &pair.new),
-        };
+    let others = Vec::from_iter(readings.iter().filter(|reading| reading.diff != *diff));
+    let is_step = |other: &DiffName| diff.commit.is_none() && other.rounds == diff.rounds;
+    let with_all = |takes_steps: bool| {
+        own.iter().chain(&others).try_fold(pair.old.clone(), |text, reading| {
+            let (before, after) = (store.content(&reading.before)?, store.content(&reading.after)?);
+            Ok(match reading.diff == *diff || (takes_steps && is_step(&reading.diff)) {
+                true => known::with_read(text, [&before, &after]),
+                false => known::with_read_elsewhere(text, [&before, &after], &pair.new),
+            })
+        })
+    };
+    let text: Result<_> = with_all(false);
+    if !others.iter().any(|reading| is_step(&reading.diff)) {
+        return text;
     }
-    Ok(text)
+    // Commits that were read one by one may lead to the new side only all together.
+    Ok(std::cmp::min_by_key(text?, with_all(true)?, |text| known::lines_left(text, &pair.new)))
 }

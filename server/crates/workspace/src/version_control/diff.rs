@@ -7,12 +7,13 @@ use std::process::Command;
 
 use bstr::ByteSlice;
 
-use super::diff_output::{self, FileDiff};
+use super::diff_output::{self, FileDiff, TOO_LARGE};
 use super::jj::is_bookkeeping;
 use super::repository::Repository;
 use super::revisions::{Commit, Revisions};
 use crate::files::FILE_LIMIT;
 use crate::platform::os_string;
+use crate::stamp::Stamp;
 use crate::{Context, Result, git};
 
 /// The two versions that a comparison stands for at one moment.
@@ -132,7 +133,7 @@ impl Git<'_> {
     }
 
     /// Puts new files in the index, so that git reads them and finds renames among them. Returns
-    /// those that it cannot take: the repositories inside this one.
+    /// those that it cannot take: repositories inside this one, and files that are too large.
     fn add_untracked(&self, paths: &[PathBuf]) -> Result<Vec<FileDiff>> {
         let listed = self.run(
             &["ls-files", "-z", "--others", "--exclude-standard", "--exclude=.jj", "--"],
@@ -140,7 +141,18 @@ impl Git<'_> {
             b"",
         )?;
         let names = listed.split_str(b"\0").filter(|name| !name.is_empty());
-        let (inner, names): (Vec<_>, Vec<_>) = names.partition(|name| name.ends_with(b"/"));
+        let (mut left_out, mut names) = (Vec::new(), Vec::from_iter(names));
+        names.retain(|name| {
+            let path = PathBuf::from(os_string(name.strip_suffix(b"/").unwrap_or(name).to_vec()));
+            let file = self.revisions.0.root.join(&path).symlink_metadata().ok();
+            let (why, ids) = match file.map(|file| Stamp::of(&file)) {
+                _ if name.ends_with(b"/") => ("it is a repository of its own", String::new()),
+                Some(stamp) if stamp.size > FILE_LIMIT as u64 => (TOO_LARGE, format!("{stamp:?}")),
+                _ => return true,
+            };
+            left_out.push(FileDiff { ids, ..FileDiff::not_shown(path, why) });
+            false
+        });
         if !names.is_empty() {
             // An entry with no times is read from the work tree, whatever content and mode it names.
             let start = format!("100644 {}\t", self.empty("blob")?);
@@ -152,9 +164,6 @@ impl Git<'_> {
                 &entries.concat(),
             )?;
         }
-        let named = |name: &[u8]| {
-            FileDiff::inner_repository(os_string(name[..name.len() - 1].to_vec()).into())
-        };
-        Ok(inner.into_iter().map(named).collect())
+        Ok(left_out)
     }
 }

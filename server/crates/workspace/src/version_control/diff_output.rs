@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 use countersign_text::hunk::Hunk;
 use countersign_text::patch::unquoted_bytes;
 
+use crate::files::FILE_LIMIT;
 use crate::platform::os_string;
 use crate::{Error, Result};
 
@@ -24,13 +25,14 @@ pub struct FileDiff {
     pub texts: [Vec<u8>; 2],
     /// Each run of lines that differ.
     pub changes: Vec<Hunk>,
-    /// Git's ids of the two contents.
+    /// Tells its two contents from any others.
     pub ids: String,
     /// Why git shows no lines of it.
     pub omitted: Option<&'static str>,
 }
 
 const PLAIN: u32 = 0o100_644;
+pub(super) const TOO_LARGE: &str = "it is too large";
 
 impl FileDiff {
     /// A changed file, of which nothing else is known yet.
@@ -38,8 +40,9 @@ impl FileDiff {
         Self { path, modes: [PLAIN; 2], ..Self::default() }
     }
 
-    pub(super) fn inner_repository(path: PathBuf) -> Self {
-        Self { modes: [0, PLAIN], omitted: Some("it is a repository of its own"), ..Self::at(path) }
+    /// A new file that git is not asked about.
+    pub(super) fn not_shown(path: PathBuf, why: &'static str) -> Self {
+        Self { modes: [0, PLAIN], omitted: Some(why), ..Self::at(path) }
     }
 }
 
@@ -76,6 +79,13 @@ pub(super) fn parse(output: &[u8]) -> Result<Vec<FileDiff>> {
         }
         is_one
     });
+    // Git overlooks its limit on a file that it has read in search of a rename.
+    for file in
+        files.iter_mut().filter(|file| file.texts.iter().any(|text| text.len() > FILE_LIMIT))
+    {
+        (file.texts, file.changes, file.omitted) =
+            (Default::default(), Vec::new(), Some(TOO_LARGE));
+    }
     match files.iter().any(|file| file.path.as_os_str().is_empty()) {
         true => Err(Error::new("git names a file that lies outside the repository")),
         false => Ok(files),
