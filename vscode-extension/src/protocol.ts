@@ -2,17 +2,19 @@
 
 export const PROTOCOL = 1;
 
-export const NOTIFICATIONS = ["countersign/runProgress", "countersign/comments", "countersign/proposals", "countersign/unread", "countersign/reviews", "countersign/reviewFiles", "countersign/didWrite", "countersign/answer", "countersign/tourStop"] as const;
+export const NOTIFICATIONS = ["countersign/runProgress", "countersign/comments", "countersign/proposals", "countersign/unread", "countersign/reviews", "countersign/reviewFiles", "countersign/inbox", "countersign/didWrite", "countersign/answer", "countersign/tourStop"] as const;
 
 /**
  * One thing that can be done, as a code action or in a client's own menus and buttons.
  */
-export type Action = { kind: ActionKind, title: string, } & ({ "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.pin", "argument": Pin } | { "command": "countersign.editSuggestion", "argument": EditSuggestion } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.reopen", "argument": ReopenComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.review", "argument": StartReview } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.markRead", "argument": MarkRead } | { "command": "countersign.reviewSides", "argument": ReviewSides } | { "command": "countersign.showOldSide", "argument": ShowOldSide } | { "command": "countersign.viewReview", "argument": ViewReview } | { "command": "countersign.walkReview", "argument": WalkReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard });
+export type Action = { kind: ActionKind, title: string, } & ({ "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.pin", "argument": Pin } | { "command": "countersign.editSuggestion", "argument": EditSuggestion } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.reopen", "argument": ReopenComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.lastMessage", "argument": LastMessage } | { "command": "countersign.showWorkTree", "argument": ShowWorkTree } | { "command": "countersign.mode", "argument": SetMode } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.review", "argument": StartReview } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.markRead", "argument": MarkRead } | { "command": "countersign.reviewSides", "argument": ReviewSides } | { "command": "countersign.showOldSide", "argument": ShowOldSide } | { "command": "countersign.viewReview", "argument": ViewReview } | { "command": "countersign.walkReview", "argument": WalkReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard });
 
 /**
  * What an action does, so that a client can give it a button or a key without reading its title.
  */
-export type ActionKind = "approve" | "deny" | "approveWithNote" | "denyWithReason" | "approveFile" | "denyFile" | "approveAndAllow" | "amend" | "answer" | "requestChanges" | "requestChangesWithNote" | "close" | "whole" | "nextCommit" | "previousCommit" | "allCommits" | "walk" | "keep" | "revert" | "revertWithReason" | "reply" | "edit" | "editSuggestion" | "apply" | "resolve" | "dismiss" | "reopen" | "delete" | "plan" | "start" | "stop" | "resume" | "resumeAndRaise" | "undo" | "undoStep" | "goBack" | "redo" | "saveRecipe";
+export type ActionKind = "approve" | "deny" | "approveWithNote" | "denyWithReason" | "approveFile" | "denyFile" | "approveAndAllow" | "amend" | "answer" | "requestChanges" | "requestChangesWithNote" | "close" | "whole" | "nextCommit" | "previousCommit" | "allCommits" | "walk" | "keep" | "revert" | "revertWithReason" | "reply" | "edit" | "editSuggestion" | "apply" | "resolve" | "dismiss" | "reopen" | "delete" | "showWorkTree" | "hideWorkTree" | "lastMessage" | "send" | "plan" | "start" | "stop" | "resume" | "resumeAndRaise" | "undo" | "undoStep" | "goBack" | "redo" | "saveRecipe";
+
+export type Activity = "working" | "idle";
 
 export type AddComment = {
 /**
@@ -43,6 +45,17 @@ text?: string,
  * What is said with a suggestion.
  */
 note?: string, };
+
+/**
+ * An agent that can be sent comments: a conversation, or the run of one that has none.
+ */
+export type AgentId = string;
+
+export type AgentView = { id: AgentId, name: string, state: Activity, canBeWoken: boolean,
+/**
+ * Its name, state and goal in words.
+ */
+label: string, actions: Array<Action>, };
 
 export type Agents = {
 /**
@@ -218,7 +231,11 @@ other: Array<string>,
 /**
  * What changed that is not lines, or why its lines cannot be shown.
  */
-note: string | null, runs: Array<RunId>, read: boolean, actions: Array<Action>, };
+note: string | null,
+/**
+ * Says so, with the reason, if the developer has denied or reverted the same before.
+ */
+repeats: string | null, runs: Array<RunId>, read: boolean, actions: Array<Action>, };
 
 export type CheckModel = { uri?: string, };
 
@@ -239,12 +256,12 @@ text?: string, uri?: string, };
 /**
  * A `workspace/executeCommand` request, whose `arguments` hold this one `argument`.
  */
-export type Command = { "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.pin", "argument": Pin } | { "command": "countersign.editSuggestion", "argument": EditSuggestion } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.reopen", "argument": ReopenComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.review", "argument": StartReview } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.markRead", "argument": MarkRead } | { "command": "countersign.reviewSides", "argument": ReviewSides } | { "command": "countersign.showOldSide", "argument": ShowOldSide } | { "command": "countersign.viewReview", "argument": ViewReview } | { "command": "countersign.walkReview", "argument": WalkReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard };
+export type Command = { "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.pin", "argument": Pin } | { "command": "countersign.editSuggestion", "argument": EditSuggestion } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.reopen", "argument": ReopenComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.lastMessage", "argument": LastMessage } | { "command": "countersign.showWorkTree", "argument": ShowWorkTree } | { "command": "countersign.mode", "argument": SetMode } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.review", "argument": StartReview } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.markRead", "argument": MarkRead } | { "command": "countersign.reviewSides", "argument": ReviewSides } | { "command": "countersign.showOldSide", "argument": ShowOldSide } | { "command": "countersign.viewReview", "argument": ViewReview } | { "command": "countersign.walkReview", "argument": WalkReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard };
 
 /**
  * Each command's argument and result, by its name.
  */
-export type Commands = { "countersign.comment": Signature<AddComment, CommentAdded>, "countersign.pin": Signature<Pin, Pinned>, "countersign.editSuggestion": Signature<EditSuggestion, Done>, "countersign.editComment": Signature<EditComment, Done>, "countersign.reply": Signature<ReplyToComment, Done>, "countersign.resolve": Signature<ResolveComment, Done>, "countersign.reopen": Signature<ReopenComment, Done>, "countersign.deleteComment": Signature<DeleteComment, Done>, "countersign.applyComment": Signature<ApplyComment, Done>, "countersign.placeComment": Signature<PlaceComment, Done>, "countersign.send": Signature<SendComments, CommentsSent>, "countersign.approve": Signature<Approve, Decided>, "countersign.deny": Signature<Deny, Decided>, "countersign.preview": Signature<PreviewFile, Previewed>, "countersign.amend": Signature<Amend, PromptOpened>, "countersign.review": Signature<StartReview, ReviewResult>, "countersign.decideReview": Signature<DecideReview, Done>, "countersign.markRead": Signature<MarkRead, KeptOrReverted>, "countersign.reviewSides": Signature<ReviewSides, Sides>, "countersign.showOldSide": Signature<ShowOldSide, Quiet>, "countersign.viewReview": Signature<ViewReview, Done>, "countersign.walkReview": Signature<WalkReview, Asked>, "countersign.keep": Signature<Keep, KeptOrReverted>, "countersign.keepFolded": Signature<KeepFolded, KeptOrReverted>, "countersign.revert": Signature<Revert, KeptOrReverted>, "countersign.takeBack": Signature<TakeBack, Done>, "countersign.unreadSides": Signature<UnreadSides, Sides>, "countersign.build": Signature<Build, RunStarted>, "countersign.repair": Signature<Repair, RepairResult>, "countersign.ask": Signature<Ask, Asked>, "countersign.cancelAsk": Signature<CancelAsk, Quiet>, "countersign.tour": Signature<Tour, Quiet>, "countersign.request": Signature<PromptBox, Routed>, "countersign.resume": Signature<Resume, RunStarted>, "countersign.recipes": Signature<ListRecipes, Recipes>, "countersign.agents": Signature<ListAgents, Agents>, "countersign.saveRecipe": Signature<SaveRecipe, RecipeSaved>, "countersign.stop": Signature<StopRun, Done>, "countersign.undo": Signature<Undo, UndoResult>, "countersign.redo": Signature<Redo, Done>, "countersign.connect": Signature<Connect, ChoiceResult>, "countersign.disconnect": Signature<Disconnect, ChoiceResult>, "countersign.model": Signature<CheckModel, ModelState>, "countersign.chooseModel": Signature<ChooseModel, ChoiceResult>, "countersign.show": Signature<Show, Quiet>, "countersign.prompt": Signature<Prompt, PromptOpened>, "countersign.submit": Signature<Submit, Submitted>, "countersign.discard": Signature<Discard, Done>, };
+export type Commands = { "countersign.comment": Signature<AddComment, CommentAdded>, "countersign.pin": Signature<Pin, Pinned>, "countersign.editSuggestion": Signature<EditSuggestion, Done>, "countersign.editComment": Signature<EditComment, Done>, "countersign.reply": Signature<ReplyToComment, Done>, "countersign.resolve": Signature<ResolveComment, Done>, "countersign.reopen": Signature<ReopenComment, Done>, "countersign.deleteComment": Signature<DeleteComment, Done>, "countersign.applyComment": Signature<ApplyComment, Done>, "countersign.placeComment": Signature<PlaceComment, Done>, "countersign.send": Signature<SendComments, CommentsSent>, "countersign.lastMessage": Signature<LastMessage, MessageOpened>, "countersign.showWorkTree": Signature<ShowWorkTree, Done>, "countersign.mode": Signature<SetMode, Done>, "countersign.approve": Signature<Approve, Decided>, "countersign.deny": Signature<Deny, Decided>, "countersign.preview": Signature<PreviewFile, Previewed>, "countersign.amend": Signature<Amend, PromptOpened>, "countersign.review": Signature<StartReview, ReviewResult>, "countersign.decideReview": Signature<DecideReview, Done>, "countersign.markRead": Signature<MarkRead, KeptOrReverted>, "countersign.reviewSides": Signature<ReviewSides, Sides>, "countersign.showOldSide": Signature<ShowOldSide, Quiet>, "countersign.viewReview": Signature<ViewReview, Done>, "countersign.walkReview": Signature<WalkReview, Asked>, "countersign.keep": Signature<Keep, KeptOrReverted>, "countersign.keepFolded": Signature<KeepFolded, KeptOrReverted>, "countersign.revert": Signature<Revert, KeptOrReverted>, "countersign.takeBack": Signature<TakeBack, Done>, "countersign.unreadSides": Signature<UnreadSides, Sides>, "countersign.build": Signature<Build, RunStarted>, "countersign.repair": Signature<Repair, RepairResult>, "countersign.ask": Signature<Ask, Asked>, "countersign.cancelAsk": Signature<CancelAsk, Quiet>, "countersign.tour": Signature<Tour, Quiet>, "countersign.request": Signature<PromptBox, Routed>, "countersign.resume": Signature<Resume, RunStarted>, "countersign.recipes": Signature<ListRecipes, Recipes>, "countersign.agents": Signature<ListAgents, Agents>, "countersign.saveRecipe": Signature<SaveRecipe, RecipeSaved>, "countersign.stop": Signature<StopRun, Done>, "countersign.undo": Signature<Undo, UndoResult>, "countersign.redo": Signature<Redo, Done>, "countersign.connect": Signature<Connect, ChoiceResult>, "countersign.disconnect": Signature<Disconnect, ChoiceResult>, "countersign.model": Signature<CheckModel, ModelState>, "countersign.chooseModel": Signature<ChooseModel, ChoiceResult>, "countersign.show": Signature<Show, Quiet>, "countersign.prompt": Signature<Prompt, PromptOpened>, "countersign.submit": Signature<Submit, Submitted>, "countersign.discard": Signature<Discard, Done>, };
 
 export type CommentAdded = { id: CommentId, message: string, };
 
@@ -283,9 +300,17 @@ unsent: boolean,
 /**
  * Its state and kind in words.
  */
-label: string, body: string, quote: string | null, replacement: string | null, replies: Array<Reply>, actions: Array<Action>, };
+label: string, body: string, quote: string | null, replacement: string | null, replies: Array<Reply>,
+/**
+ * The agent that it was sent to, and the change that answers it.
+ */
+delivery: Delivery | null,
+/**
+ * Who has it and how far it has come, in words. Null for a draft.
+ */
+progress: string | null, actions: Array<Action>, };
 
-export type CommentsSent = { feedback: string, uri: string, message: string, } | RunStarted | Done;
+export type CommentsSent = { feedback: string, uri: string, message: string, unheard: boolean, } | ChoiceResult | RunStarted | Done;
 
 export type Connect = {
 /**
@@ -338,6 +363,23 @@ export type DeleteComment = { id: CommentId,
  * Refuse if the comment has changed since this generation.
  */
 generation?: number, };
+
+export type Delivery = { agent: AgentId,
+/**
+ * The agent's name.
+ */
+name: string, state: DeliveryState,
+/**
+ * Once its turn has ended: what the agent changed at the comment's place, as unified hunks
+ * that are safe to draw.
+ */
+change: string | null,
+/**
+ * The files in which it changed anything else, from the workspace's root.
+ */
+elsewhere: Array<string>, };
+
+export type DeliveryState = "waking" | "next_step" | "next_prompt" | "arrived" | "turn_ended";
 
 export type Deny = Decide;
 
@@ -412,7 +454,37 @@ stale: boolean,
 /**
  * The lines that it takes out and puts in.
  */
-removed: Array<string>, added: Array<string>, actions: Array<Action>, };
+removed: Array<string>, added: Array<string>,
+/**
+ * Says so, with the reason, if the developer has denied or reverted the same before.
+ */
+repeats: string | null, actions: Array<Action>, };
+
+/**
+ * One work tree, or a plain folder.
+ */
+export type InboxRow = {
+/**
+ * Its root.
+ */
+uri: string,
+/**
+ * Its branch, or else its folder's name.
+ */
+name: string,
+/**
+ * Its counts in words.
+ */
+summary: string,
+/**
+ * Its unread diff, comments and runs are in the other notifications. Its proposals are there
+ * in any case, unless another editor has it open.
+ */
+shown: boolean,
+/**
+ * How many files are unread, and how many comments the next send would carry.
+ */
+unread: number, drafts: number, waiting: Array<WaitingView>, agents: Array<AgentView>, actions: Array<Action>, };
 
 export type InitializationOptions = {
 /**
@@ -446,6 +518,19 @@ export type KeptOrReverted = { message: string,
  */
 decision: DecisionId, };
 
+/**
+ * Opens an agent's last message as a file, on which comments go to that agent.
+ */
+export type LastMessage = {
+/**
+ * By default, the newest in the workspace of `uri`.
+ */
+agent?: AgentId, uri?: string,
+/**
+ * With false, the client opens the file itself.
+ */
+show?: boolean, };
+
 export type Limits = { steps?: number, tokens?: number, seconds?: number, cost?: number, };
 
 export type LineKind = "question" | "text" | "status" | "notice" | "place" | "excerpt" | "gap";
@@ -466,6 +551,8 @@ export type MarkRead = { review: ReviewId, hunks: Array<UnreadHunk>,
  */
 show?: Location, };
 
+export type MessageOpened = { uri: string, };
+
 /**
  * Whether an agent asks before it edits and runs commands.
  */
@@ -476,7 +563,7 @@ export type ModelState = { model: string, } | { problem: string, };
 /**
  * Goes only to clients that set `capabilities.experimental.countersign`.
  */
-export type Notification = { "method": "countersign/runProgress", "params": RunProgress } | { "method": "countersign/comments", "params": { comments: Array<CommentView>, resolved: Array<CommentView>, } } | { "method": "countersign/proposals", "params": { proposals: Array<ProposalView>, } } | { "method": "countersign/unread", "params": UnreadUpdate } | { "method": "countersign/reviews", "params": { reviews: Array<ReviewView>, } } | { "method": "countersign/reviewFiles", "params": ReviewUpdate } | { "method": "countersign/didWrite", "params": { uris: Array<string>, } } | { "method": "countersign/answer", "params": AnswerView } | { "method": "countersign/tourStop", "params": TourStop };
+export type Notification = { "method": "countersign/runProgress", "params": RunProgress } | { "method": "countersign/comments", "params": { comments: Array<CommentView>, resolved: Array<CommentView>, } } | { "method": "countersign/proposals", "params": { proposals: Array<ProposalView>, } } | { "method": "countersign/unread", "params": UnreadUpdate } | { "method": "countersign/reviews", "params": { reviews: Array<ReviewView>, } } | { "method": "countersign/reviewFiles", "params": ReviewUpdate } | { "method": "countersign/inbox", "params": { rows: Array<InboxRow>, mode: Mode | null, } } | { "method": "countersign/didWrite", "params": { uris: Array<string>, } } | { "method": "countersign/answer", "params": AnswerView } | { "method": "countersign/tourStop", "params": TourStop };
 
 export type OldComment = { id: CommentId, range: Range, };
 
@@ -800,7 +887,25 @@ uri?: string,
 /**
  * Steer the live Builder run with them, or start one.
  */
-builder?: boolean, };
+builder?: boolean,
+/**
+ * Only these comments.
+ */
+ids?: Array<CommentId>,
+/**
+ * The id of the agent to send them to. By default each goes to the one that wrote its lines.
+ */
+text?: string,
+/**
+ * Without a `text`, the open agents are the result, to choose from.
+ */
+choose?: boolean, };
+
+export type SetMode = {
+/**
+ * By default, the other one.
+ */
+mode?: Mode, uri?: string, };
 
 export type Show = Location;
 
@@ -808,6 +913,19 @@ export type Show = Location;
  * Shows a read-only copy of a file's old side, for a client that has no diff to comment in.
  */
 export type ShowOldSide = { review: ReviewId, uri: string, };
+
+/**
+ * Adds another work tree's unread diff, comments and runs to what this editor is shown.
+ */
+export type ShowWorkTree = {
+/**
+ * Its root.
+ */
+uri: string,
+/**
+ * With false, it is taken out again.
+ */
+shown?: boolean, };
 
 /**
  * A file as the developer last knew it, and as it is.
@@ -969,6 +1087,11 @@ whole: boolean,
  * The id of the one commit to list.
  */
 commit?: string, };
+
+/**
+ * A proposal or a review.
+ */
+export type WaitingView = { id: string, summary: string, };
 
 /**
  * Asks for a tour of a review's changes, which comes as an answer does.

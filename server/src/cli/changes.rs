@@ -22,7 +22,8 @@ pub fn hunk(number: usize, hunk: &ChangedHunk) -> String {
     let runs = Vec::from_iter(hunk.runs.iter().map(<_>::to_string)).join(", ");
     let note = hunk.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
     let text = format!(
-        "{BOLD}Hunk {number}{note}{BOLD:#} {DIM}({runs}){DIM:#}\n{}",
+        "{BOLD}Hunk {number}{note}{BOLD:#} {DIM}({runs}){DIM:#}\n{}{}",
+        draw::warning(&hunk.repeats),
         draw::diff(&hunk.diff)
     );
     text.trim_end_matches('\n').to_owned()
@@ -59,7 +60,7 @@ pub fn offer_json(id: ProposalId, offer: &Offer, files: &[ChangedFile]) -> Value
         json!({
             "path": offer.workspace.relative(&file.path).to_string_lossy(), "number": number,
             "kind": if hunk.note.is_some() || file.hunks.len() == 1 { verb(file).1 } else { "change" },
-            "verdict": "waiting", "line": hunk.line(), "diff": hunk.diff,
+            "verdict": "waiting", "line": hunk.line(), "diff": hunk.diff, "repeats": hunk.repeats,
         })
     };
     json!({

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use countersign_agents::hook::end_interrupted_turns;
 use countersign_review::comments::{Anchor, Author, CommentKind, NewComment, Placed, Target};
 use countersign_text::visible::{one_line, visible};
 use countersign_workspace::paths::real_path;
@@ -141,6 +142,7 @@ impl CommentsCommand {
 
 fn send(session: &Session, ids: &[String], to: Option<String>, json: bool) -> Result<()> {
     let Session { peer, workspace, .. } = session;
+    end_interrupted_turns(peer)?;
     let to = to.map(|id| peer.agents().named(&id)).transpose()?;
     let ids = ids.iter().map(|id| id.parse()).collect::<Result<Vec<_>>>()?;
     let feedback =

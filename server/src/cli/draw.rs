@@ -100,12 +100,18 @@ pub fn hunk(hunk: &countersign_review::proposals::Hunk) -> String {
         decided => format!(" ({})", decided.word()),
     };
     let text = format!(
-        "{BOLD}Hunk {}: {}{BOLD:#}{verdict}\n{}",
+        "{BOLD}Hunk {}: {}{BOLD:#}{verdict}\n{}{}",
         hunk.number,
         hunk.title,
+        warning(&hunk.repeats),
         diff(&hunk.diff)
     );
     text.trim_end_matches('\n').to_owned()
+}
+
+/// A line that stands out, or nothing.
+pub fn warning(text: &Option<String>) -> String {
+    text.as_ref().map(|text| format!("{YELLOW}{text}{YELLOW:#}\n")).unwrap_or_default()
 }
 
 pub fn indented(text: &str) -> String {

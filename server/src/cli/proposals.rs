@@ -128,6 +128,7 @@ fn pending(Session { peer, workspace, .. }: &Session, as_json: bool) -> Result<(
                 json!({
                     "path": workspace.relative(&hunk.path).to_string_lossy(), "number": hunk.number,
                     "kind": hunk.kind, "verdict": hunk.verdict, "line": hunk.lines.start + 1, "diff": hunk.diff,
+                    "repeats": hunk.repeats,
                 })
             });
             all.push(json!({

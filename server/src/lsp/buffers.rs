@@ -32,6 +32,8 @@ pub struct Buffers {
     queue: Queue<Self>,
     /// The editor's folders, each with its URI.
     folders: Vec<(String, Workspace)>,
+    /// The other work trees that the developer has asked to see here.
+    work_trees: Vec<Workspace>,
     /// By URI.
     pub documents: BTreeMap<String, Document>,
     /// What the store says of this editor.
@@ -64,6 +66,7 @@ impl Buffers {
             editor,
             queue,
             folders,
+            work_trees: Vec::new(),
             documents,
             record,
             answering,
@@ -88,10 +91,12 @@ impl Buffers {
             .documents
             .iter()
             .map(|(uri, open)| (uri.clone(), (open.path.clone(), open.text.clone())));
+        let work_trees = self.work_trees.iter().filter(|it| it.root.exists());
+        let work_trees = work_trees.map(|it| (uris::of(&it.root), it.clone()));
         Snapshot {
             home: self.peer.home.clone(),
             encoding: self.editor.encoding,
-            folders: self.folders.clone(),
+            folders: self.folders.iter().cloned().chain(work_trees).collect(),
             documents: documents.collect(),
         }
     }
@@ -106,6 +111,16 @@ impl Buffers {
         self.folders.retain(|(_, own)| !removed.contains(own));
         self.folders.extend(event.added.into_iter().filter_map(|added| folder(added.uri)));
         self.record_editor();
+    }
+
+    pub fn show_work_tree(&mut self, work_tree: Workspace, is_shown: bool) {
+        self.work_trees.retain(|own| *own != work_tree);
+        self.work_trees.extend(is_shown.then_some(work_tree));
+        self.record_editor();
+    }
+
+    pub fn shows_work_tree(&self, work_tree: &Workspace) -> bool {
+        self.work_trees.contains(work_tree)
     }
 
     /// Tells the other peers which folders and unsaved files this editor has.

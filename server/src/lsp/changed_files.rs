@@ -11,10 +11,21 @@ use super::ext::{
 use super::review_list::{ReviewList, ReviewedFile};
 use super::unread_list::UnreadFile;
 use super::view::Waiting;
+use countersign_review::inbox::Row;
 use countersign_workspace::Workspace;
 
-pub fn of_unread(uri: &str, UnreadFile { file, workspace, .. }: &UnreadFile) -> ChangedFileView {
+pub fn of_unread(
+    uri: &str,
+    UnreadFile { file, workspace, .. }: &UnreadFile,
+    guests: &[&Row],
+) -> ChangedFileView {
     let mut view = of_made(uri, workspace, file, UnreadSides { uri: uri.to_owned() }.into());
+    // Another work tree's files say so, and come after the editor's own.
+    if let Some(tree) = guests.iter().find(|row| row.workspace == *workspace).map(|row| row.name())
+    {
+        (view.name, view.order) =
+            (format!("[{tree}] {}", view.name), format!("9 {tree} {}", view.order));
+    }
     view.actions = unread::decide(uri, &format!("all of {}", view.name), &file.hunks);
     for (own, hunk) in view.hunks.iter_mut().zip(&file.hunks) {
         own.actions = unread::decide(uri, "this hunk", [hunk]);
@@ -49,6 +60,7 @@ fn of_made(
         count: hunk.new.len(),
         other: hunk.removed.lines().map(|line| visible(line).into_owned()).collect(),
         note: hunk.note.clone(),
+        repeats: hunk.repeats.clone(),
         runs: hunk.runs.clone(),
         read: false,
         actions: Vec::new(),
@@ -85,6 +97,7 @@ pub fn of_proposal(waiting: &Waiting, hunks: &[HunkView]) -> Vec<ChangedFileView
         count: hunk.removed.len(),
         other: hunk.added.clone(),
         note: (hunk.removed.is_empty() && hunk.added.is_empty()).then(|| hunk.title.clone()),
+        repeats: hunk.repeats.clone(),
         runs: vec![proposal.run],
         read: false,
         actions: hunk.actions.clone(),

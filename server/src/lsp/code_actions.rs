@@ -7,7 +7,7 @@ use tower_lsp_server::ls_types::{
     self, CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, CodeActionTriggerKind,
 };
 
-use super::actions::{ask, comments, decisions, fixes, reviews, runs, unread};
+use super::actions::{ask, comments, decisions, fixes, inbox, reviews, runs, unread};
 use super::ext::ActionKind::AtCursor;
 use super::ext::{
     Action, AddComment, Build, ChooseModel, Connect, Discard, Location, PromptKind, Range, Repair,
@@ -191,6 +191,7 @@ fn anywhere(server: &Server, uri: &str, range: Range) -> Vec<Action> {
         actions.push(runs::show_plan(newest));
         actions.extend(runs::in_menu(&newest.report));
     }
+    actions.extend(inbox::anywhere(server.inbox(), view.mode, uri));
     // Other editors have commands of their own for these.
     if server.editor.is_plain {
         actions.push(

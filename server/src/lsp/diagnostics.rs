@@ -156,6 +156,7 @@ pub fn diagnostic(view: &View, mark: &Mark) -> Option<Diagnostic> {
             if waiting.proposal.verdicts.len() > 1 {
                 let _ = write!(message, " (hunk {number} of {})", waiting.proposal.verdicts.len());
             }
+            hunk.repeats.iter().for_each(|words| _ = write!(message, "\n{words}"));
             if *stale {
                 message.push_str("\nThese lines have changed since, so this would conflict. Edit it to settle that.");
             }
@@ -205,6 +206,7 @@ pub fn of_unread(view: &View, file: &ChangedFile, hunk: &ChangedHunk) -> Diagnos
         let _ = write!(message, ", was: {}", one_line(line, 80));
     }
     file.folded.iter().for_each(|reason| _ = write!(message, " (folded: {reason})"));
+    hunk.repeats.iter().for_each(|words| _ = write!(message, "\n{words}"));
     file.care.iter().for_each(|why| _ = write!(message, "\nTake care: {why}."));
     let severity = to_protocol(if file.care.is_some() {
         view.severities.proposal
@@ -285,5 +287,6 @@ fn of_comment(comment: &Comment, anchor: Anchor) -> String {
         let noun = if comment.replies.len() == 1 { "reply" } else { "replies" };
         let _ = write!(message, " ({} {noun})", comment.replies.len());
     }
+    comment.delivery.iter().for_each(|delivery| _ = write!(message, "\n{}", delivery.words()));
     message
 }

@@ -105,6 +105,9 @@ fn thread(comment: &Comment, anchor: Anchor) -> String {
         let unsent = if reply.sent { "" } else { " (unsent)" };
         blocks.push(format!("**{}**{unsent}: {}", reply.author.word(), prose(&reply.body)));
     }
+    blocks.extend(comment.progress().map(|words| markdown(&words)));
+    blocks
+        .extend(comment.delivery.iter().filter_map(|it| Some(fenced("diff", it.change.as_ref()?))));
     blocks.join("\n\n")
 }
 

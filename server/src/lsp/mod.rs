@@ -17,6 +17,7 @@ mod editor;
 mod events;
 mod ext;
 mod hover;
+mod inbox;
 mod notifications;
 mod output;
 mod positions;

@@ -23,6 +23,7 @@ use super::review_list::ReviewList;
 use super::snapshot::Snapshot;
 use super::unread_list::UnreadList;
 use super::view::{About, Place, RecentRun, View, Waiting, listed_anchor};
+use countersign_review::inbox::Row;
 
 /// Remembers what the editor has been told, so that it is told only of changes.
 pub struct Notifier {
@@ -59,7 +60,7 @@ impl Notifier {
         }
     }
 
-    fn send_if_new(&mut self, run: Option<RunId>, notification: Notification) {
+    pub fn send_if_new(&mut self, run: Option<RunId>, notification: Notification) {
         let key = (discriminant(&notification), run);
         if self.latest.get(&key) != Some(&notification) {
             self.editor.send(&notification);
@@ -109,8 +110,9 @@ impl Notifier {
         }
     }
 
-    /// Tells of these files of the unread diff, which have come, gone or changed.
-    pub fn unread_changed(&mut self, list: &UnreadList, uris: Vec<String>) {
+    /// Tells of these files of the unread diff, which have come, gone or changed. `guests` are
+    /// the other work trees that the editor is shown.
+    pub fn unread_changed(&mut self, list: &UnreadList, uris: Vec<String>, guests: &[&Row]) {
         if self.editor.is_plain {
             if std::mem::replace(&mut self.has_unread, !list.files.is_empty()) != self.has_unread {
                 let news = if self.has_unread {
@@ -129,7 +131,10 @@ impl Notifier {
             actions: vec![actions::unread::on_group(list, reason)],
         };
         self.editor.send(&Notification::Unread(UnreadUpdate {
-            files: kept.iter().map(|uri| changed_files::of_unread(uri, &list.files[uri])).collect(),
+            files: kept
+                .iter()
+                .map(|uri| changed_files::of_unread(uri, &list.files[uri], guests))
+                .collect(),
             gone,
             groups: list.groups.keys().map(group).collect(),
             left: list.files.len(),
@@ -208,6 +213,8 @@ fn comments(view: &View, snapshot: &Snapshot) -> Option<Notification> {
         quote: comment.quote().map(str::to_owned),
         replacement: comment.replacement.clone(),
         replies: comment.replies.clone(),
+        delivery: comment.delivery.clone(),
+        progress: comment.progress(),
         actions: actions::comments::on_comment(comment, anchor),
     };
     // While a review's copy of a file is open, the comments on its text are shown there.
@@ -266,6 +273,7 @@ fn proposals(view: &View) -> Notification {
                 stale,
                 removed: lines(&hunk.removed),
                 added: lines(&hunk.added),
+                repeats: hunk.repeats.clone(),
                 actions: decisions::on_hunk(waiting, hunk, uri),
             }
         });

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use countersign_builder::repair::Forwarded;
 use countersign_review::documents::documented_review;
-use countersign_review::runs::RunKind;
 use countersign_review::{Peer, ReviewId};
 use countersign_workspace::wake::{self, Watch};
 use countersign_workspace::{Error, Home, Result};
@@ -17,7 +16,8 @@ use super::asking::Asking;
 use super::buffers::Buffers;
 use super::diagnostics::Published;
 use super::editor::Editor;
-use super::ext::Location;
+use super::ext::{InboxRow, Location, Notification};
+use super::inbox::{self, Elsewhere};
 use super::notifications::Notifier;
 use super::queue::Queue;
 use super::refresh::reader::Refreshed;
@@ -26,7 +26,7 @@ use super::refresh::thread::RefreshThread;
 use super::refresh::unread::{Traced, UnreadThread};
 use super::review_list::Viewing;
 use super::unread_list::UnreadList;
-use super::view::{Mark, RecentRun, View};
+use super::view::{Mark, View};
 
 /// The pause in typing after which marks are placed exactly, not only moved along.
 const TYPING_PAUSE: Duration = Duration::from_millis(150);
@@ -54,6 +54,7 @@ pub struct Server {
     /// Started once some review is open.
     review_thread: Option<ReviewThread>,
     pub viewings: BTreeMap<ReviewId, Viewing>,
+    elsewhere: Elsewhere,
     schedule: Schedule,
     _watch: Watch,
 }
@@ -94,6 +95,7 @@ impl Server {
             view: View::default(),
             unread: UnreadList::default(),
             unread_thread: None,
+            elsewhere: Elsewhere::default(),
             review_thread: None,
             viewings: BTreeMap::new(),
             published: Published::default(),
@@ -184,6 +186,43 @@ impl Server {
         self.unread_thread.iter().for_each(|it| it.request(self.buffers.snapshot(), files_changed));
     }
 
+    /// Counts what is unread in the work trees that the editor is not shown.
+    fn count_elsewhere(&mut self, files_changed: bool) {
+        if self.elsewhere.thread.is_none()
+            && self.unread_thread.is_some()
+            && self.view.inbox.len() > 1
+        {
+            let (on_file, on_traced) = (self.queue.clone(), self.queue.clone());
+            let spawned = UnreadThread::spawn(
+                move || on_file.push(|server| server.count_elsewhere(true)),
+                move |result| {
+                    on_traced.push(|server| {
+                        server.elsewhere.update(result);
+                        server.tell_inbox();
+                    });
+                },
+            );
+            self.elsewhere.thread = spawned.inspect_err(|error| tracing::warn!("{error}")).ok();
+        }
+        if let Some(thread) = &self.elsewhere.thread {
+            thread.request(
+                Elsewhere::snapshot(&self.view.inbox, &self.buffers.snapshot()),
+                files_changed,
+            );
+        }
+    }
+
+    pub fn inbox(&self) -> Vec<InboxRow> {
+        inbox::describe(&self.view.inbox, &self.buffers, &self.unread, &self.elsewhere)
+    }
+
+    fn tell_inbox(&mut self) {
+        if !self.editor.is_plain && !self.view.inbox.is_empty() {
+            let inbox = Notification::Inbox { rows: self.inbox(), mode: self.view.mode };
+            self.notifier.send_if_new(None, inbox);
+        }
+    }
+
     fn show_unread(&mut self, result: Result<Traced>) {
         let Ok(Traced { files, has_decision }) = result.inspect_err(|error| {
             tracing::warn!("cannot work out what is unread: {error}");
@@ -198,8 +237,11 @@ impl Server {
             changed.iter().for_each(|uri| {
                 self.published.publish(&self.buffers, &self.view, &self.unread, uri)
             });
-            self.notifier.unread_changed(&self.unread, changed);
+            let guests =
+                self.view.inbox.iter().filter(|it| self.buffers.shows_work_tree(&it.workspace));
+            self.notifier.unread_changed(&self.unread, changed, &Vec::from_iter(guests));
             self.unread.forget_if_empty();
+            self.tell_inbox();
         }
     }
 
@@ -267,10 +309,7 @@ impl Server {
             self.editor.tell(MessageType::WARNING, warning);
         }
         self.schedule.warnings = warnings;
-        let outside = |RecentRun { run, .. }: &RecentRun| {
-            run.status.is_live() && matches!(run.kind, RunKind::Turn { .. })
-        };
-        if self.view.runs.iter().any(outside)
+        if self.view.inbox.iter().any(|row| !row.agents.is_empty())
             && !std::mem::replace(&mut self.schedule.agent_timer_is_set, true)
         {
             self.queue.push_after(AGENT_CHECK, |server| {
@@ -305,6 +344,8 @@ impl Server {
             self.schedule.wanted = true;
         } else {
             self.notifier.notify(&self.view, &self.buffers.snapshot());
+            self.count_elsewhere(false);
+            self.tell_inbox();
         }
     }
 }

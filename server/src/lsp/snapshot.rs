@@ -12,13 +12,14 @@ use ropey::Rope;
 use super::ext::Range;
 use super::positions::{Encoding, line_content, without_line_end};
 use super::uris;
+use countersign_review::inbox::Row;
 use countersign_review::reviews::ReviewCopy;
 
 #[derive(Clone)]
 pub struct Snapshot {
     pub home: Home,
     pub encoding: Encoding,
-    /// The editor's folders, each with its URI.
+    /// The editor's folders, and then the other work trees that it is shown, each with its URI.
     pub folders: Vec<(String, Workspace)>,
     /// The open documents by URI, each with its real path.
     pub documents: BTreeMap<String, (PathBuf, Rope)>,
@@ -40,6 +41,17 @@ impl Snapshot {
             scopes.extend(project.or(alone).filter(|scope| !scopes.contains(scope)));
         }
         scopes
+    }
+
+    /// The rows of each repository, or plain folder, that the editor has open.
+    pub fn inbox(&self, peer: &Peer) -> Result<Vec<Row>> {
+        let mut rows = Vec::<Row>::new();
+        for scope in self.scopes().iter().filter(|scope| scope.root.is_dir()) {
+            if !rows.iter().any(|row| row.workspace.shares_work_tree(scope)) {
+                rows.extend(peer.inbox().rows(scope)?);
+            }
+        }
+        Ok(rows)
     }
 
     /// The workspace in which to act on a file, or on none.

@@ -7,7 +7,7 @@ use countersign_builder::plans::Report;
 use countersign_review::comments::{Anchor, Comment};
 use countersign_review::proposals::{Hunk, Proposal};
 use countersign_review::runs::Run;
-use countersign_review::settings::Diagnostics;
+use countersign_review::settings::{Diagnostics, Mode};
 use countersign_review::{CommentId, ProposalId};
 use countersign_text::Span;
 use countersign_workspace::Hash;
@@ -17,6 +17,7 @@ use super::document::Splice;
 use super::ext::{Location, PromptKind, Range};
 use super::positions::{Encoding, line_content, without_line_end};
 use countersign_review::changes::ChangedHunk;
+use countersign_review::inbox::Row;
 use tower_lsp_server::ls_types;
 
 #[derive(Default)]
@@ -29,6 +30,8 @@ pub struct View {
     pub proposals: BTreeMap<ProposalId, Waiting>,
     /// The recent runs, newest first.
     pub runs: Vec<RecentRun>,
+    pub inbox: Vec<Row>,
+    pub mode: Option<Mode>,
     pub severities: Diagnostics,
     /// Closed files or ended runs were left to the next refresh, which follows at once.
     pub is_partial: bool,

@@ -75,6 +75,7 @@ id!(NoticeId, 'n', "notice");
 id!(OfferId, 'o', "offer");
 id!(ProposalId, 'p', "proposal");
 id!(ReadingId, 'g', "reading");
+id!(RefusalId, 'f', "refusal");
 id!(RequestId, 'q', "request");
 id!(ReviewId, 'v', "review");
 id!(RunId, 'r', "run");

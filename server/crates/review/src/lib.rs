@@ -18,6 +18,7 @@ pub mod journal;
 pub mod notices;
 mod peer;
 pub mod proposals;
+mod refusals;
 pub mod reviews;
 pub mod runs;
 mod scrub;
@@ -34,7 +35,7 @@ mod weakening;
 
 pub use id::{
     AgentId, CheckpointId, CommentId, ConversationId, DecisionId, EditId, EditorId, EntryId,
-    NoticeId, OfferId, ProposalId, ReadingId, RequestId, ReviewId, RunId, SnapshotId,
+    NoticeId, OfferId, ProposalId, ReadingId, RefusalId, RequestId, ReviewId, RunId, SnapshotId,
 };
 pub use peer::Peer;
 pub use store::{OwnRecord, Record, Table, set_aside_if_damaged};

@@ -171,8 +171,10 @@ impl Upkeep<'_> {
                 store.execute("DELETE FROM edits WHERE run = 'r' || ?", [run])?;
                 store.execute("DELETE FROM ledgers WHERE id = ?", [run])?;
             }
-            store.execute("DELETE FROM decisions WHERE record ->> 'time' < ?", [cutoff as i64])?;
-            store.execute("DELETE FROM notices WHERE record ->> 'time' < ?", [cutoff as i64])?;
+            for table in ["decisions", "notices", "refusals"] {
+                let old = format!("DELETE FROM {table} WHERE record ->> 'time' < ?");
+                store.execute(&old, [cutoff as i64])?;
+            }
             let old_reviews = surplus("reviews");
             store.execute(
                 &format!("DELETE FROM reviews WHERE NOT open AND id IN ({old_reviews})"),

@@ -107,10 +107,16 @@ pub fn anywhere(buffers: &Buffers, view: &View, uri: &str, range: Range) -> Vec<
     let drafts = comments.values().filter(|comment| comment.is_unsent()).count();
     if drafts > 0 {
         let drafts = count(drafts, "comment");
-        actions.push(
-            AtCursor.action(format!("Send {drafts}"), SendComments { uri: None, builder: None }),
-        );
-        let to_builder = SendComments { uri: Some(uri.to_owned()), builder: Some(true) };
+        actions.push(AtCursor.action(format!("Send {drafts}"), SendComments::default()));
+        if view.inbox.iter().flat_map(|row| &row.agents).nth(1).is_some() {
+            let choose = SendComments { choose: Some(true), ..SendComments::default() };
+            actions.push(AtCursor.action(format!("Send {drafts} to…"), choose));
+        }
+        let to_builder = SendComments {
+            uri: Some(uri.to_owned()),
+            builder: Some(true),
+            ..SendComments::default()
+        };
         actions.push(AtCursor.action(format!("Send {drafts} to the Builder"), to_builder));
     }
     actions

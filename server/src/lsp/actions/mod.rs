@@ -4,6 +4,7 @@ pub mod ask;
 pub mod comments;
 pub mod decisions;
 pub mod fixes;
+pub mod inbox;
 pub mod reviews;
 pub mod runs;
 pub mod unread;

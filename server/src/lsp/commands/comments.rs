@@ -1,9 +1,7 @@
 //! The commands that write, change and send comments.
 
-use std::collections::HashSet;
-
 use bstr::ByteSlice;
-use countersign_review::comments::{Author, Comment, CommentKind, Feedback, NewComment, Target};
+use countersign_review::comments::{Author, Comment, CommentKind, NewComment, Target};
 use countersign_review::documents::is_overview;
 use countersign_text::anchor::{Mapper, Placement};
 use countersign_workspace::Result;
@@ -11,9 +9,7 @@ use countersign_workspace::renames::Renames;
 use ropey::Rope;
 
 use super::context::Context;
-use super::runs::send_to_builder;
 use crate::lsp::ext::*;
-use crate::lsp::prompt_files::write_private;
 use crate::lsp::uris;
 use countersign_review::reviews::ReviewCopy;
 
@@ -138,32 +134,5 @@ impl Execute<Context> for PlaceComment {
         let target = context.snapshot.target(&context.peer, &self.uri, Some(self.range), None)?;
         context.peer.comments().place(self.id, &target)?;
         Ok(done(format!("Placed {}", self.id)))
-    }
-}
-
-/// The feedback is also left in a file, for an agent that has to be handed it.
-impl Execute<Context> for SendComments {
-    fn execute(self, context: &Context) -> Result<CommentsSent> {
-        let Self { uri, builder } = self;
-        if builder == Some(true) {
-            return send_to_builder(context, uri).map(CommentsSent::ToBuilder);
-        }
-        let Context { peer, snapshot, .. } = context;
-        let workspace = snapshot.workspace(peer, uri.as_deref())?;
-        let scopes = if uri.is_some() { vec![workspace.clone()] } else { snapshot.scopes() };
-        let (mut feedback, mut seen) =
-            (Feedback { workspace, comments: Vec::new() }, HashSet::new());
-        for scope in &scopes {
-            let drafts = peer.comments().drafts(scope)?.comments.into_iter();
-            feedback.comments.extend(drafts.filter(|placed| seen.insert(placed.comment.id)));
-        }
-        if feedback.is_empty() {
-            return Ok(CommentsSent::NoDrafts(done("There are no drafts to send")));
-        }
-        let (path, text) = (peer.home.data.join("feedback.md"), feedback.markdown());
-        write_private(&path, text.as_str())?;
-        let sent = peer.deliveries().send(&feedback, None)?.words();
-        let message = format!("{sent}; the feedback is also in {}", path.display());
-        Ok(CommentsSent::AsFeedback { feedback: text, uri: uris::of(&path), message })
     }
 }

@@ -7,11 +7,13 @@ mod comments;
 mod connect;
 mod context;
 mod decisions;
+mod inbox;
 mod models;
 mod prompt_box;
 mod prompts;
 mod reviews;
 mod runs;
+mod send;
 mod undo;
 mod unread;
 

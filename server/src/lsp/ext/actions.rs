@@ -50,6 +50,11 @@ pub enum ActionKind {
     Dismiss,
     Reopen,
     Delete,
+    // On a work tree or an agent of the inbox.
+    ShowWorkTree,
+    HideWorkTree,
+    LastMessage,
+    Send,
     // On a run.
     Plan,
     Start,

@@ -10,6 +10,7 @@ use super::ask::*;
 use super::comments::*;
 use super::common::*;
 use super::decisions::*;
+use super::inbox::*;
 use super::reviews::*;
 use super::runs::*;
 use super::setup::*;
@@ -83,6 +84,9 @@ commands! {
     "countersign.applyComment": ApplyComment -> Done,
     "countersign.placeComment": PlaceComment -> Done,
     "countersign.send": SendComments -> CommentsSent,
+    "countersign.lastMessage": LastMessage -> MessageOpened,
+    "countersign.showWorkTree": ShowWorkTree -> Done,
+    "countersign.mode": SetMode -> Done,
     "countersign.approve": Approve -> Decided,
     "countersign.deny": Deny -> Decided,
     "countersign.preview": PreviewFile -> Previewed,
@@ -184,6 +188,7 @@ impl Command {
             | Self::EditComment(EditComment { text, .. })
             | Self::EditSuggestion(EditSuggestion { text, .. })
             | Self::ReplyToComment(ReplyToComment { text, .. })
+            | Self::SendComments(SendComments { text, .. })
             | Self::Approve(Approve(Decide { text, .. }))
             | Self::Deny(Deny(Decide { text, .. }))
             | Self::StartReview(StartReview { text, .. })
@@ -214,6 +219,16 @@ impl Command {
 }
 
 results! {
+    #[serde(untagged)]
+    pub enum CommentsSent {
+        /// `feedback` is the comments as Markdown, and `uri` a file that holds it too. With
+        /// `unheard`, some of it reaches no agent until one is prompted, so offer the clipboard.
+        AsFeedback { feedback: String, uri: String, message: String, unheard: bool },
+        Choose(ChoiceResult),
+        ToBuilder(RunStarted),
+        NoDrafts(Done),
+    }
+
     #[serde(untagged)]
     pub enum ReviewResult {
         Opened(ReviewOpened),

@@ -4,8 +4,7 @@ use countersign_review::CommentId;
 use countersign_review::comments::CommentKind;
 use countersign_workspace::Hash;
 
-use super::common::{Done, Location, Range, arguments, results};
-use super::runs::RunStarted;
+use super::common::{Location, Range, arguments, results};
 
 arguments! {
     #[derive(Default)]
@@ -85,11 +84,18 @@ arguments! {
         pub range: Range,
     }
 
+    #[derive(Default)]
     pub struct SendComments {
         /// A file of the workspace that is meant. By default, every folder.
         pub uri: Option<String>,
         /// Steer the live Builder run with them, or start one.
         pub builder: Option<bool>,
+        /// Only these comments.
+        pub ids: Option<Vec<CommentId>>,
+        /// The id of the agent to send them to. By default each goes to the one that wrote its lines.
+        pub text: Option<String>,
+        /// Without a `text`, the open agents are the result, to choose from.
+        pub choose: Option<bool>,
     }
 }
 
@@ -105,13 +111,5 @@ results! {
     pub struct CommentAdded {
         pub id: CommentId,
         pub message: String,
-    }
-
-    #[serde(untagged)]
-    pub enum CommentsSent {
-        /// `feedback` is the comments as Markdown, and `uri` a file that holds it too.
-        AsFeedback { feedback: String, uri: String, message: String },
-        ToBuilder(RunStarted),
-        NoDrafts(Done),
     }
 }

@@ -2,7 +2,7 @@
 
 use countersign_builder::plans::Report;
 use countersign_review::changes::FileStatus;
-use countersign_review::comments::{Anchor, Author, CommentKind, CommentState, Reply};
+use countersign_review::comments::{Anchor, Author, CommentKind, CommentState, Delivery, Reply};
 use countersign_review::proposals::HunkKind;
 use countersign_review::{CommentId, ProposalId, ReviewId, RunId};
 use serde::Serialize;
@@ -11,6 +11,9 @@ use ts_rs::TS;
 use super::actions::Action;
 use super::commands::Command;
 use super::common::{Location, Range};
+use countersign_review::AgentId;
+use countersign_review::agents::Activity;
+use countersign_review::settings::Mode;
 
 macro_rules! notifications {
     ($($(#[$meta:meta])* $method:literal: $variant:ident $params:tt,)*) => {
@@ -40,6 +43,9 @@ notifications! {
     "countersign/reviews": Reviews { reviews: Vec<ReviewView> },
     /// An open review's files, as what has changed since the last of these. Read files stay listed.
     "countersign/reviewFiles": ReviewFiles(ReviewUpdate),
+    /// Each work tree of the editor's repositories, whenever something about one changes. `mode` is
+    /// null until the developer has chosen one.
+    "countersign/inbox": Inbox { rows: Vec<InboxRow>, mode: Option<Mode> },
     /// Countersign wrote, created or deleted these files on disk.
     "countersign/didWrite": DidWrite { uris: Vec<String> },
     /// A question with its follow-ups and their answers, whenever one grows.
@@ -132,6 +138,10 @@ pub struct CommentView {
     pub quote: Option<String>,
     pub replacement: Option<String>,
     pub replies: Vec<Reply>,
+    /// The agent that it was sent to, and the change that answers it.
+    pub delivery: Option<Delivery>,
+    /// Who has it and how far it has come, in words. Null for a draft.
+    pub progress: Option<String>,
     pub actions: Vec<Action>,
 }
 
@@ -172,6 +182,8 @@ pub struct HunkView {
     /// The lines that it takes out and puts in.
     pub removed: Vec<String>,
     pub added: Vec<String>,
+    /// Says so, with the reason, if the developer has denied or reverted the same before.
+    pub repeats: Option<String>,
     pub actions: Vec<Action>,
 }
 
@@ -261,7 +273,48 @@ pub struct ChangedHunkView {
     pub other: Vec<String>,
     /// What changed that is not lines, or why its lines cannot be shown.
     pub note: Option<String>,
+    /// Says so, with the reason, if the developer has denied or reverted the same before.
+    pub repeats: Option<String>,
     pub runs: Vec<RunId>,
     pub read: bool,
+    pub actions: Vec<Action>,
+}
+
+/// One work tree, or a plain folder.
+#[derive(PartialEq, Serialize, TS)]
+pub struct InboxRow {
+    /// Its root.
+    pub uri: String,
+    /// Its branch, or else its folder's name.
+    pub name: String,
+    /// Its counts in words.
+    pub summary: String,
+    /// Its unread diff, comments and runs are in the other notifications. Its proposals are there
+    /// in any case, unless another editor has it open.
+    pub shown: bool,
+    /// How many files are unread, and how many comments the next send would carry.
+    pub unread: usize,
+    pub drafts: usize,
+    pub waiting: Vec<WaitingView>,
+    pub agents: Vec<AgentView>,
+    pub actions: Vec<Action>,
+}
+
+/// A proposal or a review.
+#[derive(PartialEq, Serialize, TS)]
+pub struct WaitingView {
+    pub id: String,
+    pub summary: String,
+}
+
+#[derive(PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentView {
+    pub id: AgentId,
+    pub name: String,
+    pub state: Activity,
+    pub can_be_woken: bool,
+    /// Its name, state and goal in words.
+    pub label: String,
     pub actions: Vec<Action>,
 }

@@ -92,7 +92,8 @@ impl Comments {
         let files = by_file.into_iter().filter_map(|(path, comments)| {
             let path = path?;
             let (old, mut marks) = earlier.remove(&path).unwrap_or((vec![], Marks::Outdated(None)));
-            let version = |comment: &Comment| (comment.id, comment.generation);
+            let version =
+                |comment: &Comment| (comment.id, comment.generation, comment.delivery.clone());
             if !looks_same || !old.iter().map(version).eq(comments.iter().map(version)) {
                 marks.outdate();
             }

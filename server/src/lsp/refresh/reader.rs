@@ -28,6 +28,8 @@ pub struct Reader {
     comments: Comments,
     cache: Cache,
     allowance: usize,
+    /// Those of the inbox at the last refresh.
+    work_trees: Vec<Workspace>,
 }
 
 pub struct Refreshed {
@@ -41,7 +43,15 @@ pub struct Refreshed {
 impl Reader {
     pub fn new(peer: Peer, watch: FileWatch) -> Result<Self> {
         let (journal_seen, (comments, cache)) = (peer.journal().end()?, Default::default());
-        Ok(Self { peer, watch, journal_seen, comments, cache, allowance: ALLOWANCE })
+        Ok(Self {
+            peer,
+            watch,
+            journal_seen,
+            comments,
+            cache,
+            allowance: ALLOWANCE,
+            work_trees: Vec::new(),
+        })
     }
 
     /// With `files_changed`, it also looks for commented files that are gone.
@@ -72,7 +82,9 @@ impl Reader {
         let entries = peer.journal().after(self.journal_seen)?;
         builder.cache.settled.retain(|run, _| entries.iter().all(|entry| entry.run != *run));
         match snapshot.workspace_of(None).and_then(|workspace| peer.settings(&workspace)) {
-            Ok(settings) => builder.view.severities = settings.diagnostics,
+            Ok(it) => {
+                (builder.view.severities, builder.view.mode) = (it.diagnostics, it.hooks.mode)
+            }
             Err(error) => builder.warnings.push(error),
         }
         builder.warnings.extend(countersign_builder::tools::hold_back_abandoned(peer).err());
@@ -85,6 +97,23 @@ impl Reader {
             }
             proposals.extend(peer.proposals().pending(scope)?.into_iter().map(|one| (one.id, one)));
             runs.extend(peer.runs().list(scope, RECENT_RUNS)?.into_iter().map(|one| (one.id, one)));
+        }
+        builder.view.inbox = snapshot.inbox(peer)?;
+        let work_trees = Vec::from_iter(builder.view.inbox.iter().map(|row| row.workspace.clone()));
+        if std::mem::replace(&mut self.work_trees, work_trees) != self.work_trees {
+            scopes.iter().try_for_each(|scope| peer.comments().follow_removed_work_trees(scope))?;
+        }
+        for row in builder.view.inbox.iter().filter(|row| !row.waiting.is_empty()) {
+            // An agent is held up by what waits, so that is shown unless another editor shows it.
+            if peer.editors().on(&row.workspace)?.is_empty() {
+                let waiting = peer.proposals().pending(&row.workspace)?;
+                proposals.extend(waiting.into_iter().map(|one| (one.id, one)));
+            }
+            if snapshot.folders.first().is_some_and(|(_, it)| !it.shares_work_tree(&row.workspace))
+            {
+                let own = proposals.values_mut().filter(|it| it.workspace == row.workspace);
+                own.for_each(|proposal| proposal.summary += &format!(" (in {})", row.name()));
+            }
         }
         let open = || snapshot.documents.values().map(|(path, _)| path);
         let planned =

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, TryRecvError};
 use std::time::SystemTime;
 
 use countersign_review::Peer;
-use countersign_review::changes::fold_moves;
+use countersign_review::changes::{ChangedFile, ChangedHunk, fold_moves};
 use countersign_review::editors::as_buffered;
 use countersign_review::unread::{Source, on_disk};
 use countersign_workspace::scan::listing::Stamp;
@@ -64,6 +64,8 @@ struct Tracker {
     /// The open documents that are unsaved, as they were last traced.
     buffers: BTreeMap<PathBuf, Rope>,
     due: BTreeSet<PathBuf>,
+    /// The files that stay listed only because a running command may be what has changed them.
+    held: BTreeSet<PathBuf>,
     /// Files may have come, gone or been renamed since they were listed.
     is_list_outdated: bool,
     /// A file has changed since moved code was looked for.
@@ -72,8 +74,9 @@ struct Tracker {
 
 struct Tracked {
     source: Source,
-    /// From before it was read.
+    /// Its stamp, and the store's revision, from before it was read.
     stamp: Option<Stamp>,
+    revision: i64,
     /// What the editor was last told, and under which URI.
     told: Option<(String, UnreadFile)>,
 }
@@ -81,7 +84,7 @@ struct Tracked {
 impl Tracker {
     fn new(snapshot: Snapshot, watch: FileWatch) -> Result<Self> {
         let peer = Peer::open(snapshot.home.clone())?;
-        let (scopes, files, buffers, due) = Default::default();
+        let (scopes, files, buffers, due, held) = Default::default();
         let revision = peer.unread().revision()?;
         Ok(Self {
             peer,
@@ -92,6 +95,7 @@ impl Tracker {
             files,
             buffers,
             due,
+            held,
             is_list_outdated: true,
             are_folds_outdated: false,
         })
@@ -177,6 +181,7 @@ impl Tracker {
         if files_changed {
             self.watch.only(self.files.keys(), true)?;
         }
+        self.due.extend(std::mem::take(&mut self.held));
         let unsaved = self.peer.editors().unsaved_paths()?;
         let buffers = snapshot.documents.values().filter(|(path, _)| unsaved.contains(path));
         let buffers = BTreeMap::from_iter(buffers.cloned());
@@ -209,8 +214,9 @@ impl Tracker {
                 let tracked = earlier.remove(&path).or_else(|| self.files.remove(&path));
                 let is_current = tracked.as_ref().is_some_and(|tracked| tracked.source == source);
                 self.due.extend((!is_current).then(|| path.clone()));
-                let (stamp, told) = tracked.map(|it| (it.stamp, it.told)).unwrap_or_default();
-                self.files.insert(path, Tracked { source, stamp, told });
+                let (stamp, revision, told) =
+                    tracked.map(|it| (it.stamp, it.revision, it.told)).unwrap_or_default();
+                self.files.insert(path, Tracked { source, stamp, revision, told });
             }
         }
         changes.extend(earlier.into_values().filter_map(|tracked| Some((tracked.told?.0, None))));
@@ -235,14 +241,25 @@ impl Tracker {
         };
         let tracked = self.files.remove(path);
         let is_listed = tracked.is_some();
-        let (source, told) =
-            tracked.map_or_else(|| (Source::at(path), None), |it| (it.source, it.told));
+        let (source, revision, told) = tracked
+            .map_or_else(|| (Source::at(path), 0, None), |it| (it.source, it.revision, it.told));
         let stamp = stamp(path).map(|stamp| stamp.as_of(SystemTime::now()));
         let today = on_disk(path).map(|disk| match self.buffers.get(path) {
             Some(text) => Some(as_buffered(disk, &text.to_string())),
             None => disk,
         });
         let mut file = self.peer.unread().file(&workspace, &source, today)?;
+        // A command's changes are journalled when it ends. Until then they look like a rewrite by
+        // the developer, which would take the file off the list.
+        if let (None, Some((_, told))) = (&file, &told)
+            && !self.buffers.contains_key(path)
+            && self.peer.unread().may_change_unseen(&workspace, path, revision)?
+        {
+            let note = Some("a command that is still running has changed it".to_owned());
+            let hunks = vec![ChangedHunk { note, ..ChangedHunk::default() }];
+            file = Some(ChangedFile { hunks, folded: None, ..told.file.clone() });
+            self.held.insert(path.to_owned());
+        }
         // Whether its code only moved is not known from the file alone.
         if let Some((file, (_, told))) = file.as_mut().zip(told.as_ref())
             && file.hunks == told.file.hunks
@@ -262,7 +279,10 @@ impl Tracker {
         self.are_folds_outdated |= now != told;
         if is_listed || now.is_some() {
             self.is_list_outdated |= !is_listed;
-            self.files.insert(path.to_owned(), Tracked { source, stamp, told: now });
+            self.files.insert(
+                path.to_owned(),
+                Tracked { source, stamp, revision: self.revision, told: now },
+            );
         }
         Ok(())
     }

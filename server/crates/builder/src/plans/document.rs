@@ -79,6 +79,7 @@ fn describe_waiting(peer: &Peer, document: &mut Document, proposal: &Proposal) -
             document.line("");
             document.about(Topic::Proposal(proposal.id, Some(hunk.number)), |document| {
                 document.line(format_args!("### Hunk {}: {}", hunk.number, inline(&hunk.title)));
+                hunk.repeats.iter().for_each(|words| document.block(inline(words)));
                 if !hunk.diff.is_empty() {
                     document.block(fenced("diff", &hunk.diff));
                 }

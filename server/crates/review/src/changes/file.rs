@@ -49,6 +49,8 @@ pub struct ChangedHunk {
     pub removed: String,
     /// What changed that is not lines, or why its lines cannot be shown.
     pub note: Option<String>,
+    /// Says so, with the reason, if the developer has denied or reverted the same before.
+    pub repeats: Option<String>,
 }
 
 impl ChangedFile {
@@ -66,7 +68,7 @@ impl ChangedFile {
     pub fn json(&self, workspace: &Workspace, read: bool) -> Value {
         let name = |path: &PathBuf| workspace.relative(path).to_string_lossy().into_owned();
         let of_lines = self.hunks.iter().filter(|hunk| !hunk.diff.is_empty());
-        let hunk = |hunk: &ChangedHunk| json!({ "line": hunk.line(), "diff": hunk.diff, "runs": hunk.runs });
+        let hunk = |hunk: &ChangedHunk| json!({ "line": hunk.line(), "diff": hunk.diff, "runs": hunk.runs, "repeats": hunk.repeats });
         json!({
             "path": name(&self.path),
             "old_path": self.old_path.as_ref().map(name),

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use countersign_workspace::Result;
-use countersign_workspace::files::saved_text;
 
+use crate::AgentId;
 use crate::agents::Agents;
 use crate::changes::ChangedHunk;
 use crate::comments::{Comment, Comments, Delivery, DeliveryState, Placed};
-use crate::edits::AgentEdit;
+use crate::edits::{AgentEdit, lines_of};
 use crate::store::Store;
 use crate::unread::Unread;
 
@@ -27,8 +27,9 @@ pub fn answered(store: &Store, comment: &Comment, delivery: &Delivery) -> Result
         }
     }
     if let Some(path) = comment.path.clone().filter(|path| elsewhere.contains(path)) {
-        let placed = Comments { store }.place_in(vec![comment], saved_text(&path).as_deref())?;
-        let file = Unread { store }.net_change(workspace, &path, &edits)?;
+        // The disk may hold later changes, or lack an edit that went into an unsaved buffer.
+        let (file, left) = Unread { store }.net_change(workspace, &path, &edits)?;
+        let placed = Comments { store }.place_in(vec![comment], Some(lines_of(&left)))?;
         let hunks = file.into_iter().flat_map(|file| file.hunks);
         let (here, others): (Vec<_>, Vec<_>) =
             hunks.partition(|hunk| placed.iter().any(|placed| touches(hunk, placed)));
@@ -51,6 +52,16 @@ pub fn answered(store: &Store, comment: &Comment, delivery: &Delivery) -> Result
     })
 }
 
+/// Whether a command of this agent's has yet to be journalled, as after the agent was killed.
+pub fn has_open_command(store: &Store, agent: AgentId) -> Result<bool> {
+    for run in store.values::<String>("SELECT record ->> 'run' FROM checkpoints", [])? {
+        if (Agents { store }).of_run(run.parse()?)? == agent {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// The agent's own edits since the comment arrived.
 fn edits_since(store: &Store, delivery: &Delivery) -> Result<Vec<AgentEdit>> {
     let all: Vec<AgentEdit> =
@@ -65,9 +76,10 @@ fn edits_since(store: &Store, delivery: &Delivery) -> Result<Vec<AgentEdit>> {
 fn touches(hunk: &ChangedHunk, placed: &Placed) -> bool {
     let (comment, new) = (&placed.comment, &hunk.new);
     match placed.line_span() {
-        _ if comment.quote().is_none() => true,
+        // A change that cannot be shown may be anywhere in the file.
+        _ if comment.quote().is_none() || hunk.diff.is_empty() => true,
         Some(own) if hunk.old.is_empty() || new.is_empty() => {
-            !hunk.diff.is_empty() && new.start <= own.end && own.start <= new.end
+            new.start <= own.end && own.start <= new.end
         }
         Some(own) => new.start < own.end && own.start < new.end,
         None => comment.quotes_from(hunk.lines('-').chain(hunk.lines('+'))),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use countersign_workspace::{Error, Result, Workspace, count, fail};
 
-use super::answer::answered;
+use super::answer::{answered, has_open_command};
 use super::message;
 use super::recipient::Recipients;
 use crate::agents::{Activity, Agent, Agents};
@@ -106,6 +106,7 @@ impl Deliveries<'_> {
             let agent = agents[&earlier.agent].as_ref();
             let now = match earlier.state {
                 DeliveryState::Arrived if agent.is_some_and(is_working) => continue,
+                DeliveryState::Arrived if has_open_command(self.store, earlier.agent)? => continue,
                 DeliveryState::Arrived => Some(answered(self.store, &comment, earlier)?),
                 _ => agent.filter(|_| comment.state == CommentState::Sent).map(on_its_way),
             };

@@ -10,7 +10,10 @@ use super::conflict::is_marked;
 use super::decision::{Allowance, Amendment, Decision, Selection};
 use crate::ProposalId;
 use crate::journal::{Failure, Origin, Stage};
-use crate::proposals::{Amended, FileEdit, Proposal, Remark, Subject, Verdict, Writer, tally};
+use crate::proposals::{
+    Amended, FileEdit, Proposal, Proposals, Remark, Subject, Verdict, Writer, tally,
+};
+use crate::refusals::{Refusals, Refuser};
 use crate::runs::{Run, Runs, Status};
 use crate::settings::{self, Allowed};
 use crate::store::Store;
@@ -91,6 +94,11 @@ impl Gate<'_> {
         if let Some(cause) = &overlap {
             proposal.remarks.push(Remark { hunks: hunks.clone(), verdict, text: cause.clone() });
         }
+        let denied = match said == Verdict::Denied && !proposal.secret {
+            true => Proposals { store: self.store }.hunks(&proposal)?,
+            false => Vec::new(),
+        };
+        let reason = text.clone();
         proposal.remarks.extend(text.map(|text| Remark { hunks, verdict: said, text }));
         chosen.iter().for_each(|&at| proposal.verdicts[at] = verdict);
 
@@ -100,6 +108,10 @@ impl Gate<'_> {
                 by == Decider::Policy && !self.store.get::<Run>(stored.run)?.status.is_live();
             if stored.verdicts != earlier || stopped {
                 return Err(Error::conflict("it was withdrawn"));
+            }
+            for hunk in chosen.iter().filter_map(|at| denied.get(*at)) {
+                let (refusals, by) = (Refusals { store: self.store }, Refuser::Denial(id));
+                refusals.add(&hunk.path, &hunk.diff, by, reason.as_deref())?;
             }
             self.store.put(&Proposal { attended: stored.attended, ..proposal.clone() })?;
             if proposal.secret {

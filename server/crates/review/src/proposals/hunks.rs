@@ -13,6 +13,7 @@ use ts_rs::TS;
 use super::edit::{Change, FileEdit};
 use super::proposal::{Proposal, Verdict};
 use super::waiting::Proposals;
+use crate::refusals::{Refusals, repeated};
 
 /// A hunk as it is shown.
 #[derive(Clone, Debug)]
@@ -32,6 +33,8 @@ pub struct Hunk {
     pub added: String,
     /// The 0-based lines that it is on, in the file with the verdicts so far.
     pub lines: Span,
+    /// Says so, with the reason, if the developer has denied or reverted the same before.
+    pub repeats: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS)]
@@ -77,6 +80,7 @@ impl Proposals<'_> {
             let in_lines: Vec<_> = edit.changes.iter().filter_map(lines_of).collect();
             let mut diffs = hunk::unified(texts[0], texts[1], &in_lines).into_iter();
             let path = edit.path_with(&applied[at.clone()]);
+            let refusals = Refusals { store: self.store }.at(path)?;
             let (name, mut growth) = (proposal.workspace.name(path), 0);
             for (change, at) in edit.changes.iter().zip(at) {
                 let lines = lines_of(change);
@@ -109,7 +113,10 @@ impl Proposals<'_> {
                     }
                 };
                 let text = |lines: &[u8]| without_bom(lines).to_str_lossy().into_owned();
+                let earlier = refusals.iter().filter(|it| !it.is_of(proposal.id));
+                let waits = proposal.verdicts[at] == Verdict::Waiting;
                 hunks.push(Hunk {
+                    repeats: waits.then(|| repeated(earlier, &diff)).flatten(),
                     number: at + 1,
                     path: path.to_owned(),
                     kind,
@@ -137,6 +144,7 @@ fn erased_hunk(proposal: &Proposal, edit: &FileEdit, at: usize) -> Hunk {
         removed: String::new(),
         added: String::new(),
         lines: 0..0,
+        repeats: None,
     }
 }
 

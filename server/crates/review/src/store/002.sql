@@ -11,6 +11,14 @@ CREATE UNIQUE INDEX conversations_by_key ON conversations (key);
 CREATE INDEX comments_under_way ON comments (open)
     WHERE record ->> '$.delivery.state' <> 'turn_ended';
 
+-- The hunks that were denied or reverted.
+CREATE TABLE refusals (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    record TEXT NOT NULL,
+    path TEXT AS (record ->> 'path') STORED
+);
+CREATE INDEX refusals_by_path ON refusals (path);
+
 -- The reverts and undos that an agent has yet to hear of. Every call of a hook asks for its own.
 CREATE TABLE notices (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -16,6 +16,7 @@ use crate::changes::ChangedFile;
 use crate::edits::{Mark, MarkKind};
 use crate::journal::{Entry, Origin, Stage};
 use crate::notices::Notices;
+use crate::refusals::{Refusals, Refuser};
 use crate::{AgentId, DecisionId, EditId, EntryId, RunId, record};
 
 /// A hunk as it was shown.
@@ -154,6 +155,10 @@ impl Unread<'_> {
             let revert =
                 Revert { entry: entry.map(|it| it.id), authors: words.keys().copied().collect() };
             let decision = self.record(workspace, hunks, marks, Some(revert))?;
+            for (path, hunk) in &reverted {
+                let by = Refuser::Revert(decision.id);
+                Refusals { store: self.store }.add(path, &hunk.diff, by, reason)?;
+            }
             for (author, text) in words {
                 let holds_in = reason.map(|_| decision.workspace.clone());
                 Notices { store: self.store }.of_revert(decision.id, author, text, holds_in)?;
@@ -185,6 +190,7 @@ impl Unread<'_> {
             self.store
                 .execute("DELETE FROM readings WHERE decision = ?", [decision.id.to_string()])?;
             if let Some(Revert { authors, .. }) = &decision.revert {
+                Refusals { store: self.store }.take_back(decision.id)?;
                 Notices { store: self.store }.take_back(decision.id, authors, &decision.what)?;
             }
             self.store.delete::<UnreadDecision>(decision.id)

@@ -63,18 +63,26 @@ impl Unread<'_> {
         Ok(loaded.trace().weave.authors().map(run).collect())
     }
 
-    /// What these edits, read or not, have made of a file on disk.
+    /// What these edits, read or not, made of a file, and the file as the last of them left it.
     pub(crate) fn net_change(
         &self,
         workspace: &Workspace,
         path: &Path,
         wanted: &[AgentEdit],
-    ) -> Result<Option<ChangedFile>> {
-        let today = on_disk(path);
-        let mut edits = self.edits_of(&Source::at(path), matches!(today, Ok(None)))?;
+    ) -> Result<(Option<ChangedFile>, Option<File>)> {
+        let mut edits = self.edits_of(&Source::at(path), false)?;
         edits.retain(|edit| wanted.iter().any(|it| it.id == edit.id));
         edits.iter_mut().for_each(|edit| (edit.marks, edit.unread) = (Vec::new(), true));
-        Ok(Loaded::new(self.store, path, today, edits)?.trace().changed_file(workspace))
+        let left = self.left_by(path, &edits)?;
+        let loaded = Loaded::new(self.store, path, Ok(left.clone()), edits)?;
+        Ok((loaded.trace().changed_file(workspace), left))
+    }
+
+    fn left_by(&self, path: &Path, edits: &[AgentEdit]) -> Result<Option<File>> {
+        match edits.iter().rfind(|edit| edit.omitted.is_none()) {
+            Some(last) => self.store.load(&last.after),
+            None => Ok(path.exists().then(|| File::new(Vec::new()))),
+        }
     }
 
     /// Whether a file holds changes that were reverted, as it does if the revert was made in a
@@ -103,10 +111,7 @@ impl Unread<'_> {
         }
         let mut files = Vec::new();
         for (path, edits) in by_file {
-            let left: Option<File> = match edits.iter().rfind(|edit| edit.omitted.is_none()) {
-                Some(last) => self.store.load(&last.after)?,
-                None => path.exists().then(|| File::new(Vec::new())),
-            };
+            let left = self.left_by(&path, &edits)?;
             files.extend(
                 Loaded::new(self.store, &path, Ok(left), edits)?
                     .trace()

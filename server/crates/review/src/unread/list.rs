@@ -11,6 +11,7 @@ use super::trace::Loaded;
 use crate::changes::{ChangedFile, arrange};
 use crate::editors::Editors;
 use crate::edits::{AgentEdit, Edits, MarkKind};
+use crate::refusals::{Refusals, repeated};
 use crate::store::{Store, within};
 
 #[derive(Clone, Copy)]
@@ -59,7 +60,16 @@ impl Unread<'_> {
         source: &Source,
         today: Result<Option<File>>,
     ) -> Result<Option<ChangedFile>> {
-        Ok(self.load(source, today, false)?.trace().changed_file(workspace))
+        let loaded = self.load(source, today, false)?;
+        let trace = loaded.trace();
+        let Some(mut file) = trace.changed_file(workspace) else { return Ok(None) };
+        let refusals = Refusals { store: self.store }.at(&source.path)?;
+        for (hunk, traced) in file.hunks.iter_mut().zip(&trace.hunks) {
+            let newest = traced.shown.keys().max().map(|at| loaded.edit(*at).id);
+            let earlier = refusals.iter().filter(|it| newest.is_some_and(|id| it.came_before(id)));
+            hunk.repeats = repeated(earlier, &hunk.diff);
+        }
+        Ok(Some(file))
     }
 
     /// A file as the developer last knew it, and as it is: the two sides of its unread diff.
@@ -107,6 +117,20 @@ impl Unread<'_> {
         let sql = "SELECT path FROM edits WHERE revision > ?1
                    UNION ALL SELECT renamed_from FROM edits WHERE revision > ?1 AND +renamed_from NOT NULL";
         Ok(self.store.values::<String>(sql, [revision])?.into_iter().map(PathBuf::from).collect())
+    }
+
+    /// Whether a command is under way there, and no edit or mark after `revision` accounts for what
+    /// has become of this file.
+    pub fn may_change_unseen(
+        &self,
+        workspace: &Workspace,
+        path: &Path,
+        revision: i64,
+    ) -> Result<bool> {
+        let roots =
+            self.store.values::<String>("SELECT record ->> 'workspace' FROM checkpoints", [])?;
+        let is_here = |root: String| workspace.shares_work_tree(&Workspace { root: root.into() });
+        Ok(roots.into_iter().any(is_here) && !self.touched_since(revision)?.contains(path))
     }
 
     /// Where agents' renames have left the file that was at `path`, and where somebody else's has

@@ -190,6 +190,7 @@ impl Trace<'_> {
                 runs,
                 removed: old.slice(lines.old.clone()).to_str_lossy().into_owned(),
                 note: traced.lines.is_none().then(|| self.note(traced, workspace)).flatten(),
+                repeats: None,
                 old: lines.old,
                 new: lines.new,
                 diff,
