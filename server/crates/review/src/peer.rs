@@ -8,7 +8,7 @@ use countersign_workspace::{Hash, Home, Result, Workspace};
 
 use crate::agents::Agents;
 use crate::checkpoints::Checkpoints;
-use crate::comments::Comments;
+use crate::comments::{Comments, ForgeThreads};
 use crate::delivery::Deliveries;
 use crate::editors::Editors;
 use crate::gate::Gate;
@@ -46,6 +46,7 @@ impl Peer {
         comments: Comments,
         deliveries: Deliveries,
         editors: Editors,
+        forge_threads: ForgeThreads,
         gate: Gate,
         inbox: Inbox,
         journal: Journal,

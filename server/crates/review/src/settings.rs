@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use countersign_workspace::files::{self, File};
 use countersign_workspace::paths::{PROJECT_FILE, real_path};
-use countersign_workspace::{Context, Error, Hash, Result, Workspace};
+use countersign_workspace::{Context, Error, Hash, Home, Result, Workspace};
 use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -32,6 +32,8 @@ pub struct Settings {
     pub mcp: BTreeMap<String, McpServer>,
     /// The command that starts each ACP agent.
     pub agents: BTreeMap<String, Vec<String>>,
+    /// The kind of forge at each address. Only [`forges`] reads it.
+    forges: BTreeMap<String, String>,
     pub hooks: Hooks,
     pub diagnostics: Diagnostics,
     /// The user's own settings for single workspaces, by root.
@@ -215,6 +217,12 @@ pub(crate) fn load(store: &Store, workspace: &Workspace) -> Result<Settings> {
     overlay(&mut table, shared);
     overlay(&mut table, section(&workspace.root).unwrap_or_default());
     Ok(Settings { untrusted, ..table.try_into().context("cannot combine the settings")? })
+}
+
+/// The forges that may be given a token. Only the user's own file names them, whatever is trusted.
+pub fn forges(home: &Home) -> Result<BTreeMap<String, String>> {
+    let table = read(&home.settings_file())?.map(|file| file.0).unwrap_or_default();
+    Ok(table.try_into::<Settings>().context("cannot read the settings")?.forges)
 }
 
 pub(crate) fn trust(store: &Store, workspace: &Workspace) -> Result<PathBuf> {

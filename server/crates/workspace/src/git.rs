@@ -16,6 +16,15 @@ pub fn output(folder: &Path, words: impl IntoIterator<Item: AsRef<OsStr>>) -> Re
     run(command(folder).args(words), b"")
 }
 
+/// Like [`output`], with each `[name, value]` added to git's environment.
+pub fn output_with(
+    folder: &Path,
+    variables: &[[String; 2]],
+    words: impl IntoIterator<Item: AsRef<OsStr>>,
+) -> Result<Vec<u8>> {
+    run(command(folder).envs(variables.iter().map(|[name, value]| (name, value))).args(words), b"")
+}
+
 /// Git, kept from changing the repository and from starting the programs that its settings name.
 pub(crate) fn command(folder: &Path) -> Command {
     let mut git = Command::new("git");

@@ -18,6 +18,7 @@ pub mod scan;
 pub mod secrets;
 mod stamp;
 pub mod terminal;
+mod untrusted;
 pub mod version_control;
 pub mod wake;
 mod workspace;
@@ -26,6 +27,7 @@ pub use developer::developers_act;
 pub use error::{Context, Error, ErrorKind, Result};
 pub use hash::Hash;
 pub use home::{Home, RUN_VARIABLE};
+pub use untrusted::untrusted;
 pub use workspace::Workspace;
 
 /// "1 hunk", "2 hunks".

@@ -66,10 +66,10 @@ impl BuildRequest {
         }
         files::check_size("the goal", goal.len(), comments::LIMIT)?;
         let needs_work = |placed: &comments::Placed| {
-            placed.comment.author == Author::Developer || !placed.comment.replies.is_empty()
+            placed.comment.author != Author::Agent || !placed.comment.replies.is_empty()
         };
         if self.recipe.as_ref().is_some_and(|recipe| recipe.name == ADDRESS_COMMENTS)
-            && !peer.comments().placed(workspace)?.iter().any(needs_work)
+            && !peer.comments().sent_and_drafts(workspace)?.comments.iter().any(needs_work)
         {
             fail!("there are no comments to address");
         }

@@ -1,6 +1,7 @@
 //! What a tool call gives back to the model, with outside text capped and marked as untrusted.
 
-use countersign_workspace::{Error, Hash};
+use countersign_workspace::Error;
+pub(crate) use countersign_workspace::untrusted;
 
 /// The text that a model gets back from a tool call.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,13 +20,6 @@ impl From<Error> for ToolResult {
 
 /// The most bytes in one result.
 pub(crate) const RESULT_LIMIT: usize = 48 << 10;
-
-/// Marks text as data. The tag holds the text's own hash, so the text cannot close it.
-pub(crate) fn untrusted(source: &str, text: &str) -> String {
-    let tag = format!("untrusted-{:.10}", Hash::of(text.as_bytes()));
-    let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-    format!("<{tag} source={source:?}>\n{text}{end}</{tag}>")
-}
 
 pub(crate) fn capped(text: &str) -> String {
     let kept = &text[..text.floor_char_boundary(RESULT_LIMIT)];

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use countersign_text::Span;
+use countersign_text::visible::one_line;
 use countersign_workspace::baseline::Baseline;
 use countersign_workspace::platform::file_id;
-use countersign_workspace::{Error, Hash, Result, Workspace};
+use countersign_workspace::{Error, Hash, Result, Workspace, untrusted};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -37,6 +38,12 @@ pub struct Comment {
     /// The agent that it was sent to. Without one, it goes to the next that works here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delivery: Option<Delivery>,
+    /// What it is on a pull request, if it came from one or was posted to one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread: Option<Box<ForgeThread>>,
+    /// The series of the review in which it was made, if not in a file of the workspace itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub series: Option<String>,
     /// Its range is in the old side of a diff, and does not follow the file.
     #[serde(default)]
     pub old_side: bool,
@@ -70,6 +77,9 @@ pub enum CommentKind {
 pub enum Author {
     Developer,
     Agent,
+    /// Anyone else who writes on a pull request.
+    #[ts(skip)]
+    Colleague,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -86,6 +96,35 @@ pub struct Reply {
     pub body: String,
     /// False until the next send carries it.
     pub sent: bool,
+    /// It stands on a pull request, and so is no draft whatever `sent` says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(skip)]
+    pub note: Option<ForgeNote>,
+}
+
+/// One remark on a pull request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct ForgeNote {
+    pub id: String,
+    /// Its author's name on the forge.
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ForgeThread {
+    /// The request's address.
+    pub request: String,
+    /// The comment's opening.
+    pub note: ForgeNote,
+    /// As the forge last had it.
+    pub is_resolved: bool,
+    /// The developer has resolved or reopened it since, which the next post carries.
+    pub to_resolve: Option<bool>,
+    /// The developer has sent it to an agent. Until then no agent knows of it.
+    pub(super) is_passed_on: bool,
+    /// This copy of the comment is for an agent, and has a colleague's words marked as untrusted.
+    #[serde(skip)]
+    pub(super) is_marked: bool,
 }
 
 /// The part of a file that a comment is on.
@@ -161,14 +200,66 @@ impl Comment {
     /// Its state and kind. Some agents pass an editor's diagnostics to their model, so a draft
     /// says that it is unsent.
     pub fn label(&self) -> String {
+        let named = format!("{}'s", self.writer());
         let state = match (self.state, self.author) {
             (CommentState::Draft, _) => "Unsent draft",
+            (CommentState::Sent, Author::Developer) if self.thread.is_some() => "Posted",
             (CommentState::Sent, Author::Developer) => "Sent",
-            (CommentState::Sent, Author::Agent) => "Agent's",
+            (CommentState::Sent, Author::Agent | Author::Colleague) => &named,
             (CommentState::Resolved, _) => "Resolved",
         };
         let side = if self.old_side { " on the old side" } else { "" };
-        format!("{state} {}{side}", self.kind.word().to_lowercase())
+        let is_withheld = self.author == Author::Colleague && self.is_private();
+        let care = if is_withheld { " (not sent to an agent)" } else { "" };
+        format!("{state} {}{side}{care}", self.kind.word().to_lowercase())
+    }
+
+    /// Who wrote its opening, in a word that is safe to draw.
+    pub fn writer(&self) -> String {
+        self.author.name(self.thread.as_ref().map(|thread| &thread.note))
+    }
+
+    /// The remarks on a pull request that it is made of.
+    pub fn notes(&self) -> impl Iterator<Item = &ForgeNote> {
+        let replies = self.replies.iter().filter_map(|reply| reply.note.as_ref());
+        self.thread.iter().map(|thread| &thread.note).chain(replies)
+    }
+
+    /// The texts that a post would publish. A draft goes either to a forge or to an agent.
+    pub fn unposted(&self) -> Vec<String> {
+        let opening = (self.state == CommentState::Draft).then(|| self.opening());
+        opening.into_iter().chain(self.unposted_replies().map(|reply| reply.body.clone())).collect()
+    }
+
+    pub fn unposted_replies(&self) -> impl Iterator<Item = &Reply> {
+        let can_be_posted = self.state == CommentState::Draft || self.thread.is_some();
+        self.replies.iter().filter(move |reply| can_be_posted && reply.is_unposted())
+    }
+
+    /// Its own words, with what it suggests.
+    pub(super) fn opening(&self) -> String {
+        self.body.clone() + self.replacement.as_deref().unwrap_or_default()
+    }
+
+    /// Takes out of this copy what has come from the forge since the developer last passed it on.
+    pub fn withhold_new_notes(&mut self) {
+        self.replies.retain(|reply| reply.sent || reply.note.is_none());
+    }
+
+    /// Makes this copy fit for an agent to read.
+    pub(super) fn mark_untrusted(&mut self) {
+        let source = |writer| format!("{writer} on a pull request");
+        let own = source(self.writer());
+        if self.thread.as_mut().is_none_or(|it| std::mem::replace(&mut it.is_marked, true)) {
+            return;
+        }
+        if self.author == Author::Colleague {
+            let texts = [&mut self.body].into_iter().chain(&mut self.replacement);
+            texts.filter(|it| !it.is_empty()).for_each(|text| *text = untrusted(&own, text));
+        }
+        for reply in self.replies.iter_mut().filter(|it| it.author == Author::Colleague) {
+            reply.body = untrusted(&source(reply.writer()), &reply.body);
+        }
     }
 
     pub(crate) fn require_generation(&self, seen: Option<u32>) -> Result<()> {
@@ -186,25 +277,47 @@ impl Comment {
 
     /// Whether no agent may know of it.
     pub fn is_private(&self) -> bool {
+        self.is_draft() || self.thread.as_ref().is_some_and(|thread| !thread.is_passed_on)
+    }
+
+    /// Whether it is a draft, or was one when it was resolved.
+    pub(super) fn is_draft(&self) -> bool {
         self.state == CommentState::Draft || self.resolved_as_draft
     }
 
     pub(super) fn resolve(&mut self, by: Author) {
         let is_answered = self.replies.last().is_some_and(|reply| reply.author == Author::Agent);
-        self.resolved_as_draft = self.is_private();
+        self.resolved_as_draft = self.is_draft();
+        if let Some(thread) = self.thread.as_mut().filter(|_| by == Author::Developer) {
+            thread.to_resolve = Some(true);
+        }
         (self.state, self.unseen) = (CommentState::Resolved, by == Author::Agent && is_answered);
     }
 
     /// Takes it back to the state that it was resolved from.
     pub(super) fn reopen(&mut self) {
-        self.state = if self.is_private() { CommentState::Draft } else { CommentState::Sent };
+        self.thread.iter_mut().for_each(|it| it.to_resolve = it.is_resolved.then_some(false));
+        self.state = if self.is_draft() { CommentState::Draft } else { CommentState::Sent };
         (self.resolved_as_draft, self.unseen) = (false, false);
     }
 
     /// Whether the next send carries it.
     pub fn is_unsent(&self) -> bool {
+        let has_draft_reply = self.replies.iter().any(|reply| !reply.sent && reply.note.is_none());
         self.state == CommentState::Draft
-            || (self.state == CommentState::Sent && self.replies.iter().any(|reply| !reply.sent))
+            || (self.state == CommentState::Sent && has_draft_reply && !self.is_private())
+    }
+}
+
+impl Reply {
+    /// Who wrote it, in a word that is safe to draw.
+    pub fn writer(&self) -> String {
+        self.author.name(self.note.as_ref())
+    }
+
+    /// Whether it is still a draft, if its comment is a pull request's thread.
+    pub fn is_unposted(&self) -> bool {
+        self.note.is_none() && (self.author == Author::Agent || !self.sent)
     }
 }
 
@@ -224,7 +337,13 @@ impl Author {
         match self {
             Self::Developer => "Developer",
             Self::Agent => "Agent",
+            Self::Colleague => "Colleague",
         }
+    }
+
+    fn name(self, note: Option<&ForgeNote>) -> String {
+        let name = note.filter(|_| self == Self::Colleague).map(|note| one_line(&note.name, 60));
+        name.unwrap_or_else(|| self.word().to_owned())
     }
 }
 

@@ -66,6 +66,8 @@ impl Comments<'_> {
                 generation: 1,
                 delivered: author == Author::Agent,
                 delivery: None,
+                thread: None,
+                series: None,
                 old_side: false,
                 unseen: false,
                 resolved_as_draft: false,
@@ -100,13 +102,19 @@ impl Comments<'_> {
         if self.store.home.inside_run {
             require_visible(&comment, Author::Agent).ok()?;
             comment.replies.retain(|reply| reply.sent);
+            comment.mark_untrusted();
         }
         Some(comment)
     }
 
-    /// Rewrites a draft. With a `generation`, only if nobody has changed it since that one.
+    /// Rewrites a draft or, in a pull request's thread, the newest reply that is not posted. With a
+    /// `generation`, only if nobody has changed it since that one.
     pub fn edit(&self, id: CommentId, generation: Option<u32>, body: &str) -> Result<Comment> {
         self.change(id, generation, |comment| {
+            if let Some(at) = draft_reply(comment) {
+                body.clone_into(&mut comment.replies[at].body);
+                return check_text(body, false);
+            }
             check_text(
                 body,
                 matches!(comment.kind, CommentKind::Suggestion | CommentKind::Deletion),
@@ -153,6 +161,7 @@ impl Comments<'_> {
                 author,
                 body: body.to_owned(),
                 sent: author == Author::Agent,
+                note: None,
             });
             Ok(())
         })
@@ -178,7 +187,7 @@ impl Comments<'_> {
                 return Err(Error::conflict(format!("comment {id} is not resolved")));
             }
             comment.reopen();
-            comment.delivered = comment.author == Author::Agent;
+            comment.delivered = comment.author == Author::Agent || comment.thread.is_some();
             if let Some(delivery) = comment.delivery.as_mut().filter(|_| !comment.delivered) {
                 delivery.state = DeliveryState::NextStep;
             }
@@ -211,11 +220,20 @@ impl Comments<'_> {
         Ok(())
     }
 
+    /// Of a pull request's thread, it deletes only the newest reply that is not posted.
     pub fn delete(&self, id: CommentId, generation: Option<u32>) -> Result<()> {
         self.store.home.require_developer("delete a comment")?;
         self.store.write(|| {
-            self.change(id, generation, |_| Ok(()))?;
-            self.store.delete::<Comment>(id)
+            let mut comment = self.change(id, generation, |_| Ok(()))?;
+            match draft_reply(&comment) {
+                Some(at) => drop(comment.replies.remove(at)),
+                None if comment.thread.is_some() => {
+                    let cause = format!("comment {id} stands on a pull request");
+                    return Err(Error::conflict(cause).hint("resolve it instead"));
+                }
+                None => return self.store.delete::<Comment>(id),
+            }
+            self.store.put(&comment)
         })
     }
 
@@ -318,9 +336,18 @@ fn is_unseen_in_root() -> String {
     format!("open = 0 AND {} AND record ->> 'unseen'", is_in_root())
 }
 
+/// Where the newest reply that is not posted stands, in a pull request's thread.
+fn draft_reply(comment: &Comment) -> Option<usize> {
+    comment.thread.as_ref().and(comment.replies.iter().rposition(Reply::is_unposted))
+}
+
 fn require_draft(comment: &Comment) -> Result<()> {
     match comment.state {
         CommentState::Draft => Ok(()),
+        _ if comment.thread.is_some() => {
+            Err(Error::conflict(format!("comment {} stands on a pull request", comment.id))
+                .hint("reply to it instead"))
+        }
         _ if comment.is_private() => {
             Err(Error::conflict(format!("comment {} is resolved", comment.id))
                 .hint("reopen it first"))

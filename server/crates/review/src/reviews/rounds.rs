@@ -251,6 +251,24 @@ impl Reviews<'_> {
         })
     }
 
+    /// Ends a review whose verdict has gone to a forge. Nothing goes to an agent.
+    pub fn end_as_posted(&self, id: ReviewId, decision: ReviewDecision) -> Result<()> {
+        let listing = self.listing(&self.get(id)?).unwrap_or_default();
+        let ended = self.store.update(id, |review: &mut Review| {
+            if review.outcome.is_none() {
+                let nothing =
+                    Feedback { workspace: review.workspace.clone(), comments: Vec::new() };
+                review.files = listing.versions.stored(self.store)?;
+                review.outcome = Some(Outcome {
+                    unread: listing.left(),
+                    ..outcome(review, decision, None, &nothing)
+                });
+            }
+            Ok(())
+        });
+        ended.map(drop)
+    }
+
     /// Refuses, once, if something has changed since it was shown.
     pub fn require_shown(&self, review: &Review, listing: &Listing) -> Result<()> {
         let changed = self.changed_since_shown(review, listing)?;

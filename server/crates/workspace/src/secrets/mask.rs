@@ -7,11 +7,15 @@ use serde_json::Value;
 use super::tokens::{self, CUT, Name, has_letter_and_digit};
 use crate::Hash;
 
-/// The variables that hold model providers' keys. No command that Countersign starts gets them.
+/// The variables with model providers' keys and forges' tokens. No command that Countersign starts gets them.
 pub const KEY_VARIABLES: &[&str] = &[
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "GEMINI_API_KEY",
+    "GH_TOKEN",
+    "GITEA_TOKEN",
+    "GITHUB_TOKEN",
+    "GITLAB_TOKEN",
     "GOOGLE_API_KEY",
     "OLLAMA_API_KEY",
     "OPENAI_API_KEY",

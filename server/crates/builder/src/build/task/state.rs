@@ -100,10 +100,7 @@ impl<'a, 'b> BuildTask<'a, 'b> {
         let feedback = match comments_to_send {
             CommentsToSend::Undelivered => self.driver.comments_due()?,
             CommentsToSend::Sent => peer.comments().sent(workspace)?,
-            CommentsToSend::SentAndDrafts => Feedback {
-                workspace: workspace.clone(),
-                comments: peer.comments().placed(workspace)?,
-            },
+            CommentsToSend::SentAndDrafts => peer.comments().sent_and_drafts(workspace)?,
         };
         self.updates.extend(self.driver.take_notices()?);
         if !feedback.is_empty() {
