@@ -1,6 +1,7 @@
 // Helix stands for every editor with no plugin.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { scriptedAgent } from "./support/acp.mjs";
 import { complete, edit, mentions, plan, read, site } from "./support/builder.mjs";
 import { startHelix } from "./support/helix.mjs";
 import { held } from "./support/model.mjs";
@@ -155,4 +156,18 @@ test("a conflict is settled in the file's own language, and an undo that conflic
   await helix.act("Undo");
   await helix.see(/ 1 +\/\/ size 9/);
   assert.equal(w.read("b.rs"), "// mine\n");
+});
+
+test("an ACP agent is started from the menu, and its edit waits there", async (t) => {
+  const w = world(t, { "a.rs": "// a\n" });
+  w.write(`${w.countersignHome}/config.toml`, scriptedAgent(w, "mine", [({ edit }) => edit("a.rs", "// A\n")]));
+  w.ok("comment", "add", "a.rs", "--at", "1", "-m", "Ready.");
+  const helix = startHelix(w, "a.rs");
+  await helix.see("Ready.");
+  await helix.act("Start a build with mine…");
+  await helix.answer("Start a build with mine", "Shout");
+  await helix.see("p1 waits for you");
+  await helix.act("Approve: change");
+  await helix.until(() => w.json("runs")[0].status === "done");
+  assert.deepEqual([w.read("a.rs"), w.json("runs")[0].agent], ["// A\n", "mine"]);
 });

@@ -237,3 +237,39 @@ test("a review that ends names the drafts that it leaves behind, in full", async
   await nvim.until(() => /approved.*draft.*other\.txt/.test(nvim.screen().replaceAll("\n", "")));
   assert.equal((await review.done).status, 0);
 });
+
+test("an action from a picker that stayed open while the file was reloaded lands on no other line", async (t) => {
+  const w = world(t, { "a.txt": numbered(9) });
+  const picker = `vim.ui.select = function(items, options, choose)
+    _G.pick = function(title) choose(vim.iter(items):find(function(item) return vim.startswith(options.format_item(item), title) end)) end
+    print("The picker is open")
+  end`;
+  const nvim = await startNeovim(w, { files: ["a.txt"], init: picker });
+  async function pickLate(keys, top, title) {
+    nvim.type(`/line 5\n${keys}`);
+    await nvim.see("The picker is open");
+    writeTexts(w, { "a.txt": `${top}\n${w.read("a.txt")}` });
+    await nvim.see(`+ ${top}`);
+    nvim.command(`lua pick("${title}")`);
+  }
+  await pickLate("gra", "first", "Add a comment…");
+  await nvim.answer("Add a comment", "On five.");
+  assert.deepEqual(comments(w).map(({ quote }) => quote.trim()), ["line 5"]);
+  await pickLate("gra", "second", "Ask about this");
+  await nvim.see("the file changed while the menu was open");
+  await pickLate(":Countersign\n", "third", "Add a comment…");
+  await nvim.answer("Add a comment", "Again.");
+  assert.deepEqual(comments(w).map(({ quote }) => quote.trim()), ["line 5", "line 5"]);
+});
+
+test("fenced code in a thread keeps its layout and its own colour, and the words after it do not", async (t) => {
+  const w = world(t, { "a.txt": numbered(3) });
+  const code = `    if (ready) { ${"call(); ".repeat(8)}}`;
+  w.ok("comment", "add", "a.txt", "--at", 2, "-m", `Like this:\n\`\`\`js\n${code}\n\n\tdone();\n\`\`\`\nThanks.\n\`\`\`\nnever closed`);
+  w.ok("comment", "reply", "c1", "-m", "Plain again.");
+  const nvim = await startNeovim(w, { files: ["a.txt"], init: `vim.api.nvim_set_hl(0, "CountersignCode", { fg = "#010203" })` });
+  await nvim.see(/┃ ```js *\n.*┃ {5}if \(ready\) \{ (call\(\); ){8}\} *\n.*┃ *\n.*┃ +done\(\);[^]*Plain again/);
+  const coloured = nvim.screen({ colours: true }).split("\n").filter((row) => row.includes("38;2;1;2;3m"));
+  const words = ["Like this", "if (ready)", "done()", "Thanks", "never closed", "Plain again"];
+  assert.deepEqual(words.filter((word) => coloured.some((row) => row.includes(word))), ["if (ready)", "done()", "never closed"]);
+});

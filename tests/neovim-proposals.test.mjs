@@ -209,7 +209,7 @@ test("the menu starts with what fits the cursor, and a decision moves on to the 
   const nvim = await startNeovim(w, { files: ["a.txt"] });
   const entries = async () => (await nvim.see("Type number")).match(/(?<=^\d+: ).*/gm);
   nvim.command("Countersign");
-  assert.deepEqual(await entries(), ["Add a comment…", "Build, repair or ask…", "Connect an agent…", "More…"]);
+  assert.deepEqual(await entries(), ["Add a comment…", "Build, repair or ask…", "Connect an agent…", "Review changes…", "More…"]);
   nvim.type("4\n");
   await nvim.choose("Suggest deleting this");
   await nvim.see("Unsent draft");

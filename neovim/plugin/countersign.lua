@@ -27,7 +27,9 @@ for _, name in ipairs({ "actions", "comment", "question", "suggest", "build", "a
   })
 end
 for name in
-  ("approve deny keep revert take-back unread diff next previous plan reply resolve send inline"):gmatch("%S+")
+  ("approve deny keep revert take-back unread diff next previous plan reply resolve send inline review pr inbox mode message"):gmatch(
+    "%S+"
+  )
 do
   vim.keymap.set("n", ("<Plug>(countersign-%s)"):format(name), ("<Cmd>Countersign %s<CR>"):format(name))
 end

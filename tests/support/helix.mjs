@@ -14,8 +14,8 @@ export function startHelix(w, file) {
   /** The highlighted entry of a menu, which the default theme draws on white. */
   const selected = () => helix.screen({ colours: true }).match(/48;2;255;255;255m\s*(\w[^\p{Cc}]*)/u)?.[1];
 
-  /** Picks a code action. The menu cannot be filtered, so this steps through it. */
-  async function act(title) {
+  /** Picks a code action. The menu cannot be filtered, so this steps through it. `whileOpen` runs before Enter. */
+  async function act(title, whileOpen) {
     helix.type(" a");
     const seen = [await helix.until(selected)];
     while (!seen.at(-1).startsWith(title)) {
@@ -23,6 +23,7 @@ export function startHelix(w, file) {
       seen.push(await helix.until(() => selected() !== seen.at(-1) && selected()));
       assert.notEqual(seen.at(-1), seen[0], `no action starts with "${title}": ${seen}`);
     }
+    await whileOpen?.();
     helix.press("Enter");
   }
 

@@ -711,7 +711,11 @@ uri?: string,
 /**
  * Only this diagnostic of that file. By default, the whole project.
  */
-diagnostic?: ToFix, mode?: Mode, model?: string, limits?: Limits, };
+diagnostic?: ToFix, mode?: Mode, model?: string,
+/**
+ * An ACP agent, in place of the model.
+ */
+agent?: string, limits?: Limits, };
 
 export type RepairResult = RunStarted | Done;
 

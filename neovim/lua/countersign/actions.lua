@@ -7,6 +7,7 @@ local navigate = require("countersign.navigate")
 local notice = require("countersign.notice")
 local onward = require("countersign.onward")
 local prompt = require("countersign.prompt")
+local reviews = require("countersign.reviews")
 local state = require("countersign.state")
 local undo = require("countersign.undo")
 
@@ -15,7 +16,7 @@ local M = {}
 ---@type table<string, fun(argument: table)>
 local views = {
   ["countersign.amend"] = function(argument)
-    for _, item in ipairs(state.changes(argument.proposal)) do
+    for _, item in ipairs(state.changes({ proposal = argument.proposal })) do
       if item.hunk.uri == argument.uri then
         return changes.open(item)
       end
@@ -34,20 +35,29 @@ local views = {
   end,
 
   ["countersign.send"] = function(argument)
-    ---@param result countersign.CommentsSent
-    client.execute("countersign.send", argument, function(result)
-      if result.feedback and not argument.builder then
-        vim.fn.setreg('"', result.feedback)
-        local clipboard = vim.fn.has("clipboard") == 1 and vim.fn.setreg("+", result.feedback) == 0
-        local where = clipboard and "copied to the clipboard" or "yanked"
-        result.message = result.message:gsub(";.*", ("; the feedback is %s"):format(where))
-      end
-    end)
+    choices.run("countersign.send", argument, {
+      ---@param result countersign.CommentsSent
+      done = function(result)
+        if result.unheard then
+          vim.fn.setreg('"', result.feedback)
+          local clipboard = vim.fn.has("clipboard") == 1 and vim.fn.setreg("+", result.feedback) == 0
+          local where = clipboard and "copied to the clipboard" or "yanked"
+          result.message = ("%s; the feedback is %s"):format(result.message:gsub("; the feedback.*", ""), where)
+        end
+      end,
+    })
   end,
 }
+views = vim.tbl_extend("error", views, reviews.views)
 
-local DECISIONS =
-  { "countersign.approve", "countersign.deny", "countersign.keep", "countersign.keepFolded", "countersign.revert" }
+local DECISIONS = {
+  "countersign.approve",
+  "countersign.deny",
+  "countersign.keep",
+  "countersign.keepFolded",
+  "countersign.markRead",
+  "countersign.revert",
+}
 local CHOICES = { "countersign.connect", "countersign.disconnect", "countersign.chooseModel" }
 
 ---@param name string Without `countersign.`.
@@ -57,11 +67,13 @@ function M.command(name, argument)
   return { command = "countersign." .. name, argument = next(argument) and argument or vim.empty_dict() }
 end
 
----@param action countersign.Command
+---@param action countersign.Command|countersign.Action
 function M.run(action)
   local command, argument = action.command, action.argument
   if views[command] then
     return views[command](argument)
+  elseif action.kind == "workTree" then
+    return reviews.add_work_tree(action)
   elseif vim.list_contains(CHOICES, command) then
     return choices.run(command, argument)
   elseif command == "countersign.undo" or command == "countersign.redo" then
@@ -103,30 +115,60 @@ function M.ask(title, action, typed, initial)
   end
 end
 
+---A buffer's state, for telling later whether it has changed.
+---@alias countersign.Moment { buffer: integer, tick: integer }
+
+---@param buffer integer
+---@return countersign.Moment
+function M.moment(buffer)
+  return { buffer = buffer == 0 and vim.api.nvim_get_current_buf() or buffer, tick = vim.b[buffer].changedtick }
+end
+
+---Runs an action that was offered at some moment, unless its range has lost its meaning since. A
+---picker can stay open while the file is reloaded.
+---@param moment? countersign.Moment
+---@param action countersign.Command
+function M.run_as_of(moment, action)
+  local is_stale = moment
+    and not (vim.api.nvim_buf_is_valid(moment.buffer) and vim.b[moment.buffer].changedtick == moment.tick)
+  local meant = (action.argument["then"] or action).argument
+  -- With a `base`, the server knows which text the range counts in.
+  if is_stale and meant.range and not meant.base then
+    return notice.say("Nothing was done, since the file changed while the menu was open")
+  end
+  M.run(action)
+end
+
 ---An entry of a menu: one of the server's actions, or one of the plugin's own.
 ---@alias countersign.MenuEntry countersign.Action|{ title: string, run: fun() }
 
 ---Offers actions, and runs the one that the developer picks.
 ---@param actions countersign.MenuEntry[]
 ---@param question? string
-function M.choose(actions, question)
+---@param moment? countersign.Moment When they were asked for, if they can be about a range.
+function M.choose(actions, question, moment)
   if #actions == 0 then
     return notice.say("Nothing to do here")
   end
-  local buffer, tick = vim.api.nvim_get_current_buf(), vim.b.changedtick
   notice.choose(question or "Countersign", actions, function(action)
     return action.title
   end, function(entry)
-    local meant = entry.argument and (entry.argument["then"] or entry).argument
-    if meant and meant.range and vim.b[buffer].changedtick ~= tick then
-      return notice.say("Nothing was done, since the file changed while the menu was open")
-    end
     if entry.run then
       entry.run()
     else
-      M.run(entry --[[@as countersign.Action]])
+      M.run_as_of(moment, entry --[[@as countersign.Action]])
     end
   end)
+end
+
+---Offers the decisions on a review, without its ways of being shown.
+---@param review countersign.Review
+function M.decide_review(review)
+  local ways = { "whole", "walk", "nextCommit", "previousCommit", "allCommits" }
+  local decisions = vim.tbl_filter(function(action)
+    return not vim.list_contains(ways, action.kind)
+  end, review.actions)
+  M.choose(decisions, "Review: " .. review.id)
 end
 
 return M

@@ -1,4 +1,5 @@
 -- The answer window and the tour.
+local changes = require("countersign.changes")
 local client = require("countersign.client")
 local navigate = require("countersign.navigate")
 local notice = require("countersign.notice")
@@ -149,6 +150,9 @@ function M.show(stop, tries)
       M.show(stop, tries - 1)
     end, 100)
     return
+  end
+  if changes.reveal(stop.location) then
+    return notice.say(stop.title)
   end
   local from, range = vim.api.nvim_get_current_win(), stop.location.range
   navigate.edit(stop.location.uri, { range = range })

@@ -1,4 +1,4 @@
--- Lets the developer pick an agent to connect, or a model, from the server's lists.
+-- Lets the developer pick from one of the server's lists, such as that of models or of things to review.
 local client = require("countersign.client")
 local notice = require("countersign.notice")
 
@@ -19,25 +19,38 @@ local function ask_for_key(variable)
   return true
 end
 
----Runs a command that offers choices when it has no `text`, and then with the one that is picked.
+---@class countersign.Choosing
+---@field title? string In place of the server's.
+---@field other? string The title of a last entry, which asks for any text.
+---@field done? fun(result: any) Hears the result once there is nothing left to choose.
+
+---Runs a command that may offer choices, and then with the one that is picked.
 ---@param command string
----@param argument { text?: string, uri?: string }
----@param options? { title?: string, done?: fun(message: string) } A title in place of the server's.
+---@param argument table
+---@param options? countersign.Choosing
 function M.run(command, argument, options)
   options = options or {}
   ---@param result countersign.Choices|{ message?: string }
   client.execute(command, argument, function(result)
     if not result.choices then
-      -- It can end with what is left to do, which must not be cut off.
-      local message = assert(result.message)
-      result.message = nil
-      return (options.done or notice.explain)(message)
+      if options.done then
+        options.done(result)
+      end
+      return
     end
+    local function go_on(text)
+      if text and text ~= "" then
+        M.run(result["then"].command, vim.tbl_extend("force", result["then"].argument, { text = text }), options)
+      end
+    end
+    result.choices[#result.choices + 1] = options.other and { label = options.other .. "…", detail = "" }
     notice.choose(options.title or result.title, result.choices, function(choice)
-      return ("%s (%s)"):format(choice.label, choice.detail)
+      return choice.detail == "" and choice.label or ("%s (%s)"):format(choice.label, choice.detail)
     end, function(choice)
-      if not choice.missingKey or ask_for_key(choice.missingKey) then
-        M.run(command, vim.tbl_extend("force", argument, { text = choice.text }), options)
+      if not choice.text then
+        vim.ui.input({ prompt = options.other .. ": " }, go_on)
+      elseif not choice.missingKey or ask_for_key(choice.missingKey) then
+        go_on(choice.text)
       end
     end)
   end)
@@ -55,11 +68,13 @@ function M.with_model(build, use)
     if not result.problem then
       return use()
     end
-    M.run(
-      "countersign.chooseModel",
-      { uri = build.uri },
-      { title = "The Builder has no model. Choose one:", done = use }
-    )
+    M.run("countersign.chooseModel", { uri = build.uri }, {
+      title = "The Builder has no model. Choose one:",
+      done = function(chosen)
+        chosen.message = nil
+        use()
+      end,
+    })
   end)
 end
 

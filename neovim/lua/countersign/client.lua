@@ -159,8 +159,8 @@ function M.request(method, params, done, failed)
   end)
 end
 
----Their messages can end with what was left behind or not restored.
-local TOLD_IN_FULL = { "countersign.decideReview", "countersign.undo", "countersign.redo", "countersign.submit" }
+---Their messages can end with what was left behind, was not restored or is still to do.
+local TOLD_IN_FULL = { "decideReview", "undo", "redo", "submit", "connect", "disconnect", "chooseModel", "send" }
 
 ---Runs one of the server's commands, then `done`, and shows the result's message unless `done` has removed it.
 ---@param command string
@@ -175,7 +175,7 @@ function M.execute(command, argument, done, failed)
     end
     if result.message and result.unsaved and result.unsaved[1] then
       notice.explain(result.message, vim.log.levels.WARN)
-    elseif result.message and vim.list_contains(TOLD_IN_FULL, command) then
+    elseif result.message and vim.list_contains(TOLD_IN_FULL, command:match("%w+$")) then
       notice.explain(result.message)
     elseif result.message then
       notice.say(result.message)

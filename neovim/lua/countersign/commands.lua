@@ -20,7 +20,7 @@ local M = {}
 
 ---@type table<string, countersign.Subcommand>
 local subcommands = {}
-for _, subject in ipairs({ "ask", "comments", "decisions", "runs", "setup", "views" }) do
+for _, subject in ipairs({ "agents", "ask", "comments", "decisions", "reviews", "runs", "setup", "views" }) do
   subcommands = vim.tbl_extend("error", subcommands, require("countersign.subcommands." .. subject))
 end
 

@@ -7,20 +7,27 @@ local M = {}
 
 local without_nulls = client.without_nulls
 
+local PROMPT = "/prompts/[^/]+/[^/]+$"
+
+---@param update countersign.FilesUpdate
+local function on_files(_, update)
+  local uris = vim.tbl_map(function(file)
+    return file.uri
+  end, update.files)
+  -- Its lines count in the files as they are on disk.
+  require("countersign.buffers").reload(vim.list_extend(uris, update.gone))
+  state.update_files(without_nulls(update))
+end
+
 ---@type table<string, lsp.Handler>
 local handlers = {
   ["countersign/runProgress"] = function(_, run)
     state.update(without_nulls(run))
   end,
-  ["countersign/unread"] = function(_, update)
-    -- Its lines count in the files as they are on disk.
-    require("countersign.buffers").reload(vim.list_extend(
-      vim.tbl_map(function(file)
-        return file.uri
-      end, update.files),
-      update.gone
-    ))
-    state.update_unread(without_nulls(update))
+  ["countersign/unread"] = on_files,
+  ["countersign/reviewFiles"] = on_files,
+  ["countersign/inbox"] = function(_, inbox)
+    state.update_inbox(without_nulls(inbox))
   end,
   ["countersign/didWrite"] = function(_, params)
     require("countersign.buffers").reload(params.uris)
@@ -37,8 +44,10 @@ local handlers = {
   ["window/showDocument"] = function(err, params, context)
     if params.takeFocus ~= true then
       return vim.lsp.handlers[context.method](err, params, context)
+    elseif not params.uri:find(PROMPT) then
+      -- A prompt gets a window of its own, from the command that asked for it.
+      require("countersign.navigate").edit(params.uri, { range = without_nulls(params).selection })
     end
-    require("countersign.navigate").edit(params.uri, { range = without_nulls(params).selection })
     return { success = true }
   end,
   ["workspace/applyEdit"] = function(_, params)
@@ -46,7 +55,7 @@ local handlers = {
   end,
   ["textDocument/publishDiagnostics"] = function(err, params, context)
     local first = params.diagnostics[1]
-    if params.uri:find("/prompts/[^/]+/[^/]+$") then
+    if params.uri:find(PROMPT) then
       state.prompts[params.uri] = first and not first.code and true or nil
     end
     -- Typing can move a mark off a place that, for the server, has not changed.
@@ -64,12 +73,29 @@ for _, kind in ipairs({ "comments", "proposals", "reviews" }) do
   end
 end
 
+---Each buffer's state when its code actions were last asked for.
+---@type table<integer, countersign.Moment>
+local asked_at = {}
+
+---@param event { buf: integer, data: { client_id: integer, request_id: integer, request: table } }
+local function on_request(event)
+  local request = event.data.request
+  if
+    event.data.client_id == (client.get() or {}).id
+    and request.method == "textDocument/codeAction"
+    and request.type == "pending"
+  then
+    asked_at[event.buf] = require("countersign.actions").moment(event.buf)
+  end
+end
+
 ---@param server vim.lsp.Client
 local function on_ready(server)
   -- Code actions take the same way as the plugin's own commands.
   for _, name in ipairs(server.server_capabilities.executeCommandProvider.commands) do
-    server.commands[name] = function(command)
-      require("countersign.actions").run({ command = name, argument = without_nulls(command.arguments[1]) })
+    server.commands[name] = function(command, context)
+      local action = { command = name, argument = without_nulls(command.arguments[1]) }
+      require("countersign.actions").run_as_of(asked_at[context.bufnr], action)
     end
   end
   require("countersign.inline").configure()
@@ -83,9 +109,13 @@ local started = false
 function M.start()
   if not started then
     started = true
-    for _, name in ipairs({ "highlights", "buffers", "inline", "plan", "prompt", "news", "onward", "forward" }) do
+    for _, name in ipairs({ "highlights", "buffers", "inline", "plan", "inbox", "prompt", "news", "onward", "forward" }) do
       require("countersign." .. name).start(vim.api.nvim_create_augroup("countersign." .. name, {}))
     end
+    vim.api.nvim_create_autocmd(
+      "LspRequest",
+      { group = vim.api.nvim_create_augroup("countersign.requests", {}), callback = on_request }
+    )
     client.start({ handlers = handlers, on_ready = on_ready })
   end
 end

@@ -11,7 +11,7 @@ local M = { enabled = require("countersign.config").get().inline }
 local namespace = canvases.namespace
 
 ---The two buffers of the diff that is open. One that is no file says itself what is on it.
----@type table<integer, { twin: integer, tab: integer, items?: fun(): countersign.Item[] }>
+---@type table<integer, { twin: integer, tab: integer, diff?: countersign.Diff, items?: fun(): countersign.Item[] }>
 M.sides = {}
 
 ---By buffer and extmark, which follows typing until the server has caught up.
@@ -80,13 +80,14 @@ local function redraw()
     local buffer = vim.api.nvim_win_get_buf(window)
     local is_side = M.sides[buffer] and M.sides[buffer].tab == vim.api.nvim_get_current_tabpage()
     local name, side = buffers.name(buffer), is_side and M.sides[buffer] or nil
-    local items, unread = vim.list_slice(by_name[name]), state.unread.files[name]
+    local review = side and side.diff and side.diff.file.review
+    local items, unread = vim.list_slice(by_name[name]), state.list_of({ review = review }).files[name]
     items = unread and state.add_unread(items, unread) or items
     if side and side.items then
       items = side.items()
     elseif side then
       items = vim.tbl_filter(function(item)
-        return not item.proposal and not (item.comment and item.comment.old)
+        return not (item.proposal or item.review) and not (item.comment and item.comment.old)
       end, items)
     end
     if (items[1] or side) and not all[buffer] then
@@ -175,7 +176,13 @@ function M.start(group)
       end
     end,
   })
-  local events = { "CountersignComments", "CountersignProposals", "CountersignReviews", "CountersignUnread" }
+  local events = {
+    "CountersignComments",
+    "CountersignProposals",
+    "CountersignReviews",
+    "CountersignUnread",
+    "CountersignReviewFiles",
+  }
   vim.api.nvim_create_autocmd("User", { group = group, pattern = events, callback = M.redraw_soon })
   vim.api.nvim_create_autocmd(
     { "BufWinEnter", "BufReadPost", "BufFilePost", "TabEnter" },

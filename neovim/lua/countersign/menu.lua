@@ -2,6 +2,7 @@
 local actions = require("countersign.actions")
 local changes = require("countersign.changes")
 local client = require("countersign.client")
+local inbox = require("countersign.inbox")
 local inline = require("countersign.inline")
 local plan = require("countersign.plan")
 local state = require("countersign.state")
@@ -60,7 +61,12 @@ end
 ---@param call countersign.Call
 function M.open(call)
   local item, diff = plan.at_cursor() or changes.at_cursor(), changes.diff()
-  if item and item.run then
+  local entry, review = inbox.at_cursor(), changes.review()
+  if entry then
+    return actions.choose((entry.agent or entry.tree).actions)
+  elseif item and review then
+    return actions.choose(vim.list_extend(vim.list_slice(actions_on(item)), review.actions))
+  elseif item and item.run then
     return actions.choose(item.run.actions)
   elseif item and diff and item.whole then
     return actions.choose({
@@ -70,17 +76,27 @@ function M.open(call)
   elseif item and (item.change or item.proposal or item.review) then
     return actions.choose(actions_on(item))
   end
-  local here = inline.at_cursor()
+  local here, moment = inline.at_cursor(), actions.moment(0)
   client.code_actions(call.uri or vim.uri_from_fname(vim.fn.getcwd()), call.range, function(all)
     local page, connect = first_page(here, all), subcommand("Connect an agent…", "connect")
     page[#page + 1] = not here[1] and not state.runs[1] and connect or nil
+    page[#page + 1] = not here[1] and subcommand("Review changes…", "review") or nil
     page[#page + 1] = {
       title = "More…",
       run = function()
-        actions.choose(vim.list_extend(all, { connect, subcommand("Choose a model…", "model") }))
+        actions.choose(
+          vim.list_extend(all, {
+            subcommand("Review a pull request…", "pr"),
+            subcommand("Show the inbox", "inbox"),
+            connect,
+            subcommand("Choose a model…", "model"),
+          }),
+          nil,
+          moment
+        )
       end,
     }
-    actions.choose(page)
+    actions.choose(page, nil, moment)
   end)
 end
 

@@ -30,7 +30,8 @@ function M.at_cursor(field)
   end, view and { view } or inline.at_cursor())
 end
 
----Shows a file in the current window or, from one of the plugin's own, in the one beside it.
+---Shows a file in the current window or, from one of the plugin's own, in the one beside it. The screen
+---of changed files stays as it is, and the file gets a tab page of its own.
 ---@param uri string
 ---@param item? countersign.Item
 function M.edit(uri, item)
@@ -43,7 +44,10 @@ function M.edit(uri, item)
     return window ~= 0 and vim.fn.win_gettype(window) == "" and vim.bo[vim.fn.winbufnr(window)].buftype == ""
   end
   local window = vim.fn.bufwinid(buffer)
-  if window == -1 or vim.api.nvim_get_current_buf() == buffer then
+  if window == -1 and changes.is_in_view() then
+    vim.cmd("silent tab sbuffer " .. buffer)
+    window = vim.api.nvim_get_current_win()
+  elseif window == -1 or vim.api.nvim_get_current_buf() == buffer then
     window = vim.iter(vim.list_extend(windows, vim.api.nvim_tabpage_list_wins(0))):find(fits)
   end
   vim.cmd("normal! m'")
@@ -61,7 +65,10 @@ end
 ---Goes to where an item is best seen.
 ---@param item countersign.Item
 function M.jump(item)
-  if item.run then
+  local reviewed = item.review and state.first({ review = item.review.id })
+  if reviewed and not (item.uri == reviewed.uri and reviewed.file.unchanged) then
+    changes.open(reviewed)
+  elseif item.run then
     plan.open({ run = item.run.id, focus = true })
   elseif item.proposal and not (item.hunk and item.hunk.uri == item.uri) then
     plan.open({ run = item.proposal.run, focus = true, item = item })

@@ -32,6 +32,19 @@ function M.new(name, keys)
   return buffer
 end
 
+---Shows a list across the bottom of the current tab page.
+---@param buffer integer
+---@param hints string Its status line, as for `hints`.
+---@return integer window
+function M.open_below(buffer, hints)
+  local window = vim.api.nvim_open_win(buffer, false, { split = "below", win = -1, height = 2, style = "minimal" })
+  local set = vim.wo[window][0]
+  set.winfixheight, set.winfixbuf, set.wrap, set.cursorline = true, true, false, true
+  set.diff, set.scrollbind, set.cursorbind, set.statusline = false, false, false, M.hints(hints)
+  vim.bo[buffer].filetype = "countersign"
+  return window
+end
+
 ---A list can have thousands of rows, so those at its start and end that are as before are left alone.
 ---@param buffer integer
 ---@param rows countersign.Chunks[]

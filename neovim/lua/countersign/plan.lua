@@ -50,7 +50,7 @@ end
 ---@return { item: countersign.Item, title: string, added: integer, removed: integer }[]
 local function entries(proposal)
   local all = {}
-  for _, item in ipairs(state.changes(proposal.id)) do
+  for _, item in ipairs(state.changes({ proposal = proposal.id })) do
     local hunk = assert(item.hunk)
     local entry, by_file = all[#all], #proposal.hunks > 8 and hunk.uri == hunk.location.uri
     if not (by_file and entry and entry.item.whole and entry.item.uri == hunk.uri) then

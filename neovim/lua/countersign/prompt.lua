@@ -232,6 +232,40 @@ function M.open(prompt, prepare)
   end)
 end
 
+---Shows what a command is about to do. Only its one key submits it, since Enter may still be held from
+---the list that led here.
+---@param uri string
+---@param title string
+---@param verb string
+function M.preview(uri, title, verb)
+  local sheet = M.sheet(uri)
+  local buffer, width, height = sheet.buffer, math.min(100, vim.o.columns - 6), math.max(vim.o.lines - 6, 1)
+  local window = vim.api.nvim_open_win(buffer, true, {
+    relative = "editor",
+    row = 1,
+    col = math.floor((vim.o.columns - width) / 2) - 1,
+    width = width,
+    height = height,
+    style = "minimal",
+    border = vim.o.winborder == "" and "rounded" or nil,
+    title = (" %s "):format(title),
+    footer = {
+      { " <C-s>", "Special" },
+      { (" %s "):format(verb), "CountersignDim" },
+      { " q", "Special" },
+      { " cancel ", "CountersignDim" },
+    },
+    footer_pos = "right",
+  })
+  sheet.floats, vim.bo[buffer].filetype, vim.bo[buffer].modifiable = true, "markdown", false
+  local options = vim.wo[window][0]
+  options.wrap, options.linebreak, options.winfixbuf, options.conceallevel = true, true, true, 0
+  options.statuscolumn, options.winhighlight = " ", "NormalFloat:Normal,FloatBorder:CountersignWaiting"
+  vim.api.nvim_win_set_height(window, math.min(vim.api.nvim_win_text_height(window, {}).all, height))
+  vim.keymap.set("n", "<C-s>", sheet.submit, { buffer = buffer, desc = "Submit" })
+  vim.keymap.set("n", "q", sheet.discard, { buffer = buffer, nowait = true, desc = "Cancel" })
+end
+
 ---The URIs of prompts that hold text, and are not open here.
 ---@return string[]
 local function left()
@@ -265,7 +299,7 @@ end
 function M.start(group)
   vim.api.nvim_create_autocmd("User", {
     group = group,
-    pattern = "CountersignReviews",
+    pattern = "CountersignComments",
     callback = function()
       if client.get() and left()[1] then
         notice.say("Text that you typed earlier is kept", "  (:Countersign prompts)")

@@ -16,11 +16,12 @@
 
 ---@class countersign.PromptOpened
 ---@field uri string
----@field kind "text"|"comment"|"suggestion"|"file"|"promptBox"
+---@field kind "text"|"comment"|"suggestion"|"file"|"promptBox"|"preview"
 
----@alias countersign.CommentsSent { message: string, feedback?: string }
+---@alias countersign.CommentsSent { message: string, feedback?: string, unheard?: boolean }
+---@alias countersign.ReviewOpened { review: string, uri: string, open: boolean }
 ---@alias countersign.UndoResult { confirm?: string[], overlaps: string[] }
----@alias countersign.Choice { text: string, label: string, detail: string, missingKey?: string }
+---@alias countersign.Choice { text?: string, label: string, detail: string, missingKey?: string }
 ---@alias countersign.Choices { title: string, choices: countersign.Choice[], then: countersign.Command }
 ---@alias countersign.Recipes { recipes: { name: string, goal: string }[] }
 ---@alias countersign.Routed { routes: { route: string, title: string }[] }
@@ -33,6 +34,10 @@
 ---@field base? string Names `before`, for a comment on it.
 ---@field comments? { id: string, range: lsp.Range }[] Those that are on `before`.
 
+---@alias countersign.Author "developer"|"agent"|"colleague"
+---It has a `note` once it stands on the forge.
+---@alias countersign.Reply { author: countersign.Author, body: string, sent: boolean, note?: { name: string } }
+
 ---@class countersign.Comment
 ---@field id string
 ---@field uri? string
@@ -41,14 +46,18 @@
 ---@field old boolean It is on the old side of the unread diff.
 ---@field unseen boolean An agent resolved it with an answer that has not been dismissed.
 ---@field anchor "exact"|"changed"|"unanchored"
----@field author "developer"|"agent"
+---@field author countersign.Author
+---@field name? string Who wrote it on the forge.
+---@field unposted boolean
+---@field progress? string Which agent has it, and what has come of it.
+---@field delivery? { change?: string } `change` is the unified diff that answers it.
 ---@field generation integer
 ---@field unsent boolean
 ---@field label string
 ---@field body string
 ---@field quote? string
 ---@field replacement? string
----@field replies { author: "developer"|"agent", body: string, sent: boolean }[]
+---@field replies countersign.Reply[]
 ---@field actions countersign.Action[]
 
 ---@class countersign.Proposal
@@ -84,6 +93,9 @@
 ---@field care? string
 ---@field folded? string
 ---@field order string
+---@field read boolean
+---@field unchanged boolean It is under review as it is, and has no diff.
+---@field review? string The review that lists it. The plugin sets this.
 ---@field isMade boolean The file holds the new side, as an unread one does. A proposal's holds the old side.
 ---@field sides countersign.Command
 ---@field hunks countersign.Change[]
@@ -96,13 +108,16 @@
 ---@field count integer How many lines it has there.
 ---@field other string[] Its lines on the other side.
 ---@field note? string
+---@field read boolean
+---@field repeats? string Says that the developer turned this down before.
 ---@field runs string[]
 ---@field actions countersign.Action[]
 ---@field since? number When the plugin first heard of an unread one, in milliseconds.
 
 ---@alias countersign.Group { reason: string, actions: countersign.Action[] }
 
----@class countersign.UnreadUpdate
+---@class countersign.FilesUpdate
+---@field review? string Without it, the files are the unread ones.
 ---@field files countersign.ChangedFile[]
 ---@field gone string[]
 ---@field groups countersign.Group[]
@@ -113,8 +128,22 @@
 ---@field id string
 ---@field title string
 ---@field round integer
+---@field whole boolean What was read is shown too.
+---@field commit? string The one commit that is shown.
 ---@field uri string
 ---@field files string[]
+---@field actions countersign.Action[]
+
+---@alias countersign.Inbox { rows: countersign.WorkTree[], mode?: "copilot"|"autopilot" }
+---@alias countersign.Agent { id: string, state: "working"|"idle", label: string, actions: countersign.Action[] }
+
+---@class countersign.WorkTree
+---@field uri string
+---@field name string
+---@field summary string
+---@field unread integer
+---@field waiting { id: string, summary: string }[]
+---@field agents countersign.Agent[]
 ---@field actions countersign.Action[]
 
 ---@class countersign.Run

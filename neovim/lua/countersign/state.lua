@@ -1,12 +1,17 @@
 -- What the server last said. Each change is announced by a `User` event.
+local lists = require("countersign.changes.files")
+
 local M = {
   ---@type countersign.Comment[]
   comments = {},
   ---@type countersign.Comment[]
   resolved = {},
-  ---The unread files by path, their folded groups, and how many of how many files are left.
-  ---@type { files: table<string, countersign.ChangedFile>, groups: countersign.Group[], left: integer, total: integer }
-  unread = { files = {}, groups = {}, left = 0, total = 0 },
+  unread = lists.new(),
+  ---The files of each open review, by its id.
+  ---@type table<string, countersign.Files>
+  reviewed = {},
+  ---@type countersign.Inbox
+  inbox = { rows = {} },
   ---@type countersign.Proposal[]
   proposals = {},
   ---@type countersign.Review[]
@@ -35,6 +40,9 @@ local M = {
 ---@field review? countersign.Review
 ---@field run? countersign.Run
 
+---Which changed files are meant: a proposal's, a review's, or with neither the unread ones.
+---@alias countersign.Source { proposal?: string, review?: string }
+
 ---@param name string
 ---@param data table
 local function announce(name, data)
@@ -46,31 +54,26 @@ end
 ---@param all table[]
 function M.replace(kind, all)
   M[kind] = all
+  for id in pairs(kind == "reviews" and M.reviewed or {}) do
+    M.reviewed[id] = M.review(id) and M.reviewed[id]
+  end
   announce((kind:gsub("^%l", string.upper)), { [kind] = all })
 end
 
----The unread files in reading order, once they have been sorted.
----@type countersign.ChangedFile[]?
-local ordered
+---@param update countersign.FilesUpdate
+function M.update_files(update)
+  local review = update.review
+  if review then
+    M.reviewed[review] = M.reviewed[review] or lists.new()
+  end
+  lists.update(review and M.reviewed[review] or M.unread, update)
+  announce(review and "ReviewFiles" or "Unread", { review = review, left = update.left, total = update.total })
+end
 
----@param update countersign.UnreadUpdate
-function M.update_unread(update)
-  local files = M.unread.files
-  for _, uri in ipairs(update.gone) do
-    files[vim.uri_to_fname(uri)] = nil
-  end
-  for _, file in ipairs(update.files) do
-    local path, since = vim.uri_to_fname(file.uri), {}
-    for _, change in ipairs(files[path] and files[path].hunks or {}) do
-      since[change.id] = change.since
-    end
-    for _, change in ipairs(file.hunks) do
-      change.since = since[change.id] or vim.uv.now()
-    end
-    files[path] = file
-  end
-  M.unread, ordered = { files = files, groups = update.groups, left = update.left, total = update.total }, nil
-  announce("Unread", { left = update.left, total = update.total })
+---@param inbox countersign.Inbox
+function M.update_inbox(inbox)
+  M.inbox = inbox
+  announce("Inbox", inbox)
 end
 
 ---@param run countersign.Run
@@ -88,7 +91,8 @@ end
 ---Forgets what a server that has gone said.
 function M.clear()
   M.runs, M.prompts, M.resolved, M.unread.files = {}, {}, {}, {}
-  M.update_unread({ files = {}, gone = {}, groups = {}, left = 0, total = 0 })
+  M.update_files({ files = {}, gone = {}, groups = {}, left = 0, total = 0 })
+  M.update_inbox({ rows = {} })
   for _, kind in ipairs({ "comments", "proposals", "reviews" }) do
     M.replace(kind, {})
   end
@@ -110,6 +114,14 @@ end
 function M.proposal(id)
   return vim.iter(M.proposals):find(function(proposal)
     return proposal.id == id
+  end)
+end
+
+---@param id? string
+---@return countersign.Review?
+function M.review(id)
+  return vim.iter(M.reviews):find(function(review)
+    return review.id == id
   end)
 end
 
@@ -154,22 +166,29 @@ function M.lines(first, count)
   return { start = { line = first, character = 0 }, ["end"] = { line = first + count, character = 0 } }
 end
 
----The changed files of the proposal with this id or, without one, the unread files, in reading order.
----@param proposal? string
----@return countersign.ChangedFile[]
-function M.files(proposal)
-  if proposal then
-    return (M.proposal(proposal) or { files = {} }).files
-  elseif not ordered then
-    ordered = vim.tbl_values(M.unread.files)
-    table.sort(ordered, function(a, b)
-      return a.order < b.order
-    end)
-  end
-  return ordered
+---@param item countersign.Item A hunk.
+---@return countersign.Source
+function M.source_of(item)
+  return { proposal = item.proposal and item.proposal.id, review = item.file.review }
 end
 
----Adds an unread file's hunks to `items`.
+---@param source countersign.Source Not a proposal.
+---@return countersign.Files
+function M.list_of(source)
+  return not source.review and M.unread or M.reviewed[source.review] or lists.new()
+end
+
+---The changed files in reading order.
+---@param source countersign.Source
+---@return countersign.ChangedFile[]
+function M.files(source)
+  if source.proposal then
+    return (M.proposal(source.proposal) or { files = {} }).files
+  end
+  return lists.ordered(M.list_of(source))
+end
+
+---Adds the hunks of a file that is unread or under review to `items`.
 ---@param items countersign.Item[]
 ---@param file countersign.ChangedFile
 ---@return countersign.Item[]
@@ -180,12 +199,12 @@ function M.add_unread(items, file)
   return items
 end
 
----The hunks of `files(id)`.
----@param id? string
+---The hunks of `files(source)`, by default the unread ones.
+---@param source? countersign.Source
 ---@return countersign.Item[]
-function M.changes(id)
-  local items, proposal = {}, id and M.proposal(id)
-  for _, file in ipairs(M.files(id)) do
+function M.changes(source)
+  local items, proposal = {}, source and source.proposal and M.proposal(source.proposal)
+  for _, file in ipairs(M.files(source or {})) do
     for _, change in ipairs(proposal and file.hunks or {}) do
       local hunk = assert(proposal).hunks[#items + 1]
       local uri, range = hunk.location.uri, hunk.location.range
@@ -198,21 +217,35 @@ function M.changes(id)
   return items
 end
 
----The hunk as it is now, if it still waits or is unread, and else the one to read in its place.
+---The first hunk that has yet to be read, else the first of all.
+---@param source countersign.Source
+---@return countersign.Item?
+function M.first(source)
+  local items = M.changes(source)
+  return vim.iter(items):find(function(item)
+    return not item.change.read
+  end) or items[1]
+end
+
+---The hunk as it is now, if nothing has been decided about it, and else the one to read in its place.
 ---@param from countersign.Item A hunk.
 ---@return countersign.Item?, boolean is_same
 function M.follow(from)
-  local items, below, later = M.changes(from.proposal and from.proposal.id), nil, nil
-  for _, item in ipairs(items) do
-    if item.file.uri ~= from.file.uri then
-      later = later or item.file.order > from.file.order and item or nil
-    elseif item.change.id == from.change.id then
+  local below, later, first, read
+  for _, item in ipairs(M.changes(M.source_of(from))) do
+    local is_here = item.file.uri == from.file.uri
+    if is_here and item.change.id == from.change.id and (from.change.read or not item.change.read) then
       return item, true
-    else
+    elseif item.change.read then
+      read = (not read or is_here and item.change.line <= from.change.line) and item or read
+    elseif is_here then
       below = below or item.change.line >= from.change.line and item or nil
+    else
+      later = later or item.file.order >= from.file.order and item or nil
     end
+    first = first or not item.change.read and item or nil
   end
-  return below or later or items[1], false
+  return below or later or first or read, false
 end
 
 ---Each decision that waits: hunks, proposals that have none, and reviews.
@@ -221,7 +254,7 @@ function M.waiting()
   local items = {}
   for _, proposal in ipairs(M.proposals) do
     local whole = { uri = proposal.location.uri, range = proposal.location.range, proposal = proposal }
-    vim.list_extend(items, proposal.hunks[1] and M.changes(proposal.id) or { whole })
+    vim.list_extend(items, proposal.hunks[1] and M.changes({ proposal = proposal.id }) or { whole })
   end
   for _, review in ipairs(M.reviews) do
     items[#items + 1] = M.of_review(review)

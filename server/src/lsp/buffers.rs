@@ -17,6 +17,7 @@ use countersign_text::merge::{merge, shows};
 use countersign_workspace::files::saved_text;
 use countersign_workspace::locks::Lock;
 use countersign_workspace::{Hash, Result, Workspace};
+use ropey::Rope;
 use tower_lsp_server::ls_types::*;
 
 use super::document::{Document, PendingEdit, Purpose};
@@ -36,6 +37,9 @@ pub struct Buffers {
     work_trees: Vec<Workspace>,
     /// By URI.
     pub documents: BTreeMap<String, Document>,
+    /// The text for which code actions were last offered. The file can change while
+    /// their menu is open, and their ranges count in this text.
+    pub offered: Option<Rope>,
     /// What the store says of this editor.
     record: EditorRecord,
     /// The requests of other peers that are being answered.
@@ -70,6 +74,7 @@ impl Buffers {
             documents,
             record,
             answering,
+            offered: None,
             edits_sent,
             _presence,
         };
@@ -98,6 +103,7 @@ impl Buffers {
             encoding: self.editor.encoding,
             folders: self.folders.iter().cloned().chain(work_trees).collect(),
             documents: documents.collect(),
+            offered: self.offered.clone(),
         }
     }
 

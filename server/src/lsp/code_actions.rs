@@ -31,6 +31,7 @@ pub fn offer(server: &mut Server, params: &CodeActionParams) -> Vec<CodeActionOr
     if only.is_some_and(|kinds| automatic || !kinds.contains(&CodeActionKind::QUICKFIX)) {
         return Vec::new();
     }
+    server.buffers.offered = server.buffers.documents.get(uri).map(|open| open.text.clone());
     // In some editors the cursor is a selection of one character.
     let (start, end) = (range.start, range.end);
     if start.line == end.line && end.character == start.character + 1 {
@@ -139,7 +140,8 @@ fn anywhere(server: &Server, uri: &str, range: Range) -> Vec<Action> {
     let planned = view.runs.iter().find(|it| {
         countersign_review::documents::planned_run(&buffers.peer.home, &path) == Some(it.run.id)
     });
-    actions.extend(planned.into_iter().flat_map(|recent| runs::in_menu(&recent.report)));
+    actions.extend(planned.and_then(|recent| runs::start(view, &recent.report)));
+    actions.extend(planned.into_iter().flat_map(runs::in_menu));
     let mut places = view.places();
     for waiting in view.proposals.values() {
         let (proposal, first_hunk) = (&waiting.proposal, waiting.hunks.first());
@@ -184,12 +186,16 @@ fn anywhere(server: &Server, uri: &str, range: Range) -> Vec<Action> {
     let repair = Repair { uri: build.uri.clone(), ..Repair::default() };
     let asking = ask::starts(build.uri.clone(), build.range);
     let here = build.uri.clone();
-    actions.push(AtCursor.prompt("Start a build", None, build));
+    actions.push(AtCursor.prompt("Start a build", None, build.clone()));
+    if server.editor.is_plain {
+        // Settings that cannot be read are reported when a build is started.
+        actions.extend(runs::with_agents(buffers, &build).unwrap_or_default());
+    }
     actions.push(AtCursor.action("Repair the project", repair));
     actions.extend(asking);
     if let Some(newest) = view.runs.first().filter(|_| planned.is_none()) {
         actions.push(runs::show_plan(newest));
-        actions.extend(runs::in_menu(&newest.report));
+        actions.extend(runs::in_menu(newest));
     }
     actions.extend(inbox::anywhere(server.inbox(), view.mode, uri));
     // Other editors have commands of their own for these.

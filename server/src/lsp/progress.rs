@@ -57,10 +57,14 @@ impl Progress {
                 self.bars.remove(&id);
                 let summary =
                     run.summary.as_ref().map(|summary| format!(": {}", one_line(summary, 200)));
-                self.editor.tell(
-                    if run.gaps.is_empty() { MessageType::INFO } else { MessageType::WARNING },
-                    format_args!("run {id} is {}{}", run.status, summary.unwrap_or_default()),
-                );
+                // A run that its last decision ends must not wipe what that decision had to say,
+                // such as that a file needs saving.
+                if !run.is_patch {
+                    self.editor.tell(
+                        if run.gaps.is_empty() { MessageType::INFO } else { MessageType::WARNING },
+                        format_args!("run {id} is {}{}", run.status, summary.unwrap_or_default()),
+                    );
+                }
                 self.send(id, json!({ "kind": "end", "message": message }));
             }
         }

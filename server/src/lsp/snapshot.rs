@@ -23,6 +23,8 @@ pub struct Snapshot {
     pub folders: Vec<(String, Workspace)>,
     /// The open documents by URI, each with its real path.
     pub documents: BTreeMap<String, (PathBuf, Rope)>,
+    /// The text for which code actions were last offered.
+    pub offered: Option<Rope>,
 }
 
 impl Snapshot {
@@ -122,6 +124,15 @@ impl Snapshot {
         Ok(Target { path, text: file.content, span: None })
     }
 
+    /// The text of a file that `base` names. That of a code action is not in the store.
+    pub fn content(&self, peer: &Peer, uri: &str, base: &Hash) -> Result<Vec<u8>> {
+        let offered = self.offered.iter();
+        let texts = offered.chain(self.documents.get(uri).map(|(_, text)| text));
+        let found =
+            texts.map(|text| text.to_string().into_bytes()).find(|it| Hash::of(it) == *base);
+        found.map_or_else(|| peer.content(base), Ok)
+    }
+
     /// What a selection means: its line if it is empty, and never the line end that closes it.
     /// It counts in `base` if that is given.
     pub fn target(
@@ -132,7 +143,9 @@ impl Snapshot {
         base: Option<&Hash>,
     ) -> Result<Target> {
         let file = match base {
-            Some(base) => Target { path: uris::key(uri)?, text: peer.content(base)?, span: None },
+            Some(base) => {
+                Target { path: uris::key(uri)?, text: self.content(peer, uri, base)?, span: None }
+            }
             None => self.file(uri)?,
         };
         let Some(range) = range else { return Ok(file) };

@@ -1,4 +1,5 @@
--- The screen of changed files, unread or proposed: a tab page with one file's diff above the list of all.
+-- The screen of changed files, be they unread, proposed or under review:
+-- a tab page with one file's diff above the list of all.
 local list = require("countersign.changes.list")
 local notice = require("countersign.notice")
 local pace = require("countersign.pace")
@@ -12,7 +13,8 @@ local M = {}
 ---@class countersign.Screen
 ---@field tab integer
 ---@field origin integer The tab page that it was opened from.
----@field proposal? string Without it, the files are the unread ones.
+---@field source countersign.Source
+---@field commit? string The one of a review that is listed.
 ---@field windows countersign.Windows
 ---@field list? countersign.List A proposal of one file has none.
 ---@field current countersign.Item The hunk that the list's keys act on.
@@ -20,6 +22,13 @@ local M = {}
 ---@field fetches integer Counts those requests, so that only the last one's answer is used.
 ---@field is_in_view? boolean `current` has been scrolled to.
 ---@field is_decided? boolean The developer has decided `current`, and expects the next.
+
+---Those that can change each kind of list.
+local EVENTS = {
+  proposed = "CountersignProposals",
+  unread = "CountersignUnread",
+  review = { "CountersignReviews", "CountersignReviewFiles" },
+}
 
 ---@type countersign.Screen?
 local screen
@@ -80,7 +89,7 @@ end
 ---@param item countersign.Item
 ---@return countersign.Group?
 local function group_of(item)
-  return vim.iter(state.unread.groups):find(function(group)
+  return vim.iter(state.list_of(state.source_of(item)).groups):find(function(group)
     return group.reason == item.file.folded
   end)
 end
@@ -92,7 +101,7 @@ end
 local function select(open, item, stay)
   open.current, open.fetches, open.is_in_view = item, open.fetches + 1, stay and open.is_in_view
   if open.list then
-    list.render(open.list, open.proposal, item)
+    list.render(open.list, open.source, item)
   end
   local function point()
     sides.point(open.windows, assert(open.diff), item, not open.is_in_view)
@@ -128,7 +137,7 @@ local function is_busy(open)
   local window = vim.api.nvim_get_current_win()
   return is_edited(diff_of(open, open.current))
     or not open.is_decided and vim.api.nvim_get_current_tabpage() == open.tab and vim.fn.win_gettype(window) == "popup"
-    or not open.is_decided and not open.proposal and window == open.windows.new
+    or not open.is_decided and not open.source.proposal and window == open.windows.new
 end
 
 ---Follows the server's list. Once the current hunk has left it, the next one takes its place.
@@ -138,22 +147,29 @@ local function refresh()
     return
   end
   local current = open.current
+  local review, first = state.review(open.source.review), open.source.review and state.first(open.source)
+  if open.source.review and not review and not is_busy(open) then
+    return M.close()
+  elseif review and first and review.commit ~= open.commit then
+    open.commit = review.commit
+    return select(open, first)
+  end
   local item, is_same = state.follow(current)
   if item and is_same then
     item.group = current.group and group_of(item)
     if open.diff and open.diff.file.uri == item.file.uri and not diff_of(open, item) then
       -- The developer has followed a definition into another file.
       open.current = item
-      return open.list and list.render(open.list, open.proposal, item)
+      return open.list and list.render(open.list, open.source, item)
     end
     select(open, item, true)
-  elseif is_busy(open) or not (item or open.proposal or open.is_decided) then
+  elseif is_busy(open) or not (item or open.source.proposal or open.is_decided) then
     -- With nothing left it stays open too, since a file is off the list while an agent rewrites it.
     local rest = item and item.file.uri == current.file.uri and item
-    if rest and not open.proposal then
+    if rest and not open.source.proposal then
       select(open, rest, true)
     elseif open.list then
-      list.render(open.list, open.proposal, current)
+      list.render(open.list, open.source, current)
     end
   elseif item then
     item.group = item.file.folded ~= current.file.folded and group_of(item) or nil
@@ -162,7 +178,7 @@ local function refresh()
     select(open, item)
   else
     M.close()
-    if not open.proposal then
+    if list.kind(open.source) == "unread" then
       -- After the message of the last decision.
       vim.schedule(function()
         notice.say("Nothing is unread")
@@ -181,7 +197,7 @@ local function listed(open)
   elseif entry.file.uri == open.current.file.uri and (entry.group ~= nil) == (open.current.group ~= nil) then
     return open.current
   end
-  local item = vim.iter(state.changes(open.proposal)):find(function(one)
+  local item = vim.iter(state.changes(open.source)):find(function(one)
     return one.file.uri == entry.file.uri
   end)
   return item and vim.tbl_extend("force", item, { group = entry.group })
@@ -204,14 +220,24 @@ local function listen(open)
     vim.api.nvim_create_autocmd(event, options)
   end
   on("WinClosed", { pattern = table.concat(windows, ",") }, M.close)
-  on("User", { pattern = open.proposal and "CountersignProposals" or "CountersignUnread" }, refresh)
+  on({ "WinNew", "VimResized" }, {}, function()
+    if vim.fn.win_gettype() ~= "popup" then
+      sides.balance(open.windows, open.current.file)
+    end
+  end)
+  on("User", { pattern = EVENTS[list.kind(open.source)] }, refresh)
   on("User", { pattern = "CountersignComments" }, function()
     local diff = open.diff
-    for _, comment in ipairs(diff and diff.file.isMade and state.comments or {}) do
-      if diff and comment.old and comment.uri == diff.file.uri and not sides.old_range(diff, comment) then
-        diff.is_outdated = true
-        return refresh()
+    if not (diff and diff.file.isMade) then
+      return
+    end
+    for _, comment in ipairs(state.comments) do
+      if comment.old and not diff.looked_for[comment.id] and not sides.old_range(diff, comment) then
+        diff.looked_for[comment.id], diff.is_outdated = true, true
       end
+    end
+    if diff.is_outdated then
+      refresh()
     end
   end)
   if open.list then
@@ -230,21 +256,21 @@ local function listen(open)
   end
 end
 
----Opens the screen on a hunk, with the files of its proposal or with all that are unread.
+---Opens the screen on a hunk, with the other files of its list.
 ---@param item countersign.Item
 function M.open(item)
   M.close()
-  local origin, proposal = vim.api.nvim_get_current_tabpage(), item.proposal and item.proposal.id
+  local source = state.source_of(item)
+  local origin, proposal = vim.api.nvim_get_current_tabpage(), source.proposal
   local blank = vim.api.nvim_create_buf(false, true)
   vim.bo[blank].bufhidden = "wipe"
   vim.cmd("tab sbuffer " .. blank)
   local old = vim.api.nvim_get_current_win()
   local new = vim.api.nvim_open_win(blank, true, { split = "right" })
   local windows = { old = old, new = new, lead = new }
-  local files = (not proposal or #state.files(proposal) > 1) and list.open(not proposal) or nil
+  local files = (not proposal or #state.files(source) > 1) and list.open(list.kind(source)) or nil
   local tab = vim.api.nvim_get_current_tabpage()
-  screen =
-    { tab = tab, origin = origin, proposal = proposal, windows = windows, list = files, current = item, fetches = 0 }
+  screen = { tab = tab, origin = origin, source = source, windows = windows, list = files, current = item, fetches = 0 }
   if files and not proposal then
     vim.api.nvim_set_current_win(files.window)
   end
@@ -270,7 +296,7 @@ end
 ---@return countersign.Item?
 function M.at_cursor()
   local focus = M.has_focus()
-  local item = screen and (focus == "list" and listed(screen) or focus and screen.proposal and screen.current)
+  local item = screen and (focus == "list" and listed(screen) or focus and screen.source.proposal and screen.current)
   if screen and item then
     local _, is_same = state.follow(item)
     local unshown = item ~= screen.current or not is_same or not shows(screen, item)
@@ -282,6 +308,40 @@ end
 ---@return countersign.Diff?
 function M.diff()
   return screen and M.has_focus() and diff_of(screen, screen.current) or nil
+end
+
+---The review of the screen in this tab page.
+---@return countersign.Review?
+function M.review()
+  return screen and M.is_in_view() and state.review(screen.source.review) or nil
+end
+
+---@return boolean
+function M.is_in_view()
+  return screen ~= nil and screen.tab == vim.api.nvim_get_current_tabpage()
+end
+
+---A URI that tells the server which workspace the screen in this tab page is about.
+---@return string?
+function M.uri()
+  return screen and M.is_in_view() and (M.review() or screen.current.file).uri or nil
+end
+
+---Shows the hunk that is nearest to a place, if the screen in this tab page lists its file.
+---@param place lsp.Location
+---@return boolean
+function M.reveal(place)
+  local nearest, least = nil, math.huge
+  for _, item in ipairs(screen and M.is_in_view() and state.changes(screen.source) or {}) do
+    local distance = math.abs(item.change.line - place.range.start.line)
+    if item.file.uri == place.uri and distance < least then
+      nearest, least = item, distance
+    end
+  end
+  if nearest then
+    select(assert(screen), nearest)
+  end
+  return nearest ~= nil
 end
 
 ---Shows a hunk in the screen that has the cursor.
@@ -296,16 +356,21 @@ function M.show(item)
   end
 end
 
----Goes to the next or the previous hunk, across files and round the end.
+---Goes to the next or the previous hunk, across files and round the end. It passes over what was read,
+---unless that is all there is or the whole diff was asked for.
 ---@param step 1|-1
 function M.step(step)
   local open = assert(screen)
-  local items, at = state.changes(open.proposal), 0
+  local items, at = state.changes(open.source), 0
   for index, item in ipairs(items) do
     at = state.key(item) == state.key(open.current) and index or at
   end
-  if items[1] then
-    select(open, items[(at + step - 1) % #items + 1])
+  local takes_read = state.list_of(open.source).left == 0 or (M.review() or {}).whole
+  for distance = 1, #items do
+    local item = items[(at + step * distance - 1) % #items + 1]
+    if takes_read or not item.change.read then
+      return select(open, item)
+    end
   end
 end
 

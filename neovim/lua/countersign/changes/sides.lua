@@ -18,6 +18,7 @@ local M = {}
 ---@field new integer
 ---@field is_real boolean The new side is the file's own buffer.
 ---@field is_outdated? boolean Its texts have to be fetched again.
+---@field looked_for table<string, true> The old-side comments for which they have been, by id.
 ---@field sheet? countersign.Sheet
 
 ---The `lead` is the one that is scrolled, and that the other follows.
@@ -143,6 +144,14 @@ function M.release(diff)
   inline.redraw_soon()
 end
 
+---Shares the width between the sides. A file that did not change is read whole, and needs only one.
+---@param windows countersign.Windows
+---@param file countersign.ChangedFile
+function M.balance(windows, file)
+  local width = vim.api.nvim_win_get_width(windows.old) + vim.api.nvim_win_get_width(windows.new)
+  vim.api.nvim_win_set_width(windows.old, file.unchanged and 1 or math.floor(width / 2))
+end
+
 ---Puts a file's sides in the windows, in place of what they show.
 ---@param windows countersign.Windows
 ---@param item countersign.Item
@@ -153,10 +162,19 @@ function M.show(windows, item, texts, prompt_uri)
   local file = assert(item.file)
   local path, sheet = vim.uri_to_fname(file.uri), prompt_uri and prompt.sheet(prompt_uri) or nil
   -- A binary file or a secret has no lines to show, and a link's lines are not its target's.
-  local is_real = file.isMade and file.added + file.removed > 0 and (vim.uv.fs_lstat(path) or {}).type == "file"
+  local is_real = file.isMade
+    and (file.added + file.removed > 0 or file.unchanged)
+    and (vim.uv.fs_lstat(path) or {}).type == "file"
   local new = is_real and vim.uri_to_bufnr(file.uri) or sheet and sheet.buffer or prompt.scratch(texts.after)
-  local diff =
-    { file = file, texts = texts, old = prompt.scratch(texts.before), new = new, is_real = is_real, sheet = sheet }
+  local diff = {
+    file = file,
+    texts = texts,
+    old = prompt.scratch(texts.before),
+    new = new,
+    is_real = is_real,
+    sheet = sheet,
+    looked_for = {},
+  }
   for side, buffer in pairs({ old = diff.old, new = new }) do
     vim.api.nvim_win_call(windows[side], function()
       -- Another Neovim may have the file open, and no question about that must stop the reading.
@@ -171,11 +189,16 @@ function M.show(windows, item, texts, prompt_uri)
       -- A file type's plugin that fails must not leave half a diff.
       pcall(vim.api.nvim_set_option_value, "filetype", filetype, { buf = buffer })
       vim.bo[buffer].modifiable = sheet ~= nil and buffer == new
-      panel.map(buffer, file.isMade and list.keys(true) or { q = "quit" })
+      panel.map(buffer, file.isMade and list.keys(list.kind(state.source_of(item))) or { q = "quit" })
     end
   end
   if is_real then
     vim.bo[diff.old].tabstop = vim.bo[new].tabstop
+  end
+  local review = state.review(file.review)
+  if is_real and review and vim.startswith(file.uri, (review.uri:gsub("%.md$", "/"))) then
+    -- It is the review's copy. The server draws the file's comments on a copy for as long as that is open.
+    vim.bo[new].bufhidden, vim.bo[new].buflisted, vim.bo[new].modifiable = "wipe", false, false
   end
   vim.api.nvim_win_call(windows.old, function()
     -- Hidden buffers would go on taking part in the diff.
@@ -183,8 +206,12 @@ function M.show(windows, item, texts, prompt_uri)
   end)
   dress(windows.old, "CountersignRemoved")
   dress(windows.new, "CountersignAdded")
+  vim.wo[windows.old][0].foldenable, vim.wo[windows.new][0].foldenable = not file.unchanged, not file.unchanged
+  if file.unchanged or vim.api.nvim_win_get_width(windows.old) == 1 then
+    M.balance(windows, file)
+  end
   local tab = vim.api.nvim_win_get_tabpage(windows.old)
-  inline.sides[new] = { twin = diff.old, tab = tab }
+  inline.sides[new] = { twin = diff.old, tab = tab, diff = diff }
   inline.sides[diff.old] = {
     twin = new,
     tab = tab,
@@ -235,8 +262,9 @@ function M.point(windows, diff, item, scroll)
   local heading = diff.texts.conflict and "%#CountersignError#Conflict: keep the lines that you want, then approve"
     or diff.sheet and "Proposed, yours to edit"
     or not file.isMade and "Proposed"
-    or ("Unread, %s"):format(text.for_bar(change.note or file.status))
+    or ("%s, %s"):format(change.read and "Read" or "Unread", text.for_bar(change.note or file.status))
   local care = file.care and not change.note and " · %#CountersignError#" .. text.for_bar(file.care) or ""
+  care = care .. (change.repeats and " · %#CountersignError#" .. text.for_bar(change.repeats) or "")
   local hint = file.isMade and table.concat(change.runs, ", ") or ":Countersign approve|deny"
   vim.wo[windows.new][0].winbar = (" %s%s%%=%%<%%#CountersignDim#  %s "):format(heading, care, hint)
 

@@ -17,7 +17,8 @@ local function label(item)
   remarks[#remarks + 1] = hunk and hunk.stale and "the file has changed here since" or nil
   remarks[#remarks + 1] = file.folded
   remarks[#remarks + 1] = file.care
-  local group = (file.care or hunk and hunk.stale) and "Error" or hunk and "Waiting" or "Dim"
+  remarks[#remarks + 1] = change.repeats
+  local group = (file.care or change.repeats or hunk and hunk.stale) and "Error" or hunk and "Waiting" or "Dim"
   return "╰ " .. text.line(table.concat(remarks, " · "), 400), "Countersign" .. group
 end
 

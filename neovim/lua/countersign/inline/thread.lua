@@ -4,13 +4,31 @@ local text = require("countersign.text")
 
 local M = {}
 
+local SIGNS = { ["+"] = "CountersignAddedSign", ["-"] = "CountersignRemovedSign" }
+---How many lines a thread shows of the change that answers it.
+local MOST_CHANGED = 16
+
+---@param comment countersign.Comment
+---@param reply countersign.Reply
+---@return string name, string group
+local function author_of(comment, reply)
+  local is_own = reply.author == "developer"
+  if reply.note then
+    return reply.note.name, is_own and "CountersignDim" or "CountersignAgent"
+  end
+  local is_draft = is_own and not reply.sent or not is_own and comment.name ~= nil
+  local name = (is_own and "You" or "Agent")
+    .. (not is_draft and "" or comment.name and " · not posted" or " · unsent")
+  return name, not is_own and "CountersignAgent" or is_draft and "CountersignUnsent" or "CountersignDim"
+end
+
 ---@param canvas countersign.Canvas
 ---@param item countersign.Item
 function M.draw(canvas, item)
   local comment, range = assert(item.comment), item.range
   local top, bottom = canvases.rows(item, canvas.buffer)
-  local accent = comment.author == "agent" and "CountersignAgent"
-    or comment.unsent and "CountersignUnsent"
+  local accent = comment.author ~= "developer" and "CountersignAgent"
+    or (comment.unsent or comment.unposted) and "CountersignUnsent"
     or "CountersignDim"
   local indent = 0
   if range then
@@ -54,10 +72,17 @@ function M.draw(canvas, item)
   add_body(comment.body, "")
   add(comment.replacement or "", "CountersignAddedSign", "+ ")
   for _, reply in ipairs(comment.replies) do
-    local by = reply.author == "agent" and "Agent" or reply.sent and "You" or "You · unsent"
-    add("↳ " .. by, reply.author == "agent" and "CountersignAgent" or reply.sent and "CountersignDim" or accent)
+    local by, group = author_of(comment, reply)
+    add("↳ " .. by, group)
     add_body(reply.body, "  ")
   end
+  add(comment.progress or "", "CountersignDim", "→ ")
+  local change = text.lines(comment.delivery and comment.delivery.change or "")
+  for _, line in ipairs(change[2] and vim.list_slice(change, 1, MOST_CHANGED) or {}) do
+    local chunks = { { "  " .. line, { "CountersignThread", SIGNS[line:sub(1, 1)] or "CountersignDim" } } }
+    canvases.add_rows(rows, margin, chunks, width, "CountersignThread", {})
+  end
+  add(#change > MOST_CHANGED and ("… and %d more lines"):format(#change - MOST_CHANGED) or "", "CountersignDim", "  ")
   add(comment.unseen and ":Countersign resolve dismisses this, and reopen asks again" or "", "CountersignDim")
   canvases.hang(canvas, bottom, rows, not range)
 end

@@ -1,6 +1,7 @@
 -- Subcommands that write, change and send comments.
 local actions = require("countersign.actions")
 local changes = require("countersign.changes")
+local inbox = require("countersign.inbox")
 local navigate = require("countersign.navigate")
 local notice = require("countersign.notice")
 local state = require("countersign.state")
@@ -82,11 +83,19 @@ subcommands.resolve = on_comment("Resolve", "resolve", "dismiss")
 subcommands.reopen = on_comment("Reopen", "reopen")
 subcommands.delete = on_comment("Delete", "delete")
 subcommands.apply = on_comment("Apply", "apply")
+subcommands["pass-on"] = on_comment("Pass on", "passOn")
 
 subcommands.send = {
-  words = { "--builder" },
+  words = { "--builder", "--to" },
   run = function(call)
-    actions.run(command("send", { builder = call.flags.builder }))
+    local entry, to = inbox.at_cursor(), call.flags.to
+    local agent = type(to) == "string" and to
+      or to and call.text ~= "" and call.text
+      or entry and entry.agent and entry.agent.id
+      or nil
+    local uri = entry and entry.tree.uri
+    local choose = to and not agent or nil
+    actions.run(command("send", { builder = call.flags.builder, uri = uri, text = agent, choose = choose }))
   end,
 }
 

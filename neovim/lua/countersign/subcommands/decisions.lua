@@ -46,7 +46,11 @@ local function decide(verdict, call, item)
   elseif verdict == YES and item.proposal and state.action(item.proposal, "answer") then
     actions.ask("Answer", actions.command("approve", { proposal = item.proposal.id }), call.text)
   elseif not action then
-    notice.say("Folded files are reverted one by one")
+    local is_reviewed = item.file and item.file.review
+    if is_reviewed and verdict == YES then
+      return changes.has_focus() and changes.step(1)
+    end
+    notice.say(is_reviewed and "A review reverts nothing: leave a comment" or "Folded files are reverted one by one")
   elseif not has_words and pace.is_hasty(item.change and item.change.since) then
     pace.has_typed = false
     notice.say("Nothing was decided, since that came too soon to have been read")
@@ -97,8 +101,7 @@ for name, verdict in pairs({ approve = YES, deny = NO }) do
       elseif here[1] then
         decide_one_of(verdict, call, here)
       elseif review or not state.proposals[1] and #state.reviews == 1 then
-        local open = review and review.review or state.reviews[1]
-        actions.choose(open.actions, "Review: " .. open.id)
+        actions.decide_review(review and review.review or state.reviews[1])
       elseif state.proposals[1] then
         notice.say("Nothing waits under the cursor", "  (:Countersign next)")
       else
@@ -113,7 +116,9 @@ for name, verdict in pairs({ keep = YES, revert = NO }) do
     words = { "--file" },
     run = function(call)
       local here = unread_at_cursor()
-      local file = call.flags.file and call.uri and state.unread.files[vim.uri_to_fname(call.uri)]
+      local file = call.flags.file
+        and call.uri
+        and state.list_of({ review = (changes.review() or {}).id }).files[vim.uri_to_fname(call.uri)]
       here = file and { state.add_unread({}, file)[1] } or here
       if not here[1] then
         return notice.say("Nothing is unread under the cursor", "  (:Countersign unread)")
@@ -126,7 +131,7 @@ end
 subcommands["take-back"] = {
   run = function(call)
     sent = nil
-    actions.run(actions.command("takeBack", { uri = call.uri or (changes.diff() or { file = {} }).file.uri }))
+    actions.run(actions.command("takeBack", { uri = changes.uri() or call.uri }))
   end,
 }
 

@@ -63,10 +63,12 @@ subcommands.build = {
 }
 
 subcommands.repair = {
-  words = { "--mode=autopilot", "--mode=copilot", "--model=", unpack(LIMITS) },
+  words = { "--mode=autopilot", "--mode=copilot", "--model=", "--agent=", unpack(LIMITS) },
   run = function(call)
     local flags = call.flags
-    actions.run(command("repair", { uri = call.uri, mode = flags.mode, model = flags.model, limits = limits(call) }))
+    local argument = { uri = call.uri, mode = flags.mode, model = flags.model, agent = flags.agent }
+    argument.limits = limits(call)
+    actions.run(command("repair", argument))
   end,
 }
 

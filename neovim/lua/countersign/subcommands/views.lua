@@ -2,12 +2,14 @@
 local actions = require("countersign.actions")
 local changes = require("countersign.changes")
 local client = require("countersign.client")
+local inbox = require("countersign.inbox")
 local inline = require("countersign.inline")
 local menu = require("countersign.menu")
 local navigate = require("countersign.navigate")
 local plan = require("countersign.plan")
 local prompt = require("countersign.prompt")
 local state = require("countersign.state")
+local trees = require("countersign.trees")
 
 local command = actions.command
 
@@ -18,8 +20,10 @@ subcommands.actions = { run = menu.open }
 
 subcommands.open = {
   run = function(call)
-    local item = plan.at_cursor()
-    if changes.has_focus() then
+    local item, entry = plan.at_cursor(), inbox.at_cursor()
+    if entry then
+      trees.open(entry)
+    elseif changes.has_focus() then
       changes.enter()
     elseif item and item.hunk and item.hunk.uri ~= item.uri then
       changes.open(item)

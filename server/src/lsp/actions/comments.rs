@@ -2,6 +2,7 @@
 
 use countersign_review::comments::{Anchor, Comment, CommentKind, CommentState};
 use countersign_text::visible::one_line;
+use countersign_workspace::Hash;
 use countersign_workspace::count;
 
 use crate::lsp::buffers::Buffers;
@@ -69,7 +70,8 @@ pub fn anywhere(buffers: &Buffers, view: &View, uri: &str, range: Range) -> Vec<
         kind: Some(kind),
         ..AddComment::default()
     };
-    let here = |kind| add(Some(uri), Some(range), kind);
+    let base = buffers.offered.as_ref().map(|text| Hash::of(text.to_string().as_bytes()));
+    let here = |kind| AddComment { base: base.clone(), ..add(Some(uri), Some(range), kind) };
     let selected = buffers.snapshot().target(&buffers.peer, uri, Some(range), None).ok();
     let selected =
         selected.and_then(|target| String::from_utf8(target.text[target.span?].to_vec()).ok());

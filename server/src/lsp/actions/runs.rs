@@ -1,42 +1,55 @@
 //! The actions on a run.
 
+use countersign_builder::acp::Agent;
 use countersign_builder::plans::Report;
-use countersign_builder::repair;
 use countersign_review::proposals::Subject;
-use countersign_review::runs::Status;
+use countersign_review::runs::{RunKind, Status};
 use countersign_review::steps::StepState;
 use countersign_text::visible::one_line;
-use countersign_workspace::count;
+use countersign_workspace::{Result, count};
 
+use crate::lsp::buffers::Buffers;
 use crate::lsp::ext::{
-    Action, ActionKind, Approve, Decide, Location, Redo, Resume, SaveRecipe, Show, StopRun, Undo,
+    Action, ActionKind, Approve, Build, Decide, Location, Redo, Resume, SaveRecipe, Show, StopRun,
+    Undo,
 };
 use crate::lsp::view::{RecentRun, View};
 
 /// All that can be done with a run.
 pub fn on_run(view: &View, recent: &RecentRun) -> Vec<Action> {
-    let (report, run) = (&recent.report, recent.report.id);
-    let mut actions = vec![show_plan(recent)];
-    let mut waiting = view.proposals.values().map(|waiting| &waiting.proposal);
-    if report.status == Status::AwaitingStart
-        && let Some(plan) =
-            waiting.find(|it| it.run == run && matches!(it.subject, Subject::Plan { .. }))
-    {
-        actions.push(
-            ActionKind::Start.action(format!("Start run {run}"), Approve(Decide::all_of(plan.id))),
-        );
-    }
+    let (report, mut actions) = (&recent.report, vec![show_plan(recent)]);
+    actions.extend(start(view, report));
     actions.extend(stop_undo_or_resume(report));
     actions.extend((!report.steps.is_empty()).then(|| save_recipe(report)));
     actions
 }
 
+/// Approves the run's plan, if that waits.
+pub fn start(view: &View, &Report { id: run, status, .. }: &Report) -> Option<Action> {
+    let mut waiting = view.proposals.values().map(|waiting| &waiting.proposal);
+    let plan = waiting.find(|it| it.run == run && matches!(it.subject, Subject::Plan { .. }))?;
+    let approve = Approve(Decide::all_of(plan.id));
+    (status == Status::AwaitingStart)
+        .then(|| ActionKind::Start.action(format!("Start run {run}"), approve))
+}
+
 /// The part of [`on_run`] that is worth a line in the menu of code actions.
-pub fn in_menu(report: &Report) -> Vec<Action> {
+pub fn in_menu(RecentRun { run, report, .. }: &RecentRun) -> Vec<Action> {
     let mut actions = stop_undo_or_resume(report);
-    let is_build = report.budgets.is_some() && report.agent != repair::AGENT;
+    let is_build = matches!(run.kind, RunKind::Build { .. });
     actions.extend((is_build && is_finished(report)).then(|| save_recipe(report)));
     actions
+}
+
+/// An action for each ACP agent that is installed, which starts `build` with it.
+pub fn with_agents(buffers: &Buffers, build: &Build) -> Result<Vec<Action>> {
+    let workspace = buffers.snapshot().workspace(&buffers.peer, build.uri.as_deref())?;
+    let start = |name: String| {
+        let title = format!("Start a build with {}", one_line(&name, 40));
+        ActionKind::AtCursor.prompt(title, None, Build { agent: Some(name), ..build.clone() })
+    };
+    let agents = Agent::installed(&buffers.peer.settings(&workspace)?, &workspace);
+    Ok(agents.into_iter().map(start).collect())
 }
 
 pub fn show_plan(RecentRun { run, plan_uri, .. }: &RecentRun) -> Action {

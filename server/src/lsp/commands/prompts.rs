@@ -72,10 +72,13 @@ pub fn open(context: &Context, prompt: Prompt, name: &str) -> Result<PromptOpene
     let mut about = None;
     // The file may change while the comment is typed; the range must keep its meaning.
     if let Command::AddComment(AddComment { uri: Some(uri), base, since, .. }) = &mut *then {
-        if base.is_none() {
-            *base = Some(context.peer.keep(&context.snapshot.file(uri)?.text)?);
-            *since = Some(context.peer.home.now());
-        }
+        let Context { peer, snapshot, .. } = context;
+        let text = match base {
+            Some(base) => snapshot.content(peer, uri, base)?,
+            None => snapshot.file(uri)?.text,
+        };
+        *base = Some(peer.keep(&text)?);
+        since.get_or_insert(peer.home.now());
         about = Some(uri.clone());
     }
     let (text, folder) = (text.unwrap_or_default(), new_folder(&context.peer.home, FOLDER)?);

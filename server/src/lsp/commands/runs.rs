@@ -50,7 +50,7 @@ pub fn start_repair(
     argument: Repair,
     note: Option<String>,
 ) -> Result<RepairResult> {
-    let Repair { uri, diagnostic, mode, model, limits } = argument;
+    let Repair { uri, diagnostic, mode, model, agent, limits } = argument;
     let workspace = context.workspace(uri.as_deref())?;
     let only = match (uri, diagnostic) {
         (_, None) => None,
@@ -65,7 +65,7 @@ pub fn start_repair(
             Ok(scope) => scope,
             Err(nothing) => return Ok(RepairResult::NothingToCheck(done(nothing))),
         };
-    scope.note = note;
+    (scope.note, scope.agent) = (note, agent);
     let request = RepairRequest { scope, forwarded, model, mode, limits: limits_of(limits, false) };
     launch("Started", async move |quiet| LiveRun::repair(home, &workspace, request, quiet).await)
         .map(RepairResult::Started)

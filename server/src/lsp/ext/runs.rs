@@ -31,6 +31,8 @@ arguments! {
         pub diagnostic: Option<ToFix>,
         pub mode: Option<Mode>,
         pub model: Option<String>,
+        /// An ACP agent, in place of the model.
+        pub agent: Option<String>,
         pub limits: Option<Limits>,
     }
 

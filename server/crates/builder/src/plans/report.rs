@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use countersign_review::runs::{Budgets, Run, Status};
+use countersign_review::runs::{Budgets, Run, RunKind, Status};
 use countersign_review::settings::Mode;
 use countersign_review::steps::Step;
 use countersign_review::{Peer, RunId};
@@ -45,6 +45,9 @@ pub struct Report {
     pub undone: bool,
     /// Whether an undo has taken back only some. In both cases redo has something to bring back.
     pub partly_undone: bool,
+    /// Whether it is one proposal, and ends with the decision on that.
+    #[serde(skip)]
+    pub is_patch: bool,
 }
 
 impl Report {
@@ -60,6 +63,7 @@ impl Report {
             gaps: plan.gaps(),
             escalations: plan.escalations.begun,
             budgets: run.budgets(),
+            is_patch: run.kind == RunKind::Patch,
             id: run.id,
             goal: run.goal,
             status: run.status,
