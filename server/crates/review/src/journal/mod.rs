@@ -4,7 +4,6 @@
 mod authorship;
 mod carry;
 mod entry;
-mod formatting;
 mod history;
 mod outside;
 mod recovery;
