@@ -78,6 +78,15 @@ test("no commit yet, a sparse checkout, LFS and a conflict show what git shows",
   assert.equal(reviewed(w, "--staged").files.find(({ path }) => path === "in/a").note, "cannot be shown: it has a conflict");
 });
 
+test("a file whose name is not UTF-8 is listed, read and decided", (t) => {
+  const w = branch(t);
+  sh(w, `echo new > "$(printf 'caf\\351')"`);
+  const { id, files } = reviewed(w, "--diff");
+  assert.deepEqual(changes({ files }), { "caf\uFFFD": "+new" });
+  w.ok("keep", "--all");
+  assert.match(w.run("approve", id).stderr, /approved\.$/m);
+});
+
 test("a review runs no program that the repository names", (t) => {
   const w = branch(t);
   w.write("../trap", `#!/bin/sh\ntouch '${w.path("../ran")}'\n`);

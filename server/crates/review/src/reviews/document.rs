@@ -27,7 +27,8 @@ impl Reviews<'_> {
         page.line(format_args!("# Review {}: {}", review.id, markdown(&review.title)));
         let state =
             review.outcome.as_ref().map_or("waiting for a decision", |it| it.decision.words());
-        let (files, left) = (count(listing.files.len(), "file"), listing.left());
+        let files = count(listing.files.len(), "file");
+        let left = review.outcome.as_ref().map_or(listing.left(), |outcome| outcome.unread);
         page.block(format_args!("**{state}** · round {} · {files}, {left} unread", review.round));
         if !review.description.is_empty() && !self.store.home.inside_run {
             page.block(&review.description);
@@ -36,13 +37,18 @@ impl Reviews<'_> {
         let earlier = review.earlier.map(|id| self.store.find::<Review>(id)).transpose()?.flatten();
         let mut comments =
             by_file(self.comments_with_answers(review, listing, earlier.as_ref())?);
+        // What needs attention comes first.
+        let mut files = Vec::from_iter(&listing.files);
+        files.sort_by_key(|file| {
+            file.is_read() && !comments.contains_key(&Some(file.whole.path.clone()))
+        });
         let mut describe = |page: &mut Document, path: Option<&Path>| {
             let own = comments.remove(&path.map(Path::to_owned)).unwrap_or_default();
             own.iter()
                 .for_each(|(placed, answer)| describe_comment(page, placed, answer.as_deref()));
         };
         describe(&mut page, None);
-        for file in &listing.files {
+        for file in files {
             let (shown, is_read) = (file.shown(whole), file.is_read());
             page.block(format_args!("## {}", markdown(&review.workspace.name(&shown.path))));
             let state = if is_read {
@@ -56,7 +62,7 @@ impl Reviews<'_> {
             facts.first().into_iter().for_each(|_| page.block(markdown(&facts.join(" · "))));
             describe(&mut page, Some(&shown.path));
             let diff = String::from_iter(shown.hunks.iter().map(|hunk| &*hunk.diff));
-            if !diff.is_empty() && (whole || !is_read || review.outcome.is_some()) {
+            if !diff.is_empty() && (whole || !is_read) {
                 page.block(fenced("diff", &diff));
             }
         }

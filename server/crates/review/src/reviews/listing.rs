@@ -42,6 +42,16 @@ impl Listing {
         let earlier = earlier.files.iter().filter(|_| earlier.diff_name(review) == diff);
         let earlier = HashMap::<_, _>::from_iter(earlier.map(|file| (&file.pair.path, file)));
         let list = |pair: &Arc<Pair>| {
+            // An ended review is shown whole, whatever was read before or since.
+            if review.outcome.is_some() {
+                return Ok(ListedFile::new(
+                    workspace,
+                    pair.clone(),
+                    pair.old.clone(),
+                    false,
+                    &ReadLines::default(),
+                ));
+            }
             let readings = readings.of_file(pair);
             let marks = (
                 readings.iter().map(|reading| reading.id).collect(),

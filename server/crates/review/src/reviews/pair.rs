@@ -79,7 +79,9 @@ impl Pair {
             texts[side].clear();
             found = changes(&texts[0], &texts[1]);
         }
-        let ([old, new], in_workspace) = (texts, |path| workspace.root.join(path));
+        // The store holds paths as text. A file whose name is not UTF-8 is read in a copy.
+        let ([old, new], in_workspace) =
+            (texts, |path: PathBuf| workspace.root.join(&*path.to_string_lossy()));
         Self {
             path: in_workspace(path),
             renamed_from: renamed_from.map(in_workspace),

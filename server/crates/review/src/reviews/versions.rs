@@ -89,7 +89,9 @@ impl Versions {
             };
             has_no_lines
                 || saved_text(&pair.path).is_some_and(|disk| shows(&disk, &pair.new))
-                || (self.is_work_tree && is_new())
+                || (self.is_work_tree
+                    && is_new()
+                    && !pair.path.to_string_lossy().contains('\u{FFFD}'))
         };
         self.pairs
             .iter()
