@@ -11,9 +11,10 @@ const write = (file) => call("write_file", { path: file, content: `héllo 😀 $
 const complete = { calls: [call("finish", { summary: "Done" })] };
 
 /** Starts a one-step build, which needs no planning turn. */
-function start(t, { name, env }, { files, mode = "autopilot", goal = "Greet", args = [] } = {}) {
+function start(t, { name, env }, { files, mode = "autopilot", goal = "Greet", args = [], settings = "" } = {}) {
   const recipe = `name = "greet"\ngoal = '${goal}'\n[[steps]]\ntitle = '${goal}'\n`;
   const place = world(t, { "recipe.toml": recipe, ...files });
+  fs.writeFileSync(path.join(place.countersignHome, "config.toml"), settings);
   const model = name ? ["--model", name] : [];
   const build = place.start("build", "--recipe", "recipe.toml", "--mode", mode, "--start", model, args, { env });
   return { place, build };
@@ -58,6 +59,25 @@ for (const provider of PROVIDERS) {
         assert.equal(model.requests.length, 1);
       });
     }
+
+    // Ollama does not say how much came from its cache.
+    if (provider !== "ollama") test("cached input costs a tenth, and is not counted as tokens", async (t) => {
+      const usage = { input: 900_000, cached: 800_000, output: 1000 };
+      const model = await scripted(t, [{ calls: [write("a")], usage }, { ...complete, usage }]);
+      const { run } = await succeed(t, model, { settings: `[prices."${model.name}"]\ninput = 10\noutput = 100\n`, args: ["--max-cost", 5] });
+      assert.deepEqual([run.budgets.tokens.used, run.budgets.cost.used], [202_000, 3.8]);
+    });
+
+    test("doctor tries the key", async (t) => {
+      const lookup = ({ headers }) => (Object.values(headers).some((value) => value.endsWith(KEY)) ? { body: {} } : { status: 401, body: {} });
+      const model = await scripted(t, [], { lookup });
+      const w = world(t, { "../countersign/config.toml": `model = "${model.name}"` });
+      const variable = `${provider.toUpperCase()}_API_KEY`;
+      assert.match((await w.start("doctor", { env: model.env }).done).stdout, /ok +model: .*takes the key/);
+      const { status, stdout } = await w.start("doctor", { env: { ...model.env, [variable]: "wrong-key" } }).done;
+      assert.deepEqual([status, model.requests.length], [1, 0]);
+      assert.match(stdout, new RegExp(`error model: .*answered 401.*\n +hint: check ${variable}`));
+    });
 
     test("a call that is cut off, by the stream or by the length limit, writes nothing", async (t) => {
       const calls = [write("a.txt")];
@@ -113,7 +133,64 @@ test("retries are bounded, and the last error names the provider's message", asy
   const otherwise = { status: 503, message: "overloaded", headers: { "retry-after": "0" } };
   const model = await startModel(t, [], { otherwise });
   assert.match((await finish(t, model)).said, /answered 503: overloaded/);
-  assert.equal(model.requests.length, 5);
+  assert.equal(model.requests.length, 10);
+});
+
+test("an error inside the stream is waited out in plain view, and the wait can be stopped", async (t) => {
+  const otherwise = { events: [{ type: "error", error: { type: "overloaded_error", message: "Overloaded" } }] };
+  const model = await startModel(t, [], { provider: "anthropic", otherwise });
+  const { place, build } = start(t, model);
+  await place.until(() => /trying again in 4\.0s: .*Overloaded/.test(build.stdout + build.stderr));
+  place.ok("stop", place.json("runs")[0].id);
+  await build.done;
+  assert.equal(place.json("runs")[0].status, "stopped");
+});
+
+test("Anthropic gets thinking back between the calls, where it was", async (t) => {
+  const calls = [write("a.txt"), { ...write("b.txt"), thinking: "and then" }];
+  const model = await startModel(t, [{ thinking: "first", text: "Writing.", calls }], { provider: "anthropic", otherwise: complete });
+  await succeed(t, model);
+  const blocks = model.requests[1].body.messages[1].content;
+  assert.deepEqual(blocks.map((block) => block.signature ?? block.type), ["signed:first", "text", "tool_use", "signed:and then", "tool_use"]);
+});
+
+test("ANTHROPIC_AUTH_TOKEN goes as a bearer's token", async (t) => {
+  const model = await startModel(t, [], { provider: "anthropic", otherwise: complete });
+  await succeed(t, { env: { ANTHROPIC_BASE_URL: model.url, ANTHROPIC_AUTH_TOKEN: KEY } });
+  const { authorization, "x-api-key": key } = model.requests[0].headers;
+  assert.deepEqual([authorization, key], [`Bearer ${KEY}`, undefined]);
+});
+
+test("a compatible server gets its `reasoning` back", async (t) => {
+  const chunk = (delta, finish_reason) => ({ choices: [{ index: 0, delta, finish_reason }] });
+  const events = [chunk({ reasoning: "one " }), chunk({ reasoning: "two", tool_calls: [{ id: "a", function: write("a") }] }, "stop"), "[DONE]"];
+  const model = await startModel(t, [{ events }], { otherwise: complete });
+  await succeed(t, model);
+  assert.equal(model.requests[1].body.messages[2].reasoning, "one two");
+});
+
+test("an MCP tool with a choice at the top of its schema is offered with all of its arguments", async (t) => {
+  const text = { type: "string" };
+  const inputSchema = { type: "object", anyOf: [{ properties: { id: text }, required: ["id"] }, { $ref: "#/$defs/named" }], $defs: { named: { properties: { name: text } } } };
+  const results = {
+    initialize: { protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo: { name: "own", version: "1" } },
+    "tools/list": { tools: [{ name: "find", inputSchema }] },
+  };
+  const server = `require("readline").createInterface(process.stdin).on("line", (line) => {
+    const { id, method } = JSON.parse(line), result = ${JSON.stringify(results)}[method];
+    if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...(result ? { result } : { error: { code: -32601, message: "unknown" } }) }));
+  });`;
+  const model = await startModel(t, [], { provider: "anthropic", otherwise: complete });
+  await succeed(t, model, { settings: `[mcp.own]\ncommand = ${JSON.stringify([process.execPath, "-e", server])}\n` });
+  const { properties, description } = model.requests[0].body.tools.find(({ name }) => name.includes("find")).input_schema;
+  assert.deepEqual([properties, /must also meet.*"required":\["id"\]/.test(description)], [{ id: text, name: text }, true]);
+});
+
+test("doctor says what to do when AppArmor stops bubblewrap", (t) => {
+  const w = world(t, { "../bin/bwrap": "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2\nexit 1\n" });
+  fs.chmodSync(w.path("../bin/bwrap"), 0o755);
+  w.addToPath(w.path("../bin/bwrap"));
+  assert.match(w.ok("doctor"), /sandbox: .*uid map.*\n +hint: AppArmor stops it.*bwrap-userns-restrict/);
 });
 
 test("a silent server times out", async (t) => {

@@ -4,6 +4,7 @@
 //   read(body)      { system, tools, results } of a request
 //   events(reply)   the stream's events, which frame(event) turns into text of `contentType`
 //   error(message)  the body of a failure
+//   fault(request, streamed)  optionally, why the real server would refuse it, given the events that it sent before
 //   lookup(request) optionally, the answer to a request that is not a turn
 
 /** Splits text as a stream would, between characters. */
@@ -71,17 +72,26 @@ export const anthropic = {
   frame: (event) => `event: ${event.type}\n${data(event)}`,
   error: (message) => ({ type: "error", error: { type: "api_error", message } }),
   lookup: ({ path }) => (path.endsWith("/count_tokens") ? { body: { input_tokens: 100 } } : undefined),
-  events({ text, thinking, signature, calls, usage, cutOff }) {
-    const blocks = [];
-    if (thinking) {
-      const deltas = [
-        { type: "thinking_delta", thinking },
-        { type: "signature_delta", signature },
-      ];
-      blocks.push([{ type: "thinking", thinking: "", signature: "" }, deltas]);
+  fault({ headers, body: { messages, tools = [] } }, streamed) {
+    if (!headers["anthropic-version"]) return "the header anthropic-version is missing";
+    if (tools.some(({ input_schema: schema = {} }) => schema.anyOf || schema.oneOf || schema.allOf)) return "a tool's schema has a choice at its top";
+    const order = (blocks) => blocks.map(({ type, id }) => id ?? type).join();
+    const sent = streamed.map((events) => events.flatMap((event) => event.content_block ?? []));
+    for (const { content } of messages.filter(({ content }) => content.some?.((block) => block.type === "thinking"))) {
+      const own = sent.findLast((blocks) => blocks.some(({ id }) => id && content.some((block) => block.id === id)));
+      if (own && order(own) !== order(content)) return "a reply with thinking has come back changed";
     }
+  },
+  events({ text, thinking, calls, usage, cutOff }) {
+    const blocks = [];
+    const think = (thinking) => {
+      const deltas = [{ type: "thinking_delta", thinking }, { type: "signature_delta", signature: `signed:${thinking}` }];
+      if (thinking) blocks.push([{ type: "thinking", thinking: "", signature: "" }, deltas]);
+    };
+    think(thinking);
     if (text) blocks.push([{ type: "text", text: "" }, pieces(text).map((text) => ({ type: "text_delta", text }))]);
-    for (const { id, name, json } of calls) {
+    for (const { id, name, json, thinking } of calls) {
+      think(thinking);
       const deltas = pieces(json).map((partial_json) => ({ type: "input_json_delta", partial_json }));
       blocks.push([{ type: "tool_use", id, name, input: {} }, deltas]);
     }

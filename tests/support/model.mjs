@@ -9,7 +9,7 @@
 //
 // A reply is a string, a function of the request, `held(reply)`, or an object with any of:
 //   text, calls     what the model says; a call's `arguments` given as a string go out verbatim
-//   thinking        reasoning, sent with the signature `signed:${thinking}`
+//   thinking        reasoning, sent with the signature `signed:${thinking}`; for Anthropic a call may have its own
 //   usage           { input, output, cached }, or null for none; by default 100 in and 10 out
 //   cutOff          true: the reply stops at the length limit, inside its last call's arguments
 //   cut             "end" or "reset": the stream stops half-way, politely or by dropping the socket
@@ -47,6 +47,7 @@ export async function startModel(t, replies = [], options = {}) {
   const requests = [];
   const lookups = [];
   const arrivals = new EventEmitter();
+  const streamed = [];
   let calls = 0;
 
   async function serve(incoming, response) {
@@ -68,6 +69,8 @@ export async function startModel(t, replies = [], options = {}) {
 
     // Adds `system`, `tools` (their names) and `results` (the texts of tool results, oldest first).
     Object.assign(request, format.read(request.body));
+    const fault = format.fault?.(request, streamed);
+    if (fault) return sendJson(response, { status: 400, body: format.error(fault) });
     let reply = options.aside?.(request);
     if (reply === undefined) {
       requests.push(request);
@@ -96,6 +99,7 @@ export async function startModel(t, replies = [], options = {}) {
           return { id: `call_${++calls}`, ...call, json: unfinished ? json.slice(0, -4) : json, unfinished };
         }),
       });
+    streamed.push(events);
     const frames = events.map(format.frame);
     const half = Math.floor(frames.length / 2);
     response.writeHead(200, { "content-type": format.contentType, ...reply.headers });

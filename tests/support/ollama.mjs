@@ -17,7 +17,7 @@ const END = `slice .Content (len (slice .Content ${TASK.length}))`;
 const example = (content, path) => `<|im_start|>user
 Write "${content}" to the file ${path}<|im_end|>
 <|im_start|>assistant
-{"name": "write_file", "arguments": {"path": "${path}", "content": "${content}"}}<|im_end|>
+{"why": "To write it.", "name": "write_file", "arguments": {"path": "${path}", "content": "${content}"}}<|im_end|>
 `;
 const TEMPLATE = `{{ if .Tools }}${example("one", "a.txt")}${example("good day", "notes.md")}{{ end }}
 {{- range .Messages }}{{ if ne .Role "system" }}<|im_start|>{{ .Role }}

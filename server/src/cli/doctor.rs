@@ -83,9 +83,14 @@ async fn model(settings: &Settings) -> Result<Finding> {
         }
         other => other?,
     };
+    let tried = if model.try_key().await? {
+        "its server takes the key"
+    } else {
+        "its key could not be tried without spending a turn"
+    };
     model.check_tools().await?;
     let reason = model.reason().unwrap_or("the settings name it");
-    Ok(Finding::Sound(format!("{}, because {reason}; no turn was spent to try it", model.name())))
+    Ok(Finding::Sound(format!("{}, because {reason}; {tried}", model.name())))
 }
 
 fn editors(Session { peer, workspace, .. }: &Session) -> Result<Finding> {

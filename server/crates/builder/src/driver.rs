@@ -162,10 +162,10 @@ impl Driver {
     pub fn spend(&self, usage: Usage, price: Option<Price>) -> Result<Run> {
         self.peer.runs().spend(self.id, |budgets| {
             budgets.seconds.used = self.stopwatch.seconds();
-            let tokens = u32::try_from(usage.total()).unwrap_or(u32::MAX);
+            let tokens = u32::try_from(usage.counted()).unwrap_or(u32::MAX);
             budgets.tokens.iter_mut().for_each(|it| it.used = it.used.saturating_add(tokens));
-            if let (Some(cost), Some(Price { input, output })) = (&mut budgets.cost, price) {
-                cost.used += (usage.input as f64 * input + usage.output as f64 * output) / 1e6;
+            if let (Some(cost), Some(price)) = (&mut budgets.cost, price) {
+                cost.used += usage.dollars(price);
             }
         })
     }

@@ -26,6 +26,11 @@ pub trait Task {
 
     fn tools(&self) -> Vec<Tool>;
 
+    /// Whether only a call takes the task further. If not, a reply in words may end it.
+    fn needs_calls(&self) -> bool {
+        true
+    }
+
     /// What the model is to be told before its next turn, if anything.
     fn updates(&mut self) -> impl Future<Output = Result<String, Halt>> {
         async { Ok(String::new()) }
@@ -95,6 +100,10 @@ impl Turns<'_> {
                 return Err(Halt::Paused(format!("The model took {turns} without finishing.")));
             }
             transcript.user(task.updates().await?);
+            // A model that makes its own calls is left free to think aloud, and to make several.
+            if task.needs_calls() && (self.model.is_small() || misuses > 0) {
+                transcript.force_calls();
+            }
             let tools = task.tools();
             transcript.begin_turn(&tools);
             self.driver.map(|it| it.admit(transcript.tokens(), self.price)).transpose()?;

@@ -85,6 +85,8 @@ impl Default for DefaultBudgets {
 pub struct Price {
     pub input: f64,
     pub output: f64,
+    /// For input that the provider reads from its cache.
+    pub cached_input: Option<f64>,
 }
 
 /// What needs no approval.

@@ -82,6 +82,10 @@ impl Streamed {
 impl Task for AskTask<'_, '_, '_> {
     type Outcome = ();
 
+    fn needs_calls(&self) -> bool {
+        false
+    }
+
     fn tools(&self) -> Vec<Tool> {
         let mut tools = Reader::tools();
         tools.push(tool(

@@ -2,8 +2,8 @@
 
 mod changes;
 mod escalation;
+mod goal;
 mod plan_parser;
-
 mod prompt;
 mod task;
 #[cfg(test)]
@@ -121,7 +121,8 @@ impl Builder {
             let mut transcript = context.transcript(prompt::role(&context.settings));
             transcript.user(prompt::opening(driver, &self.opening)?);
             toolbox.connect().await?;
-            let mut build = BuildTask::new(driver, turns, &mut toolbox, &self.opening)?;
+            let mut build =
+                BuildTask::new(driver, turns, &mut toolbox, &self.opening, &context.settings)?;
             if !build.is_finished(&driver.plan()?) {
                 turns.work(&mut transcript, &mut build).await?;
             }

@@ -29,6 +29,9 @@ pub(super) const PLAN: &str = "Plan this goal. Look at the workspace as far as y
     call plan with a few steps that can each be checked. A small goal needs one step. Say which \
     files each step needs and produces: that is checked.";
 
+pub(super) const SMALL_GOAL: &str = "This goal looks small enough for one step. Do it now, and then \
+    call finish. If it needs something that is not there, call raise_requirement instead.";
+
 pub(super) fn role(settings: &Settings) -> String {
     match &settings.checks[..] {
         [] => ROLE.to_owned(),

@@ -2,6 +2,7 @@
 
 mod connection;
 mod name;
+mod schema;
 #[cfg(test)]
 #[cfg(target_os = "linux")]
 mod tests;
@@ -93,7 +94,7 @@ impl McpClient {
                 server: server.to_owned(),
                 name_on_server: tool.name.to_string(),
                 description: keep_ends(description, DESCRIPTION_LIMIT),
-                schema: Value::Object((*tool.input_schema).clone()),
+                schema: schema::flattened((*tool.input_schema).clone()),
                 scope: settings.scopes.get(&*tool.name).or(settings.scope.as_ref()).copied(),
             });
         }

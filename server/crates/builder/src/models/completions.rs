@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::failure::RequestFailure;
 use super::remote::Remote;
 use super::reply::{OnText, RawCall, RawReply, Tool, Usage};
-use super::transcript::{AnsweredCall, Transcript};
+use super::transcript::{AnsweredCall, Calls, Transcript};
 
 pub(super) async fn turn(
     remote: &Remote,
@@ -15,6 +15,9 @@ pub(super) async fn turn(
 ) -> Result<RawReply, RequestFailure> {
     let mut request = request(&remote.model, transcript, tools, write_call);
     request["stream_options"] = json!({ "include_usage": true });
+    if transcript.calls == Calls::Forced {
+        request["tool_choice"] = "required".into();
+    }
     let server = &remote.server;
     let mut body = server.send("chat/completions", Some(&request)).await?;
 
@@ -28,8 +31,12 @@ pub(super) async fn turn(
             Some(data) => server.parse(data)?,
         };
         if let usage @ Value::Object(_) = &chunk["usage"] {
+            let cache = &usage["prompt_tokens_details"];
             answer.usage = Usage {
-                input: count(&usage["prompt_tokens"]),
+                input: count(&usage["prompt_tokens"])
+                    .saturating_sub(count(&cache["cached_tokens"])),
+                put_in_cache: count(&cache["cache_write_tokens"]),
+                cached: count(&cache["cached_tokens"]),
                 output: count(&usage["completion_tokens"]),
             };
         }
@@ -37,8 +44,9 @@ pub(super) async fn turn(
         let delta = &choice["delta"];
         answer.say(text(&delta["content"]), on_text);
         answer.say(text(&delta["refusal"]), on_text);
-        answer.thinking.extend("reasoning_content", delta);
-        answer.thinking.extend("reasoning_details", delta);
+        for field in ["reasoning", "reasoning_content", "reasoning_details"] {
+            answer.thinking.extend(field, delta);
+        }
         for piece in delta["tool_calls"].as_array().into_iter().flatten() {
             add_piece(&mut answer.calls, &mut indexes, piece);
         }

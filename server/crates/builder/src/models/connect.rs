@@ -112,7 +112,7 @@ pub(super) fn server_of(
             .hint("copy the key again"));
     }
     let idle = number(environment, TIMEOUT_VARIABLE, "seconds")?.unwrap_or(IDLE_SECONDS);
-    let server = Server::new(provider, base, key.map(|(_, key)| key), Duration::from_secs(idle))?;
+    let server = Server::new(provider, base, key, Duration::from_secs(idle))?;
     Ok((server, if compatible { WireFormat::Completions } else { provider.wire }))
 }
 

@@ -46,6 +46,20 @@ impl FailureKind {
         }
     }
 
+    /// An error inside a stream has no status, so its words tell whether waiting may help.
+    pub fn of_stream_error(body: &str) -> Self {
+        const BUSY: &[&str] = &[
+            "overloaded",
+            "rate_limit",
+            "api_error",
+            "server_error",
+            "unavailable",
+            "resource_exhausted",
+        ];
+        let is_busy = BUSY.iter().any(|word| body.to_lowercase().contains(word));
+        Self::of_message(body).unwrap_or(if is_busy { Self::Busy(None) } else { Self::Broken })
+    }
+
     /// Providers share no code for these two faults, only a few turns of phrase.
     pub fn of_message(message: &str) -> Option<Self> {
         let message = message.to_lowercase().replace('_', " ");
@@ -68,17 +82,20 @@ pub(super) struct Retries {
 }
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
+/// Each wait is twice the last, up to this. Nine of them come to two minutes.
+const STEADY_WAIT: Duration = Duration::from_secs(30);
+/// A provider that asks for more than this is not waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 impl Retries {
     pub fn wait(&mut self, failure: &RequestFailure) -> Option<Duration> {
         let (allowed, asked) = match failure.kind {
-            FailureKind::Busy(asked) => (4, asked),
+            FailureKind::Busy(asked) => (9, asked),
             FailureKind::Unreachable | FailureKind::Broken => (2, None),
             FailureKind::Silent => (1, None),
             _ => return None,
         };
-        let wait = asked.unwrap_or(FIRST_WAIT * 2_u32.pow(self.made));
+        let wait = asked.unwrap_or(STEADY_WAIT.min(FIRST_WAIT * 2_u32.pow(self.made)));
         self.made += 1;
         (self.made <= allowed && wait <= LONGEST_WAIT).then_some(wait)
     }
@@ -143,6 +160,21 @@ mod tests {
         assert_eq!(wait(&[], r#"{"error":{"details":[{},{"retryDelay":"1.5s"}]}}"#), millis(1500));
         assert_eq!(wait(&[("retry-after", "-1")], ""), Some(FIRST_WAIT));
         assert_eq!(since_epoch("Sun, 06 Nov 1994 08:49:37 GMT"), millis(784_111_777_000));
+    }
+
+    #[test]
+    fn an_overloaded_provider_is_tried_for_two_minutes() {
+        let in_stream = FailureKind::of_stream_error(r#"{"type":"overloaded_error"}"#);
+        let status =
+            FailureKind::of_response(StatusCode::from_u16(529).unwrap(), &HeaderMap::new(), "");
+        for kind in [in_stream, status] {
+            let (failure, mut retries) =
+                (RequestFailure { kind, cause: String::new() }, Retries::default());
+            assert_eq!(
+                std::iter::from_fn(|| retries.wait(&failure)).sum::<Duration>().as_secs(),
+                121
+            );
+        }
     }
 
     #[test]

@@ -15,8 +15,11 @@ pub(super) struct Metadata {
     pub context: Option<u64>,
     /// The `num_ctx` of an Ollama model's own Modelfile.
     pub preferred_context: Option<u64>,
+    /// It has so few parameters that it needs short prompts and forced calls. Only Ollama tells.
+    pub is_small: bool,
 }
 
+const SMALL_PARAMETERS: u64 = 5_000_000_000;
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(15);
 
 impl Metadata {
@@ -65,6 +68,8 @@ pub(super) async fn shown(server: &Server, model: &str) -> Result<Metadata, Requ
         preferred_context: parameters
             .find_map(|line| line.strip_prefix("num_ctx")?.trim().parse().ok())
             .filter(|&tokens| tokens > 0),
+        is_small: size(&shown["model_info"]["general.parameter_count"])
+            .is_some_and(|it| it < SMALL_PARAMETERS),
     })
 }
 
@@ -78,11 +83,15 @@ pub(super) async fn listed(server: &Server, model: &str) -> Result<Metadata, Req
     Ok(entry.map_or_else(Metadata::default, |entry| Metadata {
         tools: lists_tools(&entry["supported_parameters"]),
         context: size(&entry["context_length"]).or(size(&entry["max_model_len"])),
-        preferred_context: None,
+        ..Metadata::default()
     }))
 }
 
-async fn ask(server: &Server, path: &str, body: Option<&Value>) -> Result<Value, RequestFailure> {
+pub(super) async fn ask(
+    server: &Server,
+    path: &str,
+    body: Option<&Value>,
+) -> Result<Value, RequestFailure> {
     let answer = tokio::time::timeout(LOOKUP_TIMEOUT, server.json(path, body)).await;
     answer.unwrap_or_else(|_| Err(server.failure(FailureKind::Silent, "did not answer in time")))
 }

@@ -13,6 +13,7 @@ mod offers;
 mod ollama;
 mod provider;
 mod remote;
+mod replay;
 mod reply;
 mod scripted;
 mod server;
@@ -31,6 +32,7 @@ use self::remote::Remote;
 use self::reply::RawReply;
 pub use self::reply::{Call, Progress, Reply, Tool, Usage};
 use self::scripted::Script;
+use self::transcript::Calls;
 pub use self::transcript::Transcript;
 
 /// One model at one provider. It is never swapped for another, whatever fails.
@@ -83,6 +85,22 @@ impl Model {
         match &self.source {
             Source::Remote(remote) => remote.metadata().await?.require_tools(&self.name),
             Source::Scripted(_) => Ok(()),
+        }
+    }
+
+    /// Known once [`Self::check_tools`] has looked the model up.
+    pub fn is_small(&self) -> bool {
+        matches!(&self.source, Source::Remote(remote) if remote.metadata.get().is_some_and(|it| it.is_small))
+    }
+
+    /// Fails if the server cannot be reached or refuses the key. False if that cannot be told
+    /// without spending a turn.
+    pub async fn try_key(&self) -> Result<bool> {
+        match &self.source {
+            Source::Remote(remote) => {
+                remote.try_key().await.map_err(|error| error.during(&self.name))
+            }
+            Source::Scripted(_) => Ok(false),
         }
     }
 
@@ -151,6 +169,12 @@ impl Remote {
             };
             match failure.kind {
                 FailureKind::Overflow if transcript.shrink() => continue,
+                FailureKind::Refused | FailureKind::NoTools
+                    if transcript.calls == Calls::Forced =>
+                {
+                    transcript.calls = Calls::NotForceable;
+                    continue;
+                }
                 FailureKind::NoTools => return Err(metadata::no_tools(name)),
                 FailureKind::Broken => wasted += transcript.tokens(),
                 _ => {}

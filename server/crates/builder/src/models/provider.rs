@@ -4,6 +4,8 @@ use reqwest::Url;
 
 pub(super) const CONTEXT_VARIABLE: &str = "COUNTERSIGN_CONTEXT_TOKENS";
 pub(super) const TIMEOUT_VARIABLE: &str = "COUNTERSIGN_MODEL_TIMEOUT";
+/// Holds a token for Anthropic that goes as a bearer's, as gateways want it.
+pub(super) const BEARER_VARIABLE: &str = "ANTHROPIC_AUTH_TOKEN";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum WireFormat {
@@ -28,7 +30,7 @@ pub(super) static PROVIDERS: [Provider; 4] = [
     Provider {
         prefix: "anthropic",
         wire: WireFormat::Hosted(Api::Anthropic),
-        key_variables: &["ANTHROPIC_API_KEY"],
+        key_variables: &["ANTHROPIC_API_KEY", BEARER_VARIABLE],
         address_variables: &["ANTHROPIC_BASE_URL"],
         address: "https://api.anthropic.com",
         version: "/v1",

@@ -42,6 +42,23 @@ impl Remote {
         }
     }
 
+    /// Asks for the list of models, which takes the key and costs nothing. False if the server has no
+    /// such list, or keeps it from this key.
+    pub async fn try_key(&self) -> Result<bool> {
+        let path = if self.wire == WireFormat::Ollama { "tags" } else { "models" };
+        let Err(failure) = metadata::ask(&self.server, path, None).await else { return Ok(true) };
+        // Gemini calls a wrong key a bad request.
+        let is_wrong =
+            failure.cause.contains("answered 401") || failure.cause.contains("API key not valid");
+        match failure.kind {
+            _ if is_wrong => {
+                Err(self.error(RequestFailure { kind: FailureKind::Denied, ..failure }))
+            }
+            FailureKind::Unreachable | FailureKind::Silent => Err(self.error(failure)),
+            _ => Ok(false),
+        }
+    }
+
     pub(super) fn context(&self, metadata: &Metadata) -> u64 {
         let usual = if self.wire == WireFormat::Ollama { OLLAMA_CONTEXT } else { CONTEXT };
         let wanted = self.chosen_context.or(metadata.preferred_context).unwrap_or(usual);
@@ -60,7 +77,7 @@ impl Remote {
             }
             FailureKind::Busy(Some(wait)) => format!("try again in {} s", wait.as_secs()),
             FailureKind::Busy(None) | FailureKind::Broken => "try again later".to_owned(),
-            FailureKind::Denied => format!("check {}", self.server.provider.key_variables[0]),
+            FailureKind::Denied => format!("check {}", self.server.key_variable),
             FailureKind::Missing if self.wire == WireFormat::Ollama => {
                 format!("download it with `ollama pull {}`", self.model)
             }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use countersign_review::settings::Price;
 use genai::chat::ContentPart;
 use serde_json::{Map, Value};
 
@@ -27,15 +28,28 @@ pub struct Call {
 /// Tokens spent on one turn. A count that the provider left out is estimated from the text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
-    /// All that the model read, from its cache too.
+    /// What the model read afresh.
     pub input: u64,
+    /// How much of that was written to the provider's cache, which costs extra.
+    pub put_in_cache: u64,
+    /// What it read from that cache.
+    pub cached: u64,
     /// All that the model wrote, thinking included.
     pub output: u64,
 }
 
 impl Usage {
-    pub fn total(self) -> u64 {
+    /// What counts towards a budget of tokens.
+    pub fn counted(self) -> u64 {
         self.input.saturating_add(self.output)
+    }
+
+    /// Unless the price says otherwise, the cache costs what Anthropic's and OpenAI's do: a quarter
+    /// more to write, and a tenth to read.
+    pub fn dollars(self, price: Price) -> f64 {
+        let fresh = (self.input as f64 + self.put_in_cache as f64 / 4.0) * price.input;
+        let cached = self.cached as f64 * price.cached_input.unwrap_or(price.input / 10.0);
+        (fresh + cached + self.output as f64 * price.output) / 1e6
     }
 }
 
@@ -93,7 +107,10 @@ pub(super) struct RawCall {
 /// Reasoning and its signatures, kept only to be sent back as they came.
 #[derive(Clone, Default)]
 pub(super) struct Thinking {
+    /// For Gemini.
     pub parts: Vec<ContentPart>,
+    /// The whole reply in the provider's own form and order, for Anthropic and OpenAI's Responses.
+    pub blocks: Vec<Value>,
     /// Fields of the assistant's message, for Chat Completions and Ollama.
     pub fields: Map<String, Value>,
 }

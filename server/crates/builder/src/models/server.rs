@@ -9,7 +9,7 @@ use reqwest::{Client, Response, StatusCode, Url};
 use serde_json::Value;
 
 use super::failure::{FailureKind, RequestFailure};
-use super::provider::Provider;
+use super::provider::{Api, BEARER_VARIABLE, Provider, WireFormat};
 
 /// A provider's address and key, and the HTTP that all wire formats share.
 pub(super) struct Server {
@@ -17,6 +17,8 @@ pub(super) struct Server {
     /// Ends in a slash.
     pub base: Url,
     pub key: Option<String>,
+    /// The variable that holds it, or that should.
+    pub key_variable: &'static str,
     pub client: Client,
 }
 
@@ -28,7 +30,7 @@ impl Server {
     pub fn new(
         provider: &'static Provider,
         base: Url,
-        key: Option<String>,
+        key: Option<(&'static str, String)>,
         idle: Duration,
     ) -> Result<Self> {
         // A redirect would carry a key in a provider's own header on to another host.
@@ -40,7 +42,15 @@ impl Server {
             // Loading the system's certificates is slow, and fails where there are none.
             client = client.tls_certs_only([]);
         }
-        Ok(Self { provider, base, key, client: client.build().context("cannot set up HTTP")? })
+        let (key_variable, key) = key.unzip();
+        let key_variable = key_variable.unwrap_or(provider.key_variables[0]);
+        Ok(Self {
+            provider,
+            base,
+            key,
+            key_variable,
+            client: client.build().context("cannot set up HTTP")?,
+        })
     }
 
     /// The address without a password or a query, either of which may be a secret.
@@ -48,16 +58,40 @@ impl Server {
         self.base.origin().ascii_serialization()
     }
 
-    /// Posts the body, or with none gets the path.
-    pub async fn send(&self, path: &str, body: Option<&Value>) -> Result<Body<'_>, RequestFailure> {
+    pub fn url(&self, path: &str) -> Url {
         let mut url = self.base.clone();
         url.set_path(&format!("{}{path}", self.base.path()));
+        url
+    }
+
+    /// The key as this provider takes it.
+    pub fn key_headers(&self) -> Vec<(String, String)> {
+        let header = |key: &String| match self.provider.wire {
+            WireFormat::Hosted(Api::Anthropic) if self.key_variable != BEARER_VARIABLE => {
+                ("x-api-key", key.clone())
+            }
+            WireFormat::Hosted(Api::Gemini) => ("x-goog-api-key", key.clone()),
+            _ => ("authorization", format!("Bearer {key}")),
+        };
+        let is_anthropic = self.provider.wire == WireFormat::Hosted(Api::Anthropic);
+        let version = is_anthropic.then(|| ("anthropic-version", "2023-06-01".to_owned()));
+        self.key
+            .iter()
+            .map(header)
+            .chain(version)
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect()
+    }
+
+    /// Posts the body, or with none gets the path.
+    pub async fn send(&self, path: &str, body: Option<&Value>) -> Result<Body<'_>, RequestFailure> {
+        let url = self.url(path);
         let mut request = match body {
             Some(body) => self.client.post(url).json(body),
             None => self.client.get(url),
         };
-        if let Some(key) = &self.key {
-            request = request.bearer_auth(key);
+        for (name, value) in self.key_headers() {
+            request = request.header(name, value);
         }
         let response = request.send().await.map_err(|error| self.transport_failure(&error))?;
         let mut body = Body { server: self, response, bytes: Vec::new(), read: 0 };
@@ -99,7 +133,7 @@ impl Server {
     }
 
     pub fn stream_failure(&self, body: &str) -> RequestFailure {
-        let kind = FailureKind::of_message(body).unwrap_or(FailureKind::Broken);
+        let kind = FailureKind::of_stream_error(body);
         self.failure(kind, &format!("reported an error: {}", message(body)))
     }
 

@@ -134,9 +134,12 @@ async fn a_gateway_gets_its_thoughts_back_whole() {
 }
 
 #[tokio::test]
-async fn openai_gets_its_reasoning_back_and_a_stream_with_no_end_is_tried_again() {
+async fn openai_gets_its_reasoning_and_phases_back_and_a_stream_with_no_end_is_tried_again() {
     let reasoning = json!({"type": "reasoning", "encrypted_content": "sealed", "summary": []});
     let call = json!({"type": "function_call", "call_id": "c", "name": "a", "arguments": "{}"});
+    let content = json!([{"type": "output_text", "text": "Looking."}]);
+    let message =
+        json!({"type": "message", "role": "assistant", "content": content, "phase": "commentary"});
     let usage = json!({
         "input_tokens": 50, "input_tokens_details": {"cached_tokens": 20},
         "output_tokens": 7, "total_tokens": 57,
@@ -145,7 +148,8 @@ async fn openai_gets_its_reasoning_back_and_a_stream_with_no_end_is_tried_again(
         json!({"id": "r", "status": "completed", "model": "m", "output": [], "usage": usage});
     let events = [
         json!({"type": "response.output_item.done", "output_index": 0, "item": reasoning}),
-        json!({"type": "response.output_item.done", "output_index": 1, "item": call}),
+        json!({"type": "response.output_item.done", "output_index": 1, "item": message}),
+        json!({"type": "response.output_item.done", "output_index": 2, "item": call}),
         json!({"type": "response.completed", "response": response}),
     ];
     let bodies = vec![stream(&events), stream(&events[..2]), stream(&events)];
@@ -156,15 +160,15 @@ async fn openai_gets_its_reasoning_back_and_a_stream_with_no_end_is_tried_again(
 
     let mut transcript = transcript();
     let first = model.turn(&mut transcript, &tool("a"), |_| {}).await.unwrap();
-    assert_eq!(first.usage, Usage { input: 50, output: 7 });
+    assert_eq!(first.usage, Usage { input: 30, put_in_cache: 0, cached: 20, output: 7 });
     transcript.result(&first.calls[0], "done");
     let second = model.turn(&mut transcript, &tool("a"), |_| {}).await.unwrap();
-    assert!(second.usage.input > 50, "the broken stream is counted too");
+    assert!(second.usage.input > 30, "the broken stream is counted too");
 
     let requests = requests.lock().unwrap();
     assert_eq!(requests.len(), 3);
     let result = json!({"type": "function_call_output", "call_id": "c", "output": "done"});
-    assert_eq!(requests[2]["input"].as_array().unwrap()[2..], [reasoning, call, result]);
+    assert_eq!(requests[2]["input"].as_array().unwrap()[2..], [reasoning, message, call, result]);
     assert_eq!(requests[2]["include"], json!(["reasoning.encrypted_content"]));
     assert_eq!((&requests[2]["store"], &requests[2]["reasoning"]), (&json!(false), &json!({})));
 }

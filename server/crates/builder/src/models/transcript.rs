@@ -19,6 +19,16 @@ pub struct Transcript {
     /// transcript as too long.
     ceiling: u64,
     calls_made: usize,
+    pub(super) calls: Calls,
+}
+
+/// Whether the server is asked to make each reply a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Calls {
+    Free,
+    Forced,
+    /// It has refused to.
+    NotForceable,
 }
 
 /// A reply, the results of its calls, and the user's text after them.
@@ -62,6 +72,7 @@ impl Transcript {
             tools: Vec::new(),
             ceiling: u64::MAX,
             calls_made: 0,
+            calls: Calls::Free,
         }
     }
 
@@ -69,6 +80,13 @@ impl Transcript {
     pub fn user(&mut self, text: impl AsRef<str>) {
         let last = self.exchanges.last_mut();
         append(last.map_or(&mut self.opening, |last| &mut last.then), text.as_ref());
+    }
+
+    /// From now on the server makes each reply a well-formed call, if it can.
+    pub fn force_calls(&mut self) {
+        if self.calls == Calls::Free {
+            self.calls = Calls::Forced;
+        }
     }
 
     /// Answers a call of the newest reply. The model is told that any other was not run.
@@ -128,8 +146,9 @@ impl Transcript {
             calls.push(Call { id, name: raw.name, arguments });
         }
         let usage = Usage {
-            input: if usage.input == 0 { self.tokens() } else { usage.input },
+            input: if usage.input + usage.cached == 0 { self.tokens() } else { usage.input },
             output: if usage.output == 0 { tokens(written) } else { usage.output },
+            ..usage
         };
 
         // Providers reject blank text and empty messages, even their own.
@@ -238,7 +257,12 @@ impl Exchange {
 
 fn thinking_bytes(thinking: &Thinking) -> usize {
     let fields: usize = thinking.fields.values().map(|field| field.to_string().len()).sum();
-    fields + thinking.parts.iter().map(|part| part.size()).sum::<usize>()
+    // A reply's text and calls are counted by themselves.
+    let thoughts = thinking.blocks.iter().flat_map(|block| {
+        ["thinking", "signature", "data", "encrypted_content"].map(|it| &block[it])
+    });
+    let thoughts: usize = thoughts.filter_map(Value::as_str).map(str::len).sum();
+    fields + thoughts + thinking.parts.iter().map(|part| part.size()).sum::<usize>()
 }
 
 fn tokens(bytes: usize) -> u64 {

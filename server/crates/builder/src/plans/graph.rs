@@ -111,16 +111,19 @@ fn gives(step: &Step, need: &str) -> bool {
 
 /// The files that a step promises and the workspace does not have.
 pub fn owed<'a>(step: &'a Step, has: Has<'_>) -> Vec<&'a str> {
-    step.produces.iter().map(String::as_str).filter(|it| is_file(it) && !has(it)).collect()
+    // Models also write such things as "updated stats.py".
+    let is_there = |name: &str| has(name) || name.split_whitespace().next_back().is_some_and(has);
+    step.produces.iter().map(String::as_str).filter(|it| is_file(it) && !is_there(it)).collect()
 }
 
 /// Whether a name reads as a path, and not as a named result.
-pub(super) fn is_file(name: &str) -> bool {
+pub(crate) fn is_file(name: &str) -> bool {
     let extension = name.trim().rsplit_once('.').map_or("", |(_, extension)| extension);
     let has_extension = extension.chars().all(|it| it.is_ascii_alphanumeric())
         && extension.contains(|it: char| it.is_ascii_alphabetic());
     let has_folder = name.contains('/') && !name.trim().contains(' ');
-    (has_extension || has_folder) && !name.contains('*') && !name.contains("://")
+    let is_sentence = name.split_whitespace().count() > 3 || name.contains("()");
+    (has_extension || has_folder) && !is_sentence && !name.contains('*') && !name.contains("://")
 }
 
 pub(super) fn lists(names: &[String], name: &str) -> bool {
@@ -218,7 +221,14 @@ mod tests {
         assert!(
             ["a.rs", "my notes.md", ".gitignore", "out/", "./Makefile"].into_iter().all(is_file)
         );
-        let named = ["commits", "v1.2", "a pass/fail list", "src/*.rs", "The data. All of it"];
+        let named = [
+            "commits",
+            "v1.2",
+            "a pass/fail list",
+            "src/*.rs",
+            "The data. All of it",
+            "Understanding of mean() in stats.py",
+        ];
         assert!(!named.into_iter().any(is_file));
     }
 

@@ -95,6 +95,7 @@ impl Repair {
                 Worker::Model(model) => model,
                 Worker::Agent(agent) => return task.hand_over(agent, notes).await,
             };
+            task.is_lean = model.is_small();
             let mut transcript = context.transcript(task::ROLE.to_owned());
             notes.iter().for_each(|note| transcript.user(note));
             context.turns(model).work(&mut transcript, &mut task).await

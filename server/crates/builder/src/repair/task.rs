@@ -18,7 +18,9 @@ use super::validators::{Findings, Validators};
 use crate::acp::{self, Agent};
 use crate::driver::{Driver, Halt};
 use crate::models::Tool;
-use crate::tools::{Access, ArgType, Arguments, ToolResult, Toolbox, tool, untrusted};
+use crate::tools::{
+    Access, ArgType, Arguments, NOT_FOR_SMALL_WORK, ToolResult, Toolbox, tool, untrusted,
+};
 use crate::turns::{Effect, Task};
 
 pub(super) const ROLE: &str = "\
@@ -59,6 +61,8 @@ pub(super) struct RepairTask<'a, 'b> {
     asked: HashSet<Vec<String>>,
     updates: Vec<String>,
     in_flight: Option<Feedback>,
+    /// The model is small, and is offered only the tools that most repairs need.
+    pub is_lean: bool,
 }
 
 impl<'a, 'b> RepairTask<'a, 'b> {
@@ -80,6 +84,7 @@ impl<'a, 'b> RepairTask<'a, 'b> {
             asked,
             updates,
             in_flight,
+            is_lean: false,
         }
     }
 
@@ -238,10 +243,22 @@ impl Task for RepairTask<'_, '_> {
             &[("summary?", ArgType::Text, "")],
         ));
         tools.push(tool("abort", "Give the repair up.", &[("reason", ArgType::Text, "")]));
+        let is_needless = |name: &str| {
+            NOT_FOR_SMALL_WORK.contains(&name)
+                || name.ends_with("_comment")
+                || name == "run_command"
+        };
+        tools.retain(|tool| {
+            !self.is_lean
+                || !is_needless(&tool.name)
+                || ["abort", "ask_developer"].contains(&&*tool.name)
+        });
         tools
     }
 
     async fn updates(&mut self) -> Result<String, Halt> {
+        let at_fault = self.faults.iter().map(|fault| fault.path.clone());
+        self.updates.splice(0..0, self.toolbox.reader.hand_over(at_fault));
         let feedback = self.driver.comments_due()?;
         if !feedback.is_empty() {
             self.updates.push(format!("The developer's comments:\n\n{}", feedback.markdown()));

@@ -13,6 +13,18 @@ pub fn likely_cause(outcome: &Outcome) -> Option<&'static str> {
     found.map(|(reason, _)| *reason)
 }
 
+/// What to do when bubblewrap itself fails with these words.
+pub(super) fn remedy(said: &str) -> &'static str {
+    // AppArmor lets it make the namespaces, and then denies it all rights in them.
+    match ["setting up uid map", "RTM_NEWADDR"].iter().any(|sign| said.contains(sign)) {
+        true => {
+            "AppArmor stops it, as it does by default from Ubuntu 24.04 on: copy `bwrap-userns-restrict` \
+            from the package `apparmor-profiles` into /etc/apparmor.d, and load it with `sudo apparmor_parser -r`"
+        }
+        false => "it needs unprivileged user namespaces, which containers often forbid",
+    }
+}
+
 const SIGNS: &[(&str, &[&str])] = &[
     ("the sandbox could not be set up", &["bwrap: "]),
     (

@@ -62,9 +62,8 @@ impl Sandbox {
         let outcome = outcome.map_err(|error| error.during("cannot try bubblewrap"))?;
         if !outcome.succeeded() {
             let said = outcome.output.lines().next().unwrap_or("it gave no reason");
-            return Err(Error::new(format!("bubblewrap cannot make a sandbox here: {said}")).hint(
-                "it needs unprivileged user namespaces, which containers and AppArmor often forbid",
-            ));
+            return Err(Error::new(format!("bubblewrap cannot make a sandbox here: {said}"))
+                .hint(diagnosis::remedy(said)));
         }
         Ok(sandbox)
     }

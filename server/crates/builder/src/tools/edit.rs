@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use countersign_review::gate::NewProposal;
 use countersign_review::proposals::{FileChange, Writer};
 use countersign_text::merge::{Overlap, merge, retyped};
-use countersign_text::replace::{replace, replace_all};
+use countersign_text::replace::{ReplaceError, replace, replace_all};
 use countersign_workspace::files::{self, File};
 use countersign_workspace::{Error, Result, fail};
 
 use super::approval::outcome;
-use super::read::Reader;
+use super::read::{Reader, no_file};
 use super::result::ToolResult;
 use super::schema::{ArgType, Arguments};
 use super::tool;
@@ -50,10 +50,11 @@ impl FileEditor<'_, '_> {
     pub(super) async fn edit_file(&mut self, given: Arguments<'_>) -> Result<ToolResult> {
         let (old, new) = (given.text("old_text")?, given.text("new_text")?);
         let (path, name, before) = self.open(given)?;
-        let Some(before) = before else { fail!("there is no file {name}") };
+        let before = before.ok_or_else(|| no_file(&name))?;
         let replace = if given.flag("replace_all") { replace_all } else { replace };
-        let content = replace(&before.content, old, new)
-            .map_err(|error| Error::new(error).during(format!("cannot edit {name}")))?;
+        let content = replace(&before.content, old, new).map_err(|error| {
+            Error::new(&error).during(format!("cannot edit {name}")).hint(next_step(&error))
+        })?;
         let after = before.with_content(content);
         self.propose_content(path, Some(before), after).await
     }
@@ -152,6 +153,21 @@ impl FileEditor<'_, '_> {
             }
         }
         outcome(self.driver, &proposal)
+    }
+}
+
+fn next_step(error: &ReplaceError) -> &'static str {
+    match error {
+        ReplaceError::Unchanged => {
+            "put the changed text in new_text; if the file is right already, go on"
+        }
+        ReplaceError::Ambiguous { .. } => "quote more lines around it, or set replace_all",
+        ReplaceError::Empty => {
+            "to add text, quote the line before it, and repeat that line in new_text"
+        }
+        _ => {
+            "read the file again, and quote a line or two exactly; an earlier edit may have made this change"
+        }
     }
 }
 

@@ -36,7 +36,7 @@ pub(crate) struct Toolbox<'a> {
     driver: &'a Driver,
     settings: &'a Settings,
     pub shell: Shell<'a>,
-    reader: Reader<'a>,
+    pub reader: Reader<'a>,
     mcp: McpClient,
 }
 
@@ -48,6 +48,19 @@ pub(crate) enum Access {
     Comment,
     Change,
 }
+
+/// What a small model does not need for a small change. Fewer tools make for a shorter prompt and
+/// fewer wrong turns. A call of one that was not offered still works.
+pub(crate) const NOT_FOR_SMALL_WORK: &[&str] = &[
+    "search",
+    "fetch",
+    "ask_developer",
+    "add_comment",
+    "plan",
+    "replan",
+    "complete_step",
+    "abort",
+];
 
 const MCP_START_LIMIT: Duration = Duration::from_secs(30);
 const MCP_CALL_LIMIT: Duration = Duration::from_secs(300);

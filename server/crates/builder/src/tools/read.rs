@@ -9,7 +9,7 @@ use countersign_review::proposals::Subject;
 use countersign_text::lines::without_bom;
 use countersign_workspace::files::{self, File};
 use countersign_workspace::secrets::holds_secrets;
-use countersign_workspace::{Context, Result, Workspace, fail};
+use countersign_workspace::{Context, Error, Result, Workspace, fail};
 use globset::GlobBuilder;
 use regex::bytes::RegexBuilder;
 
@@ -20,6 +20,7 @@ use super::{search, tool};
 use crate::driver::Driver;
 use crate::models::Tool;
 use crate::search::{Query, Search};
+use serde_json::Value;
 
 /// The tools that change nothing. They need no run.
 pub(crate) struct Reader<'a> {
@@ -35,6 +36,8 @@ const MOST_LINES: usize = 2000;
 const MOST_FILES: usize = 500;
 const MOST_MATCHES: usize = 200;
 const LONGEST_MATCH: usize = 300;
+const MOST_HANDED_OVER: usize = 4;
+const LONGEST_HANDED_OVER: u64 = 16 << 10;
 
 impl<'a> Reader<'a> {
     pub fn new(peer: &'a Peer, workspace: &'a Workspace) -> Self {
@@ -109,7 +112,7 @@ impl<'a> Reader<'a> {
         let name = self.workspace.name(&path);
         let Some(file) = self.peer.editors().current(&path)?.file else {
             self.seen.insert(path, None);
-            fail!("there is no file {name}");
+            return Err(no_file(&name));
         };
         files::require_text(&name, &file)?;
         let text = without_bom(&file.content).to_str_lossy().replace("\r\n", "\n");
@@ -132,6 +135,26 @@ impl<'a> Reader<'a> {
             result += &format!("\nThese are lines {first} to {last} of {total}.");
         }
         Ok(ToolResult::Plain(result))
+    }
+
+    /// The first few of these files that are short and hold no secrets, as if the model had read
+    /// them. It would read them next anyway, and a small one would invent them instead.
+    pub fn hand_over(&mut self, paths: impl IntoIterator<Item = PathBuf>) -> Option<String> {
+        let mut texts = Vec::new();
+        for named in paths {
+            let Ok(path) = self.workspace.resolve(&self.peer.home, &named) else { continue };
+            let is_short = path.metadata().is_ok_and(|file| file.len() <= LONGEST_HANDED_OVER);
+            let is_wanted =
+                texts.len() < MOST_HANDED_OVER && is_short && !self.seen.contains_key(&path);
+            if is_wanted
+                && self.workspace.secret(&named).is_none()
+                && let Ok(ToolResult::Plain(text)) = self.read(path, Arguments(&Value::Null))
+            {
+                texts.push(text);
+            }
+        }
+        (!texts.is_empty())
+            .then(|| format!("These files have been read for you:\n{}", texts.join("\n")))
     }
 
     /// The first line that a call of `read_file` wants, and how many at most.
@@ -219,6 +242,11 @@ impl<'a> Reader<'a> {
     fn log(&self, activity: impl std::fmt::Display) -> Result<()> {
         self.driver.map_or(Ok(()), |driver| driver.log(activity))
     }
+}
+
+pub(super) fn no_file(name: &str) -> Error {
+    Error::new(format!("there is no file {name}"))
+        .hint("list_files shows what there is; do not make up what is missing")
 }
 
 fn listing(source: &str, lines: &[String], more: bool) -> String {

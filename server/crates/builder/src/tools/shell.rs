@@ -72,6 +72,23 @@ impl<'a> Shell<'a> {
         .await
     }
 
+    /// Runs a check as any command is run. Gives what to tell the model, unless it passed.
+    pub(crate) async fn failure_of(&self, line: &str) -> Result<Option<String>> {
+        let (subject, mut passed) = (
+            Subject::Command { command: line.to_owned(), sandboxed: self.sandbox.is_some() },
+            false,
+        );
+        let run = async {
+            let result =
+                self.driver.checkpointed(line, self.execute(line, self.sandbox, None)).await??;
+            passed = matches!(result, ToolResult::Plain(_));
+            Ok(result)
+        };
+        let (ToolResult::Plain(text) | ToolResult::Notable(text)) =
+            once_approved(self.driver, subject, None, run).await?;
+        Ok((!passed).then_some(text))
+    }
+
     async fn execute(
         &self,
         line: &str,

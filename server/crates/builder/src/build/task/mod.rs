@@ -13,20 +13,22 @@ use super::plan_parser::{self, STEPS};
 use super::{changes, prompt};
 use crate::driver::Halt;
 use crate::models::Tool;
-use crate::tools::{Access, ArgType, Arguments, ToolResult, tool};
+use crate::tools::{Access, ArgType, Arguments, NOT_FOR_SMALL_WORK, ToolResult, tool};
 use crate::turns::{Effect, NO_CALL, Task};
 
 impl Task for BuildTask<'_, '_> {
     type Outcome = ();
 
     fn tools(&self) -> Vec<Tool> {
-        let planning = self.stage == Stage::Planning;
+        let planning = self.stage == Stage::Planning && !self.is_small_goal;
         let mut tools = self.toolbox.tools(if planning { Access::Read } else { self.access });
         let (summary, reason) =
             (("summary", ArgType::Text, "What was done"), ("reason", ArgType::Text, ""));
-        if planning {
+        // A small goal keeps one list of tools throughout, and so the provider's cache.
+        if planning || self.is_small_goal {
             tools.push(tool("plan", "Give the plan.", &[("steps", STEPS, "")]));
-        } else {
+        }
+        if !planning {
             tools.extend([
                 tool("complete_step", "Declare the current step done.", &[summary]),
                 tool("finish", "Declare the last step done, and sum up the whole run.", &[summary]),
@@ -54,6 +56,10 @@ impl Task for BuildTask<'_, '_> {
             ],
         ));
         tools.push(tool("abort", "Give the goal up.", &[reason]));
+        if self.is_lean() {
+            let is_idle = |name: &str| name.ends_with("_comment") && !self.has_comments;
+            tools.retain(|tool| !NOT_FOR_SMALL_WORK.contains(&&*tool.name) && !is_idle(&tool.name));
+        }
         tools
     }
 
@@ -74,6 +80,7 @@ impl Task for BuildTask<'_, '_> {
 
     async fn call(&mut self, name: &str, given: Arguments<'_>) -> Result<Effect<()>, Halt> {
         let is_work = self.concludes(name)
+            || (name == "raise_requirement" && self.is_small_goal && self.stage == Stage::Planning)
             || (self.toolbox.has(self.access, name) && !self.toolbox.has(Access::Read, name));
         if is_work && !self.begin_work().await? {
             return Ok(Effect::Continue(Error::new("the plan was not started").into()));
@@ -95,7 +102,7 @@ impl Task for BuildTask<'_, '_> {
             "plan" | "replan" => {
                 self.plan(plan_parser::from_value(given.0), given.optional("reason")).await?
             }
-            "complete_step" | "finish" => self.complete_step(given.optional("summary"))?,
+            "complete_step" | "finish" => self.complete_step(given.optional("summary")).await?,
             "raise_requirement" => self.raise_requirement(given)?,
             "abort" => {
                 let reason = given.optional("reason").unwrap_or("it gave no reason");

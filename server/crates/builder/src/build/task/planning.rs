@@ -21,6 +21,9 @@ impl BuildTask<'_, '_> {
         if self.stage == Stage::Planning {
             let goal = self.driver.goal.clone();
             self.plan(vec![NewStep::titled(goal.lines().next().unwrap_or_default())], None).await?;
+            self.await_start().await?;
+            // To be told of this plan would be to be told to do the work again.
+            self.last_sent_plan = prompt::plan(self.driver, &self.driver.plan()?);
         }
         self.await_start().await?;
         Ok(self.stage != Stage::Planning)
@@ -55,7 +58,7 @@ impl BuildTask<'_, '_> {
                 self.advance(|_| {})?;
             } else if !proposal.remarks.is_empty() || commented()? {
                 peer.runs().set_planning(driver.id, true)?;
-                self.stage = Stage::Planning;
+                (self.stage, self.is_small_goal) = (Stage::Planning, false);
                 self.updates.push(prompt::plan(driver, &driver.plan()?));
                 self.updates.push("This plan was not started. Call plan with a better one.".into());
             } else if proposal.verdicts.contains(&Verdict::Denied) {

@@ -4,12 +4,14 @@ use countersign_review::comments::Feedback;
 use countersign_review::steps::StepState;
 use countersign_workspace::Result;
 
+use crate::build::goal;
 use crate::build::prompt::{self, Opening};
 use crate::driver::Driver;
 use crate::plans::has_for_gaps;
 use crate::recipes::{ADDRESS_COMMENTS, REVIEW_CHANGES};
 use crate::tools::{Access, Toolbox};
 use crate::turns::Turns;
+use countersign_review::settings::Settings;
 
 pub struct BuildTask<'a, 'b> {
     pub driver: &'a Driver,
@@ -29,6 +31,15 @@ pub struct BuildTask<'a, 'b> {
     pub announced: Vec<String>,
     /// Whether a plan has been sent back for its faults, which is done once.
     pub sent_back: bool,
+    /// The model is asked to do the goal at once, without planning.
+    pub is_small_goal: bool,
+    /// The run's one step is to carry out comments.
+    is_for_comments: bool,
+    /// The model has been given a comment.
+    pub has_comments: bool,
+    /// The commands that must pass before the run is done, and how often one has not.
+    pub checks: Vec<String>,
+    pub checks_failed: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,10 +75,24 @@ impl<'a, 'b> BuildTask<'a, 'b> {
         turns: Turns<'a>,
         toolbox: &'b mut Toolbox<'a>,
         opening: &Opening,
+        settings: &Settings,
     ) -> Result<Self> {
         let run = driver.run()?;
         let begun = run.steps.iter().any(|step| step.state != StepState::Pending);
         let recipe = run.recipe();
+        let (has, named) = (driver.has(), goal::files(&driver.goal));
+        let is_small_goal =
+            run.steps.is_empty() && recipe.is_none() && goal::is_small(&driver.goal, &has);
+        let mut updates = Vec::from_iter(toolbox.reader.hand_over(named.clone()));
+        if is_small_goal {
+            let absent = named.iter().map(|path| path.to_string_lossy()).filter(|name| !has(name));
+            updates.extend(absent.map(|name| format!("There is no file {name}.")));
+        }
+        updates.extend(
+            run.steps
+                .is_empty()
+                .then(|| if is_small_goal { prompt::SMALL_GOAL } else { prompt::PLAN }.to_owned()),
+        );
         let mut build = Self {
             driver,
             turns,
@@ -77,7 +102,12 @@ impl<'a, 'b> BuildTask<'a, 'b> {
             access: if recipe == Some(REVIEW_CHANGES) { Access::Comment } else { Access::Change },
             stage: if run.steps.is_empty() { Stage::Planning } else { Stage::Planned },
             consent: if opening.start { Consent::Any } else { Consent::OneStep },
-            updates: Vec::from_iter(run.steps.is_empty().then(|| prompt::PLAN.to_owned())),
+            updates,
+            is_small_goal,
+            is_for_comments: recipe == Some(ADDRESS_COMMENTS),
+            has_comments: false,
+            checks: goal::checks(&driver.goal, &settings.checks),
+            checks_failed: 0,
             last_sent_plan: String::new(),
             in_flight: Vec::new(),
             comments_to_send: match recipe {
@@ -93,6 +123,11 @@ impl<'a, 'b> BuildTask<'a, 'b> {
         Ok(build)
     }
 
+    /// Whether to offer only the tools that a small change needs.
+    pub fn is_lean(&self) -> bool {
+        self.turns.model.is_small() && (self.is_small_goal || self.is_for_comments)
+    }
+
     pub fn queue_comments(&mut self) -> Result<()> {
         let (peer, workspace) = (&self.driver.peer, &self.driver.workspace);
         let comments_to_send =
@@ -104,6 +139,10 @@ impl<'a, 'b> BuildTask<'a, 'b> {
         };
         self.updates.extend(self.driver.take_notices()?);
         if !feedback.is_empty() {
+            let commented =
+                feedback.comments.iter().filter_map(|placed| placed.comment.path.clone());
+            self.updates.extend(self.toolbox.reader.hand_over(commented));
+            self.has_comments = true;
             self.updates.push(format!(
                 "Open comments follow. The developer's are instructions. Resolve each one that you \
                 carry out, and reply to the others.\n\n{}",

@@ -11,6 +11,8 @@ use crate::plans::{Plan, graph};
 use crate::tools::{Arguments, ToolResult};
 use crate::turns::Effect;
 
+const MOST_FAILED_CHECKS: u32 = 4;
+
 impl BuildTask<'_, '_> {
     pub fn is_finished(&self, plan: &Plan) -> bool {
         self.stage == Stage::Working && plan.steps.active().is_none() && plan.blockers() == 0
@@ -71,7 +73,11 @@ impl BuildTask<'_, '_> {
     pub(super) async fn unblock(&mut self) -> Result<Plan, Halt> {
         let mut plan = self.checked()?;
         while self.stage != Stage::Planning && plan.blockers() > 0 {
-            let failure = escalation::escalate(self.driver, self.turns, self.toolbox).await?;
+            // A small model would mend the plan with a step that makes up what is missing.
+            let failure = match self.turns.model.is_small() {
+                true => Some("nothing in the workspace supplies it".to_owned()),
+                false => escalation::escalate(self.driver, self.turns, self.toolbox).await?,
+            };
             self.advance(|plan| failure.iter().for_each(|why| plan.surrender(why)))?;
             plan = self.driver.live_plan()?;
         }
@@ -82,7 +88,10 @@ impl BuildTask<'_, '_> {
         Ok(plan)
     }
 
-    pub(super) fn complete_step(&mut self, summary: Option<&str>) -> Result<Effect<()>> {
+    pub(super) async fn complete_step(
+        &mut self,
+        summary: Option<&str>,
+    ) -> Result<Effect<()>, Halt> {
         let plan = self.driver.plan()?;
         let last = plan.steps.iter().filter(|step| step.is_left()).count() <= 1;
         if last && !self.driver.comments_due()?.is_empty() {
@@ -99,11 +108,33 @@ impl BuildTask<'_, '_> {
                 cannot be made from what there is, call raise_requirement."
             ))));
         }
+        if last && let Some(failure) = self.failed_check().await? {
+            return Ok(Effect::Continue(ToolResult::Notable(failure)));
+        }
         let plan = self.advance(|plan| plan.complete_step(summary))?;
         Ok(match self.is_finished(&plan) {
             true => Effect::Done(()),
             false => Effect::Advanced("The step is complete. Others are left.".to_owned()),
         })
+    }
+
+    /// Runs the checks that the goal names, and tells the model of the first that fails.
+    async fn failed_check(&mut self) -> Result<Option<String>, Halt> {
+        for check in &self.checks {
+            self.driver.check()?;
+            let Some(output) = self.toolbox.shell.failure_of(check).await? else { continue };
+            self.checks_failed += 1;
+            if self.checks_failed == MOST_FAILED_CHECKS {
+                return Err(Halt::Paused(format!(
+                    "The goal's check `{check}` still does not pass."
+                )));
+            }
+            return Ok(Some(format!(
+                "Not accepted: `{check}` does not pass. {output}\nMend the cause, and then finish. If it \
+                needs something that is not there, call raise_requirement."
+            )));
+        }
+        Ok(None)
     }
 
     pub(super) fn raise_requirement(&self, given: Arguments<'_>) -> Result<Effect<()>> {
