@@ -76,7 +76,14 @@ pub struct Chosen {
 
 impl UnreadCommand {
     pub fn run(self, session: &Session) -> Result<Exit> {
-        let Session { peer, workspace, .. } = session;
+        let paths = match &self {
+            Self::Unread { paths, .. } => paths,
+            Self::Keep { chosen, .. } | Self::Revert { chosen, .. } => &chosen.paths,
+            Self::Blame { file, .. } => std::slice::from_ref(file),
+            Self::TakeBack => &[],
+        };
+        let elsewhere = session.in_work_tree_of(&real(paths)?)?;
+        let session @ Session { peer, workspace, .. } = elsewhere.as_ref().unwrap_or(session);
         match self {
             Self::Unread { paths, json, check } => {
                 return unread(session, &real(&paths)?, json, check);

@@ -168,11 +168,11 @@ impl Tracker {
         touched.retain(|path| scopes.iter().any(|scope| scope.contains(path)));
         let is_known = |path: &PathBuf| self.files.get(path).is_some_and(|it| it.stamp.is_some());
         self.is_list_outdated |= scopes != self.scopes || !touched.iter().all(is_known);
-        let renamed = self
-            .files
-            .iter()
-            .filter(|(_, it)| it.source.former.iter().any(|old| touched.contains(old)));
-        self.due.extend(renamed.map(|(path, _)| path.clone()));
+        if !touched.is_empty() {
+            let is_renamed =
+                |it: &Tracked| it.source.former.iter().any(|old| touched.contains(old));
+            self.due.extend(self.files.iter().filter(|it| is_renamed(it.1)).map(|it| it.0.clone()));
+        }
         for (path, tracked) in self.files.iter().filter(|_| files_changed) {
             let now = stamp(path);
             self.is_list_outdated |= now.is_some() != tracked.stamp.is_some();

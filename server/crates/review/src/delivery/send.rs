@@ -106,7 +106,11 @@ impl Deliveries<'_> {
             let agent = agents[&earlier.agent].as_ref();
             let now = match earlier.state {
                 DeliveryState::Arrived if agent.is_some_and(is_working) => continue,
-                DeliveryState::Arrived if has_open_command(self.store, earlier.agent)? => continue,
+                DeliveryState::Arrived
+                    if agent.is_none() && has_open_command(self.store, earlier.agent)? =>
+                {
+                    continue;
+                }
                 DeliveryState::Arrived => Some(answered(self.store, &comment, earlier)?),
                 _ => agent.filter(|_| comment.state == CommentState::Sent).map(on_its_way),
             };
