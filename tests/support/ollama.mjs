@@ -12,12 +12,12 @@ import { tool, world } from "./world.mjs";
 export const TASK = 'Write "blue sky" to the file sky.txt';
 
 // So small a model calls a tool only when it is shown examples and little else. The template leaves
-// out the instructions, and all of a message but its end.
+// out the instructions, and all of a message but its end. The examples have the form of a forced call.
 const END = `slice .Content (len (slice .Content ${TASK.length}))`;
 const example = (content, path) => `<|im_start|>user
 Write "${content}" to the file ${path}<|im_end|>
 <|im_start|>assistant
-{"why": "To write it.", "name": "write_file", "arguments": {"path": "${path}", "content": "${content}"}}<|im_end|>
+{"why":"${content}","name":"write_file","arguments":{"path":"${path}","content":"${content}"}}<|im_end|>
 `;
 const TEMPLATE = `{{ if .Tools }}${example("one", "a.txt")}${example("good day", "notes.md")}{{ end }}
 {{- range .Messages }}{{ if ne .Role "system" }}<|im_start|>{{ .Role }}
