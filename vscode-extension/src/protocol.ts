@@ -7,12 +7,12 @@ export const NOTIFICATIONS = ["countersign/runProgress", "countersign/comments",
 /**
  * One thing that can be done, as a code action or in a client's own menus and buttons.
  */
-export type Action = { kind: ActionKind, title: string, } & ({ "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.pin", "argument": Pin } | { "command": "countersign.editSuggestion", "argument": EditSuggestion } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.reopen", "argument": ReopenComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.lastMessage", "argument": LastMessage } | { "command": "countersign.showWorkTree", "argument": ShowWorkTree } | { "command": "countersign.mode", "argument": SetMode } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.review", "argument": StartReview } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.markRead", "argument": MarkRead } | { "command": "countersign.reviewSides", "argument": ReviewSides } | { "command": "countersign.showOldSide", "argument": ShowOldSide } | { "command": "countersign.viewReview", "argument": ViewReview } | { "command": "countersign.walkReview", "argument": WalkReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard });
+export type Action = { kind: ActionKind, title: string, } & ({ "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.pin", "argument": Pin } | { "command": "countersign.editSuggestion", "argument": EditSuggestion } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.reopen", "argument": ReopenComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.lastMessage", "argument": LastMessage } | { "command": "countersign.showWorkTree", "argument": ShowWorkTree } | { "command": "countersign.mode", "argument": SetMode } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.review", "argument": StartReview } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.markRead", "argument": MarkRead } | { "command": "countersign.reviewSides", "argument": ReviewSides } | { "command": "countersign.showOldSide", "argument": ShowOldSide } | { "command": "countersign.viewReview", "argument": ViewReview } | { "command": "countersign.walkReview", "argument": WalkReview } | { "command": "countersign.pullRequest", "argument": OpenPullRequest } | { "command": "countersign.addWorkTree", "argument": AddWorkTree } | { "command": "countersign.finishReview", "argument": FinishReview } | { "command": "countersign.post", "argument": PostReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard });
 
 /**
  * What an action does, so that a client can give it a button or a key without reading its title.
  */
-export type ActionKind = "approve" | "deny" | "approveWithNote" | "denyWithReason" | "approveFile" | "denyFile" | "approveAndAllow" | "amend" | "answer" | "requestChanges" | "requestChangesWithNote" | "close" | "whole" | "nextCommit" | "previousCommit" | "allCommits" | "walk" | "keep" | "revert" | "revertWithReason" | "reply" | "edit" | "editSuggestion" | "apply" | "resolve" | "dismiss" | "reopen" | "delete" | "showWorkTree" | "hideWorkTree" | "lastMessage" | "send" | "plan" | "start" | "stop" | "resume" | "resumeAndRaise" | "undo" | "undoStep" | "goBack" | "redo" | "saveRecipe";
+export type ActionKind = "approve" | "deny" | "approveWithNote" | "denyWithReason" | "approveFile" | "denyFile" | "approveAndAllow" | "amend" | "answer" | "requestChanges" | "requestChangesWithNote" | "close" | "whole" | "nextCommit" | "previousCommit" | "allCommits" | "walk" | "keep" | "revert" | "revertWithReason" | "finish" | "update" | "workTree" | "passOn" | "reply" | "edit" | "editSuggestion" | "apply" | "resolve" | "dismiss" | "reopen" | "delete" | "showWorkTree" | "hideWorkTree" | "lastMessage" | "send" | "plan" | "start" | "stop" | "resume" | "resumeAndRaise" | "undo" | "undoStep" | "goBack" | "redo" | "saveRecipe";
 
 export type Activity = "working" | "idle";
 
@@ -45,6 +45,11 @@ text?: string,
  * What is said with a suggestion.
  */
 note?: string, };
+
+/**
+ * Checks a review's pull request out in a new work tree, and opens it there.
+ */
+export type AddWorkTree = { review: ReviewId, };
 
 /**
  * An agent that can be sent comments: a conversation, or the run of one that has none.
@@ -144,7 +149,7 @@ export type Asked = {
  */
 uri?: string, };
 
-export type Author = "developer" | "agent";
+export type Author = "developer" | "agent" | "colleague";
 
 export type Budget<T> = { used: T, limit: T, };
 
@@ -256,12 +261,12 @@ text?: string, uri?: string, };
 /**
  * A `workspace/executeCommand` request, whose `arguments` hold this one `argument`.
  */
-export type Command = { "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.pin", "argument": Pin } | { "command": "countersign.editSuggestion", "argument": EditSuggestion } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.reopen", "argument": ReopenComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.lastMessage", "argument": LastMessage } | { "command": "countersign.showWorkTree", "argument": ShowWorkTree } | { "command": "countersign.mode", "argument": SetMode } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.review", "argument": StartReview } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.markRead", "argument": MarkRead } | { "command": "countersign.reviewSides", "argument": ReviewSides } | { "command": "countersign.showOldSide", "argument": ShowOldSide } | { "command": "countersign.viewReview", "argument": ViewReview } | { "command": "countersign.walkReview", "argument": WalkReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard };
+export type Command = { "command": "countersign.comment", "argument": AddComment } | { "command": "countersign.pin", "argument": Pin } | { "command": "countersign.editSuggestion", "argument": EditSuggestion } | { "command": "countersign.editComment", "argument": EditComment } | { "command": "countersign.reply", "argument": ReplyToComment } | { "command": "countersign.resolve", "argument": ResolveComment } | { "command": "countersign.reopen", "argument": ReopenComment } | { "command": "countersign.deleteComment", "argument": DeleteComment } | { "command": "countersign.applyComment", "argument": ApplyComment } | { "command": "countersign.placeComment", "argument": PlaceComment } | { "command": "countersign.send", "argument": SendComments } | { "command": "countersign.lastMessage", "argument": LastMessage } | { "command": "countersign.showWorkTree", "argument": ShowWorkTree } | { "command": "countersign.mode", "argument": SetMode } | { "command": "countersign.approve", "argument": Approve } | { "command": "countersign.deny", "argument": Deny } | { "command": "countersign.preview", "argument": PreviewFile } | { "command": "countersign.amend", "argument": Amend } | { "command": "countersign.review", "argument": StartReview } | { "command": "countersign.decideReview", "argument": DecideReview } | { "command": "countersign.markRead", "argument": MarkRead } | { "command": "countersign.reviewSides", "argument": ReviewSides } | { "command": "countersign.showOldSide", "argument": ShowOldSide } | { "command": "countersign.viewReview", "argument": ViewReview } | { "command": "countersign.walkReview", "argument": WalkReview } | { "command": "countersign.pullRequest", "argument": OpenPullRequest } | { "command": "countersign.addWorkTree", "argument": AddWorkTree } | { "command": "countersign.finishReview", "argument": FinishReview } | { "command": "countersign.post", "argument": PostReview } | { "command": "countersign.keep", "argument": Keep } | { "command": "countersign.keepFolded", "argument": KeepFolded } | { "command": "countersign.revert", "argument": Revert } | { "command": "countersign.takeBack", "argument": TakeBack } | { "command": "countersign.unreadSides", "argument": UnreadSides } | { "command": "countersign.build", "argument": Build } | { "command": "countersign.repair", "argument": Repair } | { "command": "countersign.ask", "argument": Ask } | { "command": "countersign.cancelAsk", "argument": CancelAsk } | { "command": "countersign.tour", "argument": Tour } | { "command": "countersign.request", "argument": PromptBox } | { "command": "countersign.resume", "argument": Resume } | { "command": "countersign.recipes", "argument": ListRecipes } | { "command": "countersign.agents", "argument": ListAgents } | { "command": "countersign.saveRecipe", "argument": SaveRecipe } | { "command": "countersign.stop", "argument": StopRun } | { "command": "countersign.undo", "argument": Undo } | { "command": "countersign.redo", "argument": Redo } | { "command": "countersign.connect", "argument": Connect } | { "command": "countersign.disconnect", "argument": Disconnect } | { "command": "countersign.model", "argument": CheckModel } | { "command": "countersign.chooseModel", "argument": ChooseModel } | { "command": "countersign.show", "argument": Show } | { "command": "countersign.prompt", "argument": Prompt } | { "command": "countersign.submit", "argument": Submit } | { "command": "countersign.discard", "argument": Discard };
 
 /**
  * Each command's argument and result, by its name.
  */
-export type Commands = { "countersign.comment": Signature<AddComment, CommentAdded>, "countersign.pin": Signature<Pin, Pinned>, "countersign.editSuggestion": Signature<EditSuggestion, Done>, "countersign.editComment": Signature<EditComment, Done>, "countersign.reply": Signature<ReplyToComment, Done>, "countersign.resolve": Signature<ResolveComment, Done>, "countersign.reopen": Signature<ReopenComment, Done>, "countersign.deleteComment": Signature<DeleteComment, Done>, "countersign.applyComment": Signature<ApplyComment, Done>, "countersign.placeComment": Signature<PlaceComment, Done>, "countersign.send": Signature<SendComments, CommentsSent>, "countersign.lastMessage": Signature<LastMessage, MessageOpened>, "countersign.showWorkTree": Signature<ShowWorkTree, Done>, "countersign.mode": Signature<SetMode, Done>, "countersign.approve": Signature<Approve, Decided>, "countersign.deny": Signature<Deny, Decided>, "countersign.preview": Signature<PreviewFile, Previewed>, "countersign.amend": Signature<Amend, PromptOpened>, "countersign.review": Signature<StartReview, ReviewResult>, "countersign.decideReview": Signature<DecideReview, Done>, "countersign.markRead": Signature<MarkRead, KeptOrReverted>, "countersign.reviewSides": Signature<ReviewSides, Sides>, "countersign.showOldSide": Signature<ShowOldSide, Quiet>, "countersign.viewReview": Signature<ViewReview, Done>, "countersign.walkReview": Signature<WalkReview, Asked>, "countersign.keep": Signature<Keep, KeptOrReverted>, "countersign.keepFolded": Signature<KeepFolded, KeptOrReverted>, "countersign.revert": Signature<Revert, KeptOrReverted>, "countersign.takeBack": Signature<TakeBack, Done>, "countersign.unreadSides": Signature<UnreadSides, Sides>, "countersign.build": Signature<Build, RunStarted>, "countersign.repair": Signature<Repair, RepairResult>, "countersign.ask": Signature<Ask, Asked>, "countersign.cancelAsk": Signature<CancelAsk, Quiet>, "countersign.tour": Signature<Tour, Quiet>, "countersign.request": Signature<PromptBox, Routed>, "countersign.resume": Signature<Resume, RunStarted>, "countersign.recipes": Signature<ListRecipes, Recipes>, "countersign.agents": Signature<ListAgents, Agents>, "countersign.saveRecipe": Signature<SaveRecipe, RecipeSaved>, "countersign.stop": Signature<StopRun, Done>, "countersign.undo": Signature<Undo, UndoResult>, "countersign.redo": Signature<Redo, Done>, "countersign.connect": Signature<Connect, ChoiceResult>, "countersign.disconnect": Signature<Disconnect, ChoiceResult>, "countersign.model": Signature<CheckModel, ModelState>, "countersign.chooseModel": Signature<ChooseModel, ChoiceResult>, "countersign.show": Signature<Show, Quiet>, "countersign.prompt": Signature<Prompt, PromptOpened>, "countersign.submit": Signature<Submit, Submitted>, "countersign.discard": Signature<Discard, Done>, };
+export type Commands = { "countersign.comment": Signature<AddComment, CommentAdded>, "countersign.pin": Signature<Pin, Pinned>, "countersign.editSuggestion": Signature<EditSuggestion, Done>, "countersign.editComment": Signature<EditComment, Done>, "countersign.reply": Signature<ReplyToComment, Done>, "countersign.resolve": Signature<ResolveComment, Done>, "countersign.reopen": Signature<ReopenComment, Done>, "countersign.deleteComment": Signature<DeleteComment, Done>, "countersign.applyComment": Signature<ApplyComment, Done>, "countersign.placeComment": Signature<PlaceComment, Done>, "countersign.send": Signature<SendComments, CommentsSent>, "countersign.lastMessage": Signature<LastMessage, MessageOpened>, "countersign.showWorkTree": Signature<ShowWorkTree, Done>, "countersign.mode": Signature<SetMode, Done>, "countersign.approve": Signature<Approve, Decided>, "countersign.deny": Signature<Deny, Decided>, "countersign.preview": Signature<PreviewFile, Previewed>, "countersign.amend": Signature<Amend, PromptOpened>, "countersign.review": Signature<StartReview, ReviewResult>, "countersign.decideReview": Signature<DecideReview, Done>, "countersign.markRead": Signature<MarkRead, KeptOrReverted>, "countersign.reviewSides": Signature<ReviewSides, Sides>, "countersign.showOldSide": Signature<ShowOldSide, Quiet>, "countersign.viewReview": Signature<ViewReview, Done>, "countersign.walkReview": Signature<WalkReview, Asked>, "countersign.pullRequest": Signature<OpenPullRequest, ReviewResult>, "countersign.addWorkTree": Signature<AddWorkTree, WorkTreeAdded>, "countersign.finishReview": Signature<FinishReview, ChoiceResult>, "countersign.post": Signature<PostReview, Done>, "countersign.keep": Signature<Keep, KeptOrReverted>, "countersign.keepFolded": Signature<KeepFolded, KeptOrReverted>, "countersign.revert": Signature<Revert, KeptOrReverted>, "countersign.takeBack": Signature<TakeBack, Done>, "countersign.unreadSides": Signature<UnreadSides, Sides>, "countersign.build": Signature<Build, RunStarted>, "countersign.repair": Signature<Repair, RepairResult>, "countersign.ask": Signature<Ask, Asked>, "countersign.cancelAsk": Signature<CancelAsk, Quiet>, "countersign.tour": Signature<Tour, Quiet>, "countersign.request": Signature<PromptBox, Routed>, "countersign.resume": Signature<Resume, RunStarted>, "countersign.recipes": Signature<ListRecipes, Recipes>, "countersign.agents": Signature<ListAgents, Agents>, "countersign.saveRecipe": Signature<SaveRecipe, RecipeSaved>, "countersign.stop": Signature<StopRun, Done>, "countersign.undo": Signature<Undo, UndoResult>, "countersign.redo": Signature<Redo, Done>, "countersign.connect": Signature<Connect, ChoiceResult>, "countersign.disconnect": Signature<Disconnect, ChoiceResult>, "countersign.model": Signature<CheckModel, ModelState>, "countersign.chooseModel": Signature<ChooseModel, ChoiceResult>, "countersign.show": Signature<Show, Quiet>, "countersign.prompt": Signature<Prompt, PromptOpened>, "countersign.submit": Signature<Submit, Submitted>, "countersign.discard": Signature<Discard, Done>, };
 
 export type CommentAdded = { id: CommentId, message: string, };
 
@@ -292,7 +297,15 @@ listed: Location | null,
 /**
  * An agent resolved it with an answer, which stays in view until it is dismissed.
  */
-unseen: boolean, anchor: Anchor, state: CommentState, kind: CommentKind, author: Author, generation: number,
+unseen: boolean, anchor: Anchor, state: CommentState, kind: CommentKind, author: Author,
+/**
+ * The author's name on the forge, if it is a pull request's thread.
+ */
+name: string | null,
+/**
+ * Such a thread has something that the next post carries.
+ */
+unposted: boolean, generation: number,
 /**
  * Whether the next send carries it.
  */
@@ -415,11 +428,33 @@ text?: string, };
 
 export type FileStatus = "added" | "changed" | "renamed" | "deleted";
 
+/**
+ * Shows what a post would publish, in a prompt. Without `text`, it offers the verdicts.
+ */
+export type FinishReview = { review: ReviewId,
+/**
+ * "comment", "approve" or "request_changes".
+ */
+text?: string,
+/**
+ * The review's opening words.
+ */
+message?: string, };
+
 export type FoldedGroup = {
 /**
  * The `folded` of its files.
  */
 reason: string, actions: Array<Action>, };
+
+/**
+ * One remark on a pull request.
+ */
+export type ForgeNote = { id: string,
+/**
+ * Its author's name on the forge.
+ */
+name: string, };
 
 /**
  * The client's notification `countersign/diagnostics`: all that other tools report on one file.
@@ -568,6 +603,19 @@ export type Notification = { "method": "countersign/runProgress", "params": RunP
 export type OldComment = { id: CommentId, range: Range, };
 
 /**
+ * Opens a pull request as a review. Without `text`, it offers the open ones.
+ */
+export type OpenPullRequest = {
+/**
+ * A file of the repository that is meant.
+ */
+uri?: string,
+/**
+ * A number, an address, or "current" for the current branch's.
+ */
+text?: string, };
+
+/**
  * Fixes the place of a comment that is yet to be typed or, with `base`, finds it again.
  */
 export type Pin = { uri: string, range?: Range, base?: Hash, since?: number, };
@@ -583,6 +631,17 @@ base: Hash, since: number,
 location: Location, };
 
 export type PlaceComment = { id: CommentId, uri: string, range: Range, };
+
+/**
+ * What that prompt submits.
+ */
+export type PostReview = { review: ReviewId, verdict: PostVerdict, message?: string,
+/**
+ * The preview that was shown. If anything else would be published, nothing is.
+ */
+text?: string, };
+
+export type PostVerdict = "comment" | "approve" | "request_changes";
 
 /**
  * A file with and without its waiting hunks.
@@ -642,7 +701,7 @@ route?: Route,
  */
 preview?: boolean, };
 
-export type PromptKind = "text" | "comment" | "suggestion" | "file" | "promptBox" | "choice";
+export type PromptKind = "text" | "comment" | "suggestion" | "file" | "promptBox" | "choice" | "preview";
 
 export type PromptOpened = {
 /**
@@ -723,7 +782,11 @@ export type Reply = { author: Author, body: string,
 /**
  * False until the next send carries it.
  */
-sent: boolean, };
+sent: boolean,
+/**
+ * It stands on a pull request, and so is no draft whatever `sent` says.
+ */
+note?: ForgeNote, };
 
 export type ReplyToComment = { id: CommentId,
 /**
@@ -1105,3 +1168,9 @@ export type WalkReview = { review: ReviewId, model?: string,
  * An ACP agent, in place of a model.
  */
 agent?: string, };
+
+export type WorkTreeAdded = {
+/**
+ * Its folder.
+ */
+uri: string, message: string, };

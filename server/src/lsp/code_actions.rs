@@ -10,8 +10,8 @@ use tower_lsp_server::ls_types::{
 use super::actions::{ask, comments, decisions, fixes, inbox, reviews, runs, unread};
 use super::ext::ActionKind::AtCursor;
 use super::ext::{
-    Action, AddComment, Build, ChooseModel, Connect, Discard, Location, PromptKind, Range, Repair,
-    Show, StartReview, Submit,
+    Action, AddComment, Build, ChooseModel, Connect, Discard, Location, OpenPullRequest,
+    PromptKind, Range, Repair, Show, StartReview, Submit,
 };
 use super::prompt_files::RECORD;
 use super::server::Server;
@@ -203,6 +203,8 @@ fn anywhere(server: &Server, uri: &str, range: Range) -> Vec<Action> {
         actions.push(
             AtCursor.action("Review changes…", StartReview { text: None, uri: here.clone() }),
         );
+        let request = OpenPullRequest { text: None, uri: here.clone() };
+        actions.push(AtCursor.action("Review a pull request…", request));
         actions
             .push(AtCursor.action("Connect an agent…", Connect { text: None, uri: here.clone() }));
         actions.push(AtCursor.action("Choose a model…", ChooseModel { text: None, uri: here }));

@@ -92,7 +92,7 @@ fn describe(view: &View, mark: &Mark) -> Option<String> {
 }
 
 fn thread(comment: &Comment, anchor: Anchor) -> String {
-    let mut blocks = vec![format!("**{}** · {}", comment.label(), comment.id)];
+    let mut blocks = vec![format!("**{}** · {}", markdown(&comment.label()), comment.id)];
     if let Some(quote) = comment.quote().filter(|_| anchor != Anchor::Exact) {
         let now = if anchor == Anchor::Changed { "has changed" } else { "is gone" };
         blocks.push(format!("It was made on this text, which {now}:\n{}", fenced("", quote)));
@@ -102,8 +102,12 @@ fn thread(comment: &Comment, anchor: Anchor) -> String {
         comment.replacement.iter().map(|text| format!("Replace with:\n{}", fenced("", text))),
     );
     for reply in &comment.replies {
-        let unsent = if reply.sent { "" } else { " (unsent)" };
-        blocks.push(format!("**{}**{unsent}: {}", reply.author.word(), prose(&reply.body)));
+        let unsent = match comment.thread {
+            Some(_) if reply.is_unposted() => " (not posted)",
+            None if !reply.sent => " (unsent)",
+            _ => "",
+        };
+        blocks.push(format!("**{}**{unsent}: {}", markdown(&reply.writer()), prose(&reply.body)));
     }
     blocks.extend(comment.progress().map(|words| markdown(&words)));
     blocks

@@ -206,6 +206,8 @@ fn comments(view: &View, snapshot: &Snapshot) -> Option<Notification> {
         state: comment.state,
         kind: comment.kind,
         author: comment.author,
+        name: comment.thread.as_ref().map(|thread| thread.note.name.clone()),
+        unposted: comment.thread.is_some() && !comment.unposted().is_empty(),
         generation: comment.generation,
         unsent: comment.is_unsent(),
         label: comment.label(),
@@ -296,7 +298,7 @@ fn proposals(view: &View) -> Notification {
 }
 
 fn review(list: &ReviewList) -> ReviewView {
-    let ReviewList { review, listing, viewing, page_uri, files } = list;
+    let ReviewList { review, listing, viewing, page_uri, files, .. } = list;
     let mut uris = Vec::from_iter(files.keys().cloned());
     uris.sort_by_key(|uri| &files[uri].order);
     ReviewView {

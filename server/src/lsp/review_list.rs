@@ -14,6 +14,8 @@ pub struct ReviewList {
     pub viewing: Viewing,
     pub listing: Arc<Listing>,
     pub page_uri: String,
+    /// For a pull request: whether it is not checked out.
+    pub is_elsewhere: Option<bool>,
     /// By the URI of the new side, which is the file or a copy.
     pub files: BTreeMap<String, ReviewedFile>,
 }

@@ -57,15 +57,13 @@ pub fn open(peer: &Peer, workspace: &Workspace, named: Option<&str>) -> Result<O
     (subject.title, subject.series) = (name.clone(), url.clone());
     subject.description =
         description(&request, &url, link.forge.checks(&request).map_err(Error::from));
+    // An editor asks for this as soon as the review is there.
+    opened.is_elsewhere = !is_current;
+    peer.table().put(&opened)?;
     let review = peer.reviews().start(workspace, subject)?;
     let new = import(&link, &request, &threads)?;
     let summary = opened.summary.filter(|_| opened.head == request.head);
-    peer.table().put(&Opened {
-        head: request.head,
-        is_elsewhere: !is_current,
-        summary,
-        ..opened
-    })?;
+    peer.table().put(&Opened { head: request.head, summary, ..opened })?;
     let source = match (is_here, is_current) {
         (true, _) => "",
         (_, true) => " Your branch lacks some of its commits, so it is read from those.",

@@ -6,7 +6,7 @@ use countersign_review::comments::{Comment, CommentState, Placed};
 use countersign_review::reviews::Review;
 use countersign_review::{CommentId, Peer, ReviewId};
 use countersign_workspace::locks::Lock;
-use countersign_workspace::{Error, Result, files};
+use countersign_workspace::{Error, Result, Workspace, files};
 
 use crate::forge::{PostVerdict, Request, State, Thread};
 use crate::link::Link;
@@ -269,7 +269,8 @@ fn objection(
         }
     };
     let is_outside = |path: &PathBuf| {
-        !workspace.contains(path) || commits.ignores(&workspace.relative(path).to_string_lossy())
+        path.ancestors().find(|folder| Workspace::is_repository(folder)) != Some(&workspace.root)
+            || commits.ignores(&workspace.relative(path).to_string_lossy())
     };
     let is_in_request =
         || diff.name(comment).is_some_and(|name| diff.files.iter().any(|file| file.path == name));

@@ -65,7 +65,7 @@ pub fn account_for(link: &Link, request: &Request, opened: &mut Opened) -> Resul
                 attempt.known.push(note.id.clone());
                 let note = ForgeNote { id: note.id.clone(), name: note.author.clone() };
                 for (id, texts) in parts {
-                    peer.forge_threads().mark_posted(*id, &url, texts, &note)?;
+                    peer.forge_threads().mark_posted(*id, &link.workspace, &url, texts, &note)?;
                 }
                 settled.summary = summary.clone().or(settled.summary.take());
             }

@@ -11,17 +11,27 @@ use crate::lsp::ext::{
     Action, AddComment, ApplyComment, DeleteComment, EditComment, EditSuggestion, Location,
     PlaceComment, Range, ReopenComment, ReplyToComment, ResolveComment, SendComments, Show,
 };
+use crate::lsp::uris;
 use crate::lsp::view::{About, View};
 
 pub fn on_comment(comment: &Comment, anchor: Anchor) -> Vec<Action> {
     let (id, generation) = (comment.id, Some(comment.generation));
-    let delete =
-        ActionKind::Delete.action(format!("Delete {id}"), DeleteComment { id, generation });
+    // Of a pull request's thread, only a reply that is not posted can be changed.
+    let draft_reply = comment.thread.as_ref().and(comment.unposted_replies().last());
+    let own =
+        if draft_reply.is_some() { format!("the draft reply to {id}") } else { id.to_string() };
+    let delete = (comment.thread.is_none() || draft_reply.is_some()).then(|| {
+        ActionKind::Delete.action(format!("Delete {own}"), DeleteComment { id, generation })
+    });
     let mut actions = vec![ActionKind::Reply.prompt(
         format!("Reply to {id}"),
         None,
         ReplyToComment { id, generation, text: None },
     )];
+    actions.extend(draft_reply.map(|reply| {
+        let edit = EditComment { id, generation, text: None };
+        ActionKind::Edit.prompt(format!("Edit {own}"), Some(reply.body.clone()), edit)
+    }));
     if comment.state == CommentState::Resolved {
         let dismiss = ResolveComment { id, generation };
         actions.extend(
@@ -30,8 +40,13 @@ pub fn on_comment(comment: &Comment, anchor: Anchor) -> Vec<Action> {
             }),
         );
         actions.push(ActionKind::Reopen.action(format!("Reopen {id}"), ReopenComment { id }));
-        actions.push(delete);
+        actions.extend(delete);
         return actions;
+    }
+    if comment.thread.is_some() {
+        let (uri, ids) = (Some(uris::of(&comment.workspace.root)), Some(vec![id]));
+        let send = SendComments { uri, ids, ..SendComments::default() };
+        actions.push(ActionKind::PassOn.action(format!("Send {id} to the agent"), send));
     }
     if comment.state == CommentState::Draft {
         let is_suggestion = comment.replacement.is_some();
@@ -59,7 +74,7 @@ pub fn on_comment(comment: &Comment, anchor: Anchor) -> Vec<Action> {
     actions.push(
         ActionKind::Resolve.action(format!("Resolve {id}"), ResolveComment { id, generation }),
     );
-    actions.push(delete);
+    actions.extend(delete);
     actions
 }
 

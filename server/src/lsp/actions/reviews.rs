@@ -8,9 +8,11 @@ use countersign_workspace::version_control::Commit;
 
 use crate::lsp::ext::ActionKind::{self, AtCursor};
 use crate::lsp::ext::{
-    Action, DecideReview, Location, MarkRead, Show, ShowOldSide, UnreadHunk, ViewReview, WalkReview,
+    Action, AddWorkTree, DecideReview, FinishReview, Location, MarkRead, OpenPullRequest, Show,
+    ShowOldSide, UnreadHunk, ViewReview, WalkReview,
 };
 use crate::lsp::review_list::ReviewList;
+use crate::lsp::uris;
 
 pub fn on_review(list: &ReviewList) -> Vec<Action> {
     let mut actions = [decisions(list), views(list)].concat();
@@ -21,7 +23,7 @@ pub fn on_review(list: &ReviewList) -> Vec<Action> {
     actions
 }
 
-pub fn decisions(ReviewList { review, listing, .. }: &ReviewList) -> Vec<Action> {
+pub fn decisions(ReviewList { review, listing, is_elsewhere, .. }: &ReviewList) -> Vec<Action> {
     let (id, left) = (review.id, listing.left());
     let decide = |decision: ReviewDecision| DecideReview {
         review: id,
@@ -32,6 +34,25 @@ pub fn decisions(ReviewList { review, listing, .. }: &ReviewList) -> Vec<Action>
     let unread = (left > 0 && review.comparison.is_some() && listing.commit().is_none())
         .then(|| format!(" ({} unread)", count(left, "file")));
     let unread = unread.unwrap_or_default();
+    let close = ActionKind::Close
+        .action(format!("Close review {id}, keeping the drafts"), decide(ReviewDecision::Close));
+    if let Some(is_elsewhere) = is_elsewhere {
+        let (name, finish) =
+            (&review.title, FinishReview { review: id, text: None, message: None });
+        let again = OpenPullRequest {
+            uri: Some(uris::of(&review.workspace.root)),
+            text: Some(review.series.clone()),
+        };
+        let work_tree = || {
+            ActionKind::WorkTree
+                .action(format!("Check {name} out in a new work tree"), AddWorkTree { review: id })
+        };
+        let always = [
+            ActionKind::Finish.action(format!("Finish the review of {name}{unread}…"), finish),
+            ActionKind::Update.action(format!("Bring in what is new on {name}"), again),
+        ];
+        return always.into_iter().chain(is_elsewhere.then(work_tree)).chain([close]).collect();
+    }
     vec![
         ActionKind::Approve
             .action(format!("Approve review {id}{unread}"), decide(ReviewDecision::Approve)),
@@ -49,10 +70,7 @@ pub fn decisions(ReviewList { review, listing, .. }: &ReviewList) -> Vec<Action>
             None,
             decide(ReviewDecision::RequestChanges),
         ),
-        ActionKind::Close.action(
-            format!("Close review {id}, keeping the drafts"),
-            decide(ReviewDecision::Close),
-        ),
+        close,
     ]
 }
 

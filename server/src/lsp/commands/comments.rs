@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 use countersign_review::comments::{Author, Comment, CommentKind, NewComment, Target};
-use countersign_review::documents::is_overview;
+use countersign_review::documents::{documented_review, is_overview};
 use countersign_text::anchor::{Mapper, Placement};
 use countersign_workspace::Result;
 use countersign_workspace::renames::Renames;
@@ -19,10 +19,13 @@ impl Execute<Context> for AddComment {
         let Context { peer, snapshot, .. } = context;
         let target =
             uri.clone().map(|uri| target(context, &Pin { uri, range, base, since })).transpose()?;
+        let page = target.as_ref().and_then(|target| documented_review(&peer.home, &target.path));
         let mut target = target.filter(|target| !is_overview(&peer.home, &target.path));
         let copy = target.as_ref().and_then(|target| ReviewCopy::at(&peer.home, &target.path));
-        if let Some((target, copy)) = target.as_mut().zip(copy.as_ref()) {
-            target.path = peer.reviews().get(copy.review)?.workspace.root.join(&copy.path);
+        let review = copy.as_ref().map(|copy| copy.review).or(page);
+        let review = review.map(|id| peer.reviews().get(id)).transpose()?;
+        if let (Some(target), Some(copy), Some(review)) = (&mut target, &copy, &review) {
+            target.path = review.workspace.root.join(&copy.path);
         }
         let kind = kind.unwrap_or_default();
         let (body, replacement) =
@@ -39,6 +42,7 @@ impl Execute<Context> for AddComment {
             Some(true) => peer.comments().add_on_old_side(&workspace, new)?.id,
             _ => peer.comments().add(&workspace, new)?.id,
         };
+        review.map(|review| peer.forge_threads().note_series(id, &review.series)).transpose()?;
         Ok(CommentAdded { id, message: format!("Added draft {id}") })
     }
 }
@@ -95,12 +99,13 @@ impl Execute<Context> for EditComment {
 
 impl Execute<Context> for ReplyToComment {
     fn execute(self, context: &Context) -> Result<Done> {
-        context.peer.comments().reply(
+        let comment = context.peer.comments().reply(
             self.id,
             Author::Developer,
             &self.text.unwrap_or_default(),
         )?;
-        Ok(done(format!("Replied to {}; the next send carries it", self.id)))
+        let way = if comment.thread.is_some() { "post" } else { "send" };
+        Ok(done(format!("Replied to {}; the next {way} carries it", self.id)))
     }
 }
 

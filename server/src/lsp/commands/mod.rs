@@ -11,6 +11,7 @@ mod inbox;
 mod models;
 mod prompt_box;
 mod prompts;
+mod pull_requests;
 mod reviews;
 mod runs;
 mod send;

@@ -245,7 +245,7 @@ impl Shown {
 
 /// Returns once the editor has been told how the reviews stand, so that it hears of a command's
 /// effect before its result.
-fn wait_for_lists(context: &Context) {
+pub fn wait_for_lists(context: &Context) {
     let (waiter, told) = std::sync::mpsc::channel();
     context.queue.push(|server| server.refresh_reviews(false, Some(waiter)));
     let _ = told.recv();

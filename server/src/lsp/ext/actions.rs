@@ -41,7 +41,12 @@ pub enum ActionKind {
     Keep,
     Revert,
     RevertWithReason,
+    // On the review of a pull request.
+    Finish,
+    Update,
+    WorkTree,
     // On a comment.
+    PassOn,
     Reply,
     Edit,
     EditSuggestion,

@@ -11,6 +11,7 @@ use super::comments::*;
 use super::common::*;
 use super::decisions::*;
 use super::inbox::*;
+use super::pull_requests::*;
 use super::reviews::*;
 use super::runs::*;
 use super::setup::*;
@@ -98,6 +99,10 @@ commands! {
     "countersign.showOldSide": ShowOldSide -> Quiet,
     "countersign.viewReview": ViewReview -> Done,
     "countersign.walkReview": WalkReview -> Asked,
+    "countersign.pullRequest": OpenPullRequest -> ReviewResult,
+    "countersign.addWorkTree": AddWorkTree -> WorkTreeAdded,
+    "countersign.finishReview": FinishReview -> ChoiceResult,
+    "countersign.post": PostReview -> Done,
     "countersign.keep": Keep -> KeptOrReverted,
     "countersign.keepFolded": KeepFolded -> KeptOrReverted,
     "countersign.revert": Revert -> KeptOrReverted,
@@ -193,6 +198,9 @@ impl Command {
             | Self::Deny(Deny(Decide { text, .. }))
             | Self::StartReview(StartReview { text, .. })
             | Self::DecideReview(DecideReview { text, .. })
+            | Self::OpenPullRequest(OpenPullRequest { text, .. })
+            | Self::FinishReview(FinishReview { text, .. })
+            | Self::PostReview(PostReview { text, .. })
             | Self::Revert(Revert { text, .. })
             | Self::Build(Build { text, .. })
             | Self::Ask(Ask { text, .. })
@@ -213,6 +221,7 @@ impl Command {
             Self::AddComment(AddComment { uri: Some(_), .. }) => PromptKind::Comment,
             Self::Approve(Approve(Decide { preview: Some(_), .. })) => PromptKind::File,
             Self::PromptBox(_) => PromptKind::PromptBox,
+            Self::PostReview(_) => PromptKind::Preview,
             _ => PromptKind::Text,
         }
     }

@@ -87,6 +87,8 @@ pub enum PromptKind {
     PromptBox,
     /// A list with one choice on each line, for a client that has no picker.
     Choice,
+    /// What a post will publish. It is only read, and submitting it posts.
+    Preview,
 }
 
 results! {

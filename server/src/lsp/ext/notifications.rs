@@ -129,6 +129,10 @@ pub struct CommentView {
     pub state: CommentState,
     pub kind: CommentKind,
     pub author: Author,
+    /// The author's name on the forge, if it is a pull request's thread.
+    pub name: Option<String>,
+    /// Such a thread has something that the next post carries.
+    pub unposted: bool,
     pub generation: u32,
     /// Whether the next send carries it.
     pub unsent: bool,

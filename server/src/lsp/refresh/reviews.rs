@@ -207,7 +207,15 @@ impl Tracked {
         };
         let files = uris.into_iter().zip(self.listing.files.iter().enumerate().map(file)).collect();
         let page_uri = snapshot.uri(&review_path(&peer.home, review.id));
-        Ok(Some(ReviewList { review, viewing, listing: self.listing.clone(), page_uri, files }))
+        let is_elsewhere = countersign_forge::is_elsewhere(peer, &review)?;
+        Ok(Some(ReviewList {
+            review,
+            is_elsewhere,
+            viewing,
+            listing: self.listing.clone(),
+            page_uri,
+            files,
+        }))
     }
 
     /// If it fails, the last list stays.

@@ -78,7 +78,6 @@ pub enum Author {
     Developer,
     Agent,
     /// Anyone else who writes on a pull request.
-    #[ts(skip)]
     Colleague,
 }
 
@@ -98,7 +97,7 @@ pub struct Reply {
     pub sent: bool,
     /// It stands on a pull request, and so is no draft whatever `sent` says.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[ts(skip)]
+    #[ts(optional)]
     pub note: Option<ForgeNote>,
 }
 

@@ -100,6 +100,7 @@ impl ForgeThreads<'_> {
     pub fn mark_posted(
         &self,
         id: CommentId,
+        workspace: &Workspace,
         request: &str,
         texts: &[String],
         note: &ForgeNote,
@@ -113,6 +114,8 @@ impl ForgeThreads<'_> {
                 if texts.next() != Some(&comment.opening()) {
                     return;
                 }
+                // It may have been made in an editor that has only a folder of the work tree open.
+                comment.workspace = workspace.clone();
                 become_thread(comment, request, note.clone());
             }
             for reply in comment.replies.iter_mut().filter(|reply| reply.note.is_none()) {

@@ -30,6 +30,14 @@ CREATE TABLE notices (
 -- The contents that are erased once a proposal to change a secret file is over.
 CREATE TABLE lent (proposal INTEGER NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (proposal, hash));
 
+-- What is remembered of a pull request in one workspace.
+CREATE TABLE pull_requests (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    record TEXT NOT NULL,
+    key TEXT AS (record ->> 'key') STORED
+);
+CREATE UNIQUE INDEX pull_requests_by_key ON pull_requests (key);
+
 -- A build's requirements and escalations, under the id of its run.
 CREATE TABLE ledgers (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
 

@@ -15,6 +15,7 @@ use super::secret_contents::is_needed;
 const RECORDS: &[&str] = &[
     "comments",
     "reviews",
+    "pull_requests",
     "runs",
     "proposals",
     "journal",
