@@ -47,6 +47,9 @@ impl Deliveries<'_> {
             [] => comment.is_unsent() || (redirects && !comment.delivered),
             ids => ids.contains(&comment.id),
         });
+        if ids.is_empty() {
+            comments.iter_mut().for_each(|placed| placed.comment.withhold_new_notes());
+        }
         Ok(Feedback { workspace, comments })
     }
 

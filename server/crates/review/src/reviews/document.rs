@@ -208,7 +208,7 @@ fn describe_comment(page: &mut Document, placed: &Placed, answer: Option<&str>) 
     for reply in &comment.replies {
         page.line(format_args!(
             "  - {}: {}",
-            reply.author.word(),
+            markdown(&reply.writer()),
             markdown(&one_line(&reply.body, 200))
         ));
     }
