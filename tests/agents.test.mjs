@@ -2,40 +2,11 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
+import { TOOLS } from "./support/agent-tools.mjs";
 import { agent, trustCodexHooks } from "./support/agents.mjs";
 import { editor } from "./support/lsp.mjs";
 import { call } from "./support/model.mjs";
-import { startTerminal } from "./support/tmux.mjs";
-import { world } from "./support/world.mjs";
-
-const patch = (body) => call("apply_patch", `*** Begin Patch\n${body}*** End Patch\n`);
-const signed = (sign, text) => text.replace(/^(?=.)/gm, sign).replace(/\n?$/, "\n");
-
-/** How each agent's model asks for the same things. */
-const TOOLS = {
-  "claude-code": {
-    first: (files) => [
-      ...files.map((file_path) => call("Read", { file_path })),
-      call("TaskCreate", { subject: "Tidy up", description: "All of it" }),
-    ],
-    replace: (file_path, old_string, new_string) => call("Edit", { file_path, old_string, new_string }),
-    create: (file_path, content) => call("Write", { file_path, content }),
-    command: (command) => call("Bash", { command }),
-  },
-  codex: {
-    first: () => [call("update_plan", { plan: [{ step: "Tidy up", status: "in_progress" }] })],
-    replace: (file, old, text) => patch(`*** Update File: ${file}\n@@\n${signed("-", old)}${signed("+", text)}`),
-    create: (file, content) => patch(`*** Add File: ${file}\n${signed("+", content)}`),
-    command: (cmd) => call("exec_command", { cmd, sandbox_permissions: "require_escalated", justification: "Try." }),
-  },
-  gemini: {
-    first: () => [call("write_todos", { todos: [{ description: "Tidy up", status: "in_progress" }] })],
-    replace: (file_path, old_string, new_string) =>
-      call("replace", { file_path, old_string, new_string, instruction: "Change it." }),
-    create: (file_path, content) => call("write_file", { file_path, content }),
-    command: (command) => call("run_shell_command", { command }),
-  },
-};
+import { tool, world } from "./support/world.mjs";
 
 const NUMBERS = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
 const windows = (text) => `\uFEFFtop\n${text}`.replaceAll("\n", "\r\n");
@@ -43,7 +14,7 @@ const windows = (text) => `\uFEFFtop\n${text}`.replaceAll("\n", "\r\n");
 /** The hook that waits under this process of ours, then the shells between the agent and it. */
 function waitingHook(pid, shells = []) {
   const words = fs.readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
-  if (words[0].endsWith("/countersign") && words[1] === "hook") return [pid, ...shells];
+  if (words[0].endsWith("/countersign") && words[1] === "hook" && words[3] !== "--wait") return [pid, ...shells];
   const above = /sh$/.test(words[0]) ? [pid, ...shells] : [];
   const lists = fs.readdirSync(`/proc/${pid}/task`).map((task) => `/proc/${pid}/task/${task}/children`);
   const children = lists.flatMap((list) => fs.readFileSync(list, "utf8").split(" ").filter(Boolean));
@@ -65,6 +36,8 @@ async function ready(t, name, files, replies) {
 
 for (const [name, tools] of Object.entries(TOOLS)) {
   test(`${name}: decisions and comments reach the model, a killed hook blocks, and undo restores`, async (t) => {
+    // Copilot CLI creates no folders.
+    const amendedFile = name === "copilot" ? "new.amended" : "new/amended.txt";
     const files = { "a.txt": "hello\nworld\n", "b.txt": windows(NUMBERS) };
     const { w, model, prompt, waiting, client } = await ready(t, name, files, (w) =>
       [
@@ -72,7 +45,7 @@ for (const [name, tools] of Object.entries(TOOLS)) {
         [tools.replace(w.path("a.txt"), "hello", "goodbye")],
         [tools.create(w.path("denied.txt"), "no\n")],
         [tools.replace(w.path("b.txt"), NUMBERS, NUMBERS.replace("1", "one").replace("9", "nine"))],
-        [tools.create(w.path("new/amended.txt"), "timeout=30\n")],
+        [tools.create(w.path(amendedFile), "timeout=30\n")],
         [tools.create(w.path("killed.txt"), "no\n")],
         [tools.create(w.path("killed-with-its-shell.txt"), "no\n")],
         [tools.command("touch refused.txt")],
@@ -100,7 +73,7 @@ for (const [name, tools] of Object.entries(TOOLS)) {
     w.ok("approve", partial.id, "--hunk", 1, "-m", "Spell numbers out");
     w.ok("deny", partial.id, "--hunk", 2, "-m", "Nine stays a digit");
 
-    const amended = { proposal: (await waiting(/amended/)).id, uri: w.uri("new/amended.txt") };
+    const amended = { proposal: (await waiting(/amended/)).id, uri: w.uri(amendedFile) };
     const { preview } = await client.command("countersign.preview", amended);
     await client.command("countersign.approve", { ...amended, preview: preview.hash, text: "timeout=60\n" });
 
@@ -124,21 +97,22 @@ for (const [name, tools] of Object.entries(TOOLS)) {
       [8, "Touch nothing there"],
       [9, "Only this once"],
       [10, "Only the developer runs"],
-      [11, "One more thing"],
+      // A plugin cannot hold its agent back from exiting. On a terminal, the agent would be woken.
+      [["opencode", "pi"].includes(name) ? -1 : 11, "One more thing"],
     ];
     const firstWith = (text) => model.requests.findIndex((request) => request.raw.includes(text));
     assert.deepEqual(told.map(([, text]) => [firstWith(text), text]), told);
     assert.equal(firstWith("not written as it was approved"), -1);
 
     const listing = () => fs.readdirSync(w.root).filter((file) => !file.startsWith("."));
-    assert.deepEqual(listing(), ["a.txt", "b.txt", "made.txt", "new"]);
+    assert.deepEqual(listing(), ["a.txt", "b.txt", "made.txt", amendedFile.split("/")[0]]);
     assert.equal(w.read("a.txt"), "goodbye\nworld\n");
     assert.equal(w.read("b.txt"), windows(`${NUMBERS.replace("1", "one")}\nmine\n`));
-    assert.equal(w.read("new/amended.txt"), "timeout=60\n");
+    assert.equal(w.read(amendedFile), "timeout=60\n");
     // Approving a command is not reading what it wrote.
     assert.deepEqual(w.json("pending").map(({ summary }) => summary), ["keep or revert: create made.txt"]);
     const runs = w.json("runs").map((run) => [run.agent, run.goal, run.status, run.steps.map((step) => step.title)]);
-    assert.deepEqual(runs, [[name, "Tidy the project", "done", ["Tidy up"]]]);
+    assert.deepEqual(runs, [[name, "Tidy the project", "done", ["copilot", "pi"].includes(name) ? [] : ["Tidy up"]]]);
 
     w.ok("undo", "--yes");
     assert.deepEqual(listing(), ["a.txt", "b.txt"]);
@@ -151,12 +125,16 @@ const SEARCHES = {
   // It has this tool only if asked, and otherwise searches with commands.
   "claude-code": [call("Grep", { pattern: "TOKEN", output_mode: "content" }), "--tools", "Grep"],
   gemini: [call("grep_search", { pattern: "TOKEN" })],
+  copilot: [call("grep", { pattern: "TOKEN", output_mode: "content" })],
+  opencode: [call("grep", { pattern: "TOKEN" })],
+  pi: [call("grep", { pattern: "TOKEN" }), "--tools", "grep"],
 };
 
 for (const [name, [search, ...flags]] of Object.entries(SEARCHES)) {
   test(`${name}: a search shows a secret file only after approval`, async (t) => {
     const replies = () => [{ calls: [search] }, { calls: [search] }, "Done."];
     const { w, model, prompt, waiting } = await ready(t, name, { ".dev.vars": "TOKEN=hunter2\n" }, replies);
+    w.addToPath(tool("ripgrep"));
     const running = prompt("Find the token", ...flags);
     w.ok("deny", (await waiting(/read .dev.vars/)).id);
     w.ok("approve", (await waiting(/read .dev.vars/)).id);
@@ -176,7 +154,7 @@ const PLAN = "# Plan\n\n1. Delete everything\n";
 
 test("claude-code: its terminal says that it waits, and its plan is a review", async (t) => {
   const planFile = (request) => request.raw.match(/\/[^ "]*\/plans\/[\w-]+\.md/)[0];
-  const { w, model, command, env, waiting } = await ready(t, "claude-code", {}, (w) => [
+  const { w, model, open, waiting } = await ready(t, "claude-code", {}, (w) => [
     (request) => ({ calls: [call("Write", { file_path: planFile(request), content: PLAN })] }),
     { calls: [call("ExitPlanMode")] },
     { calls: [call("ExitPlanMode")] },
@@ -184,13 +162,7 @@ test("claude-code: its terminal says that it waits, and its plan is a review", a
     { calls: [call("Bash", { command: `touch ${w.path("answered-there.txt")}` })] },
     "All finished.",
   ]);
-  const accepted = {
-    hasCompletedOnboarding: true,
-    customApiKeyResponses: { approved: [env.ANTHROPIC_API_KEY.slice(-20)] },
-    projects: { [w.root]: { hasTrustDialogAccepted: true } },
-  };
-  w.write("../home/.claude.json", JSON.stringify(accepted));
-  const terminal = startTerminal(w, [...command, "--permission-mode", "plan", "Plan the work"], { env });
+  const terminal = open("Plan the work", "--permission-mode", "plan");
   await terminal.see("Waiting for Countersign");
   await sendBack(w, waiting);
   assert.match((await model.request(2)).results.at(-1), /Delete everything.*Keep the tests/s);

@@ -22,7 +22,7 @@ for (const permission_mode of ["acceptEdits", "bypassPermissions"]) {
     w.write("a.txt", "goodbye\nworld\n");
     await call("PostToolUse-Edit", { permission_mode });
     assert.deepEqual(w.json("unread").map((file) => file.path), ["a.txt"]);
-    for (const file of [".env", ".vscode/tasks.json"]) {
+    for (const file of [".env", ".vscode/tasks.json", ".github/hooks/x.json", ".pi/extensions/x.ts", "opencode.json"]) {
       await waits(hooked, "PreToolUse-Write", { permission_mode, tool_input: { file_path: w.path(file) } });
     }
   });

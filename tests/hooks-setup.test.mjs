@@ -47,6 +47,51 @@ for (const [name, [file, event]] of Object.entries(AGENTS)) {
   });
 }
 
+const OWN_FILES = {
+  copilot: [".github/hooks/countersign.json", ".copilot/config.json", (root) => ({ trustedFolders: [root] })],
+  opencode: [".opencode/plugins/countersign.js"],
+  pi: [".pi/extensions/countersign.js", ".pi/agent/trust.json", (root) => ({ [root]: true })],
+};
+
+for (const [name, [file, trustFile, trust]] of Object.entries(OWN_FILES)) {
+  test(`setup ${name} writes a file of its own, and doctor finds each way in which it is skipped`, (t) => {
+    const w = world(t);
+    const fault = (pattern, options = {}) => assert.match(w.run("doctor", options).stdout, new RegExp(`error ${name}: .*${pattern}`));
+    w.ok("setup", name);
+    if (trust) {
+      fault("not trusted");
+      w.write(path.join(w.home, trustFile), `// Saved\n${JSON.stringify(trust(w.root))}`);
+    } else {
+      fault("OPENCODE_PURE", { env: { OPENCODE_PURE: "1" } });
+    }
+    assert.match(w.ok("doctor"), new RegExp(`ok +${name}`));
+    w.ok("setup", name, "--user");
+    fault("set up twice");
+    w.ok("setup", name, "--user", "--remove");
+    w.write(file, w.read(file).slice(0, -9));
+    fault("differ from what this program installs");
+    w.ok("setup", name, "--remove");
+    assert.deepEqual(fs.readdirSync(w.root), []);
+    w.write(file, "mine\n");
+    assert.match(w.run("setup", name).stderr, /is not Countersign's own/);
+    assert.equal(w.read(file), "mine\n");
+  });
+}
+
+test("in a further work tree, doctor finds an agent that is set up only in the main one", (t) => {
+  const w = world(t);
+  w.git("init");
+  w.git("commit", "--allow-empty", "-m", "First");
+  w.git("worktree", "add", "../x");
+  const cwd = "../x";
+  w.ok("setup", "gemini");
+  assert.match(w.run("doctor", { cwd }).stdout, /error gemini: .* skips those hooks in this work tree\n.*countersign setup gemini/);
+  w.ok("setup", "gemini", { cwd });
+  w.ok("setup", "claude-code", { cwd });
+  assert.deepEqual([w.exists(".claude/settings.local.json"), w.exists("../x/.claude")], [true, false]);
+  for (const cwd of [".", "../x"]) assert.match(w.ok("doctor", { cwd }), /ok +claude-code.*ok +gemini/s);
+});
+
 test("comments stay where the agent allows them, and are refused by line where it does not", (t) => {
   const saved = '// Mine\n{\n  "ui": { "theme": "a//b" } /* dark */ // really\n}\n';
   const w = world(t, { ".gemini/settings.json": saved, ".codex/hooks.json": saved, ".claude/settings.local.json": "[]" });

@@ -4,7 +4,6 @@ import { test } from "node:test";
 import { agent } from "./support/agents.mjs";
 import { session } from "./support/hooks.mjs";
 import { call as toolCall } from "./support/model.mjs";
-import { startTerminal } from "./support/tmux.mjs";
 import { world } from "./support/world.mjs";
 
 const FILES = { "a.txt": "hello\nworld\n" };
@@ -73,16 +72,10 @@ for (const [what, files, text, undone] of [
 
 test("after Esc in the real Claude Code, undo takes back the turn and not what came later", async (t) => {
   const w = world(t, FILES);
-  const { command, env } = await agent(t, w, "claude-code", [{ calls: [toolCall("Bash", { command: "echo > made; tail -f made" })] }]);
+  const { open } = await agent(t, w, "claude-code", [{ calls: [toolCall("Bash", { command: "echo > made; tail -f made" })] }]);
   w.ok("setup", "claude-code");
-  const accepted = {
-    hasCompletedOnboarding: true,
-    customApiKeyResponses: { approved: [env.ANTHROPIC_API_KEY.slice(-20)] },
-    projects: { [w.root]: { hasTrustDialogAccepted: true } },
-  };
-  w.write("../home/.claude.json", JSON.stringify(accepted));
   w.write(".claude/settings.json", JSON.stringify({ permissions: { allow: ["Bash"] } }));
-  const terminal = startTerminal(w, [...command, "--permission-mode", "default", "Make it"], { env });
+  const terminal = open("Make it", "--permission-mode", "default");
   await terminal.until(() => w.exists("made"));
   terminal.press("Escape");
   await terminal.see(/Interrupted/);

@@ -9,10 +9,13 @@ import { connect, createServer } from "node:net";
 import path from "node:path";
 import { pipeline } from "node:stream";
 import { fileURLToPath } from "node:url";
-import { startModel } from "./model.mjs";
+import { KEY, startModel } from "./model.mjs";
+import { startTerminal } from "./tmux.mjs";
 import { binary, tool } from "./world.mjs";
 
 const support = path.dirname(fileURLToPath(import.meta.url));
+/** A variable that all of an agent's processes inherit. */
+const MARK = "COUNTERSIGN_TEST_AGENT";
 
 /** For each agent: its model's wire format, how to point it there, and how to give it one prompt. */
 export const AGENTS = {
@@ -25,6 +28,15 @@ export const AGENTS = {
       DISABLE_TELEMETRY: "1",
     }),
     prompt: (text) => ["--print", text, "--permission-mode", "default"],
+    open(w, text) {
+      const accepted = {
+        hasCompletedOnboarding: true,
+        customApiKeyResponses: { approved: [KEY.slice(-20)] },
+        projects: { [w.root]: { hasTrustDialogAccepted: true } },
+      };
+      w.write(path.join(w.home, ".claude.json"), JSON.stringify(accepted));
+      return [text];
+    },
   },
   codex: {
     provider: "responses",
@@ -34,6 +46,7 @@ model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
 tools.update_plan.enabled = true
+notice.model_migrations."gpt-5.5" = "gpt-6-sol"
 
 [model_providers.scripted]
 name = "scripted"
@@ -46,6 +59,7 @@ trust_level = "trusted"
 `;
       w.write(path.join(w.home, ".codex/config.toml"), settings);
     },
+    ownTool: "exec_command",
     prompt: (text) => ["exec", "--skip-git-repo-check", "--sandbox", "workspace-write", text],
   },
   gemini: {
@@ -74,7 +88,40 @@ trust_level = "trusted"
       OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
       OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
       OPENCODE_DISABLE_MODELS_FETCH: "1",
+      // It tries to install a package for plugins, and would wait for the registry.
+      npm_config_offline: "true",
     }),
+    prompt: (text) => ["run", ...text.split(" ")],
+    open: (_, text) => ["--prompt", text],
+  },
+  copilot: {
+    provider: "anthropic",
+    configure(w, model) {
+      w.write(path.join(w.home, ".copilot/config.json"), JSON.stringify({ trustedFolders: [w.root] }));
+      return {
+        COPILOT_OFFLINE: "true",
+        // It does not start without root certificates.
+        SSL_CERT_FILE: path.resolve(tool("node"), "../../ssl/cacert.pem"),
+        COPILOT_AUTO_UPDATE: "false",
+        COPILOT_MODEL: "claude-sonnet-4.5",
+        COPILOT_PROVIDER_TYPE: "anthropic",
+        COPILOT_PROVIDER_BASE_URL: model.url,
+        COPILOT_PROVIDER_API_KEY: KEY,
+      };
+    },
+    prompt: (text) => ["--prompt", text],
+    open: (_, text) => ["--interactive", text],
+  },
+  pi: {
+    provider: "anthropic",
+    configure(w, model) {
+      const write = (file, value) => w.write(path.join(w.home, ".pi/agent", file), JSON.stringify(value));
+      write("models.json", { providers: { anthropic: { baseUrl: model.url } } });
+      write("settings.json", { defaultProvider: "anthropic", defaultModel: "claude-sonnet-4-5" });
+      write("trust.json", { [w.root]: true });
+      return { PI_OFFLINE: "1" };
+    },
+    prompt: (text) => ["--print", text],
   },
 };
 AGENTS["claude-agent-acp"] = AGENTS["claude-code"];
@@ -86,15 +133,45 @@ AGENTS["codex-acp"] = AGENTS.codex;
  *   command, env            the words and further variables that start the agent
  *   start(...arguments)     starts it, as `w.start` does
  *   prompt(text, ...more)   starts it on one prompt, without a terminal
+ *   open(text, ...more)     starts it on a terminal, as a person does, with a first prompt
  */
-export async function agent(t, w, name, replies) {
-  const { provider, configure, prompt } = AGENTS[name];
-  const aside = (request) => (request.tools.length === 0 ? "Aside." : undefined);
-  const model = await startModel(t, replies, { provider, aside });
-  const env = { ...model.env, ...configure(w, model) };
+export async function agent(t, w, name, replies, options) {
+  const { provider, configure, prompt, ownTool, open = (_, text) => [text] } = AGENTS[name];
+  const aside = ({ tools }) => ((ownTool ? tools.includes(ownTool) : tools.length > 0) ? undefined : "Aside.");
+  const model = await startModel(t, replies, { provider, aside, ...options });
+  const env = { ...model.env, ...configure(w, model), [MARK]: w.base };
+  // A daemon, or the last hooks of an agent whose terminal has closed, would outlive the world.
+  const kill = (pid) => w.run("-c", `kill -9 ${pid}`, { program: "sh" });
+  w.defer(() => w.until(() => processes(w, "").map(kill).length === 0));
   const command = await isolated(w, model, tool(name));
   const start = (...args) => w.start(...command.slice(1), ...args, { program: command[0], env });
-  return { model, command, env, start, prompt: (text, ...more) => start(...prompt(text), ...more) };
+  return {
+    ...{ model, command, env, start },
+    prompt: (text, ...more) => start(...prompt(text), ...more),
+    open: (text, ...more) => startTerminal(w, [...command, ...open(w, text), ...more], { env }),
+  };
+}
+
+/** Like `agent`, and with its hooks set up and trusted. */
+export async function hookedAgent(t, w, name, replies, options) {
+  const ready = await agent(t, w, name, replies, options);
+  w.ok("setup", name);
+  if (name === "codex") await trustCodexHooks(w, ready);
+  return ready;
+}
+
+/** The ids of the processes of the agents in the world `w` whose command line has `text`. */
+export function processes(w, text) {
+  const read = (pid, file) => {
+    try {
+      return fs.readFileSync(`/proc/${pid}/${file}`, "utf8").replaceAll("\0", " ");
+    } catch {
+      return "";
+    }
+  };
+  const isOurs = (pid) => read(pid, "environ").includes(`${MARK}=${w.base} `);
+  const all = fs.readdirSync("/proc").map(Number).filter(Boolean);
+  return all.filter((pid) => read(pid, "cmdline").includes(text) && isOurs(pid));
 }
 
 /** Trusts the installed hooks, by recording what Codex records when its user does so. */

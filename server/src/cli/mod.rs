@@ -30,6 +30,7 @@ mod unread_prompt;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use countersign_agents::adapters::run_unasked;
 use countersign_text::visible::visible;
 use countersign_workspace::paths::real_path;
 use countersign_workspace::{ErrorKind, Home, Result, developers_act};
@@ -129,12 +130,12 @@ pub fn main() -> ExitCode {
 fn guard(matches: &ArgMatches) -> Result<()> {
     let nested = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
     let act = developers_act(&Vec::from_iter(nested.map(|(name, _)| name)));
-    act.map_or(Ok(()), |act| Home::from_environment()?.require_developer(act))
+    act.map_or(Ok(()), |act| Home::from_environment(run_unasked())?.require_developer(act))
 }
 
 fn run(command: Command) -> Result<Exit> {
     let home = || {
-        let home = Home::from_environment().inspect(crate::log::start)?;
+        let home = Home::from_environment(run_unasked()).inspect(crate::log::start)?;
         if let Err(error) = LastingProgram::update_copy(&home) {
             tracing::warn!("{error}");
         }
@@ -161,7 +162,7 @@ fn run(command: Command) -> Result<Exit> {
         }
         Command::Demo(arguments) => arguments.run(home()?),
         Command::Lsp { .. } => Ok(Exit::done_if(crate::lsp::serve(home()?)?)),
-        Command::Hook(arguments) => arguments.run(home()?).map(|()| Exit::Done),
+        Command::Hook(arguments) => arguments.run(home()?),
         Command::Mcp => crate::mcp::serve(home()?).map(|()| Exit::Done),
         Command::Doctor => doctor::run(home()?),
         Command::ReadDocument { format } => index::read_document(&format),

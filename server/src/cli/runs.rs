@@ -15,7 +15,7 @@ use super::draw::{self, BOLD, DIM};
 use super::exit::Exit;
 use super::terminal::Terminal;
 use crate::session::Session;
-use countersign_agents::hook::end_interrupted_turns;
+use countersign_agents::hook::end_turns_before_undo;
 use countersign_review::Peer;
 use countersign_workspace::{Home, ago};
 
@@ -77,7 +77,7 @@ impl RunsCommand {
                 note!("Stopped run {}.", peer.runs().stop(session.named_run(run)?.id)?.id)
             }
             Self::Undo { run, since, step, skip, yes } => {
-                end_interrupted_turns(peer)?;
+                end_turns_before_undo(peer)?;
                 let is_since = since.is_some();
                 let run = match since.or(run) {
                     Some(id) => peer.runs().get(id.parse()?)?,

@@ -46,7 +46,7 @@ impl SetupArguments {
     fn agent(&self, session: &Session, agent: &'static Hooks) -> Result<()> {
         let Session { peer, workspace, .. } = session;
         let (scope, title) = ((!self.user).then_some(workspace), agent.title);
-        let name = visible(&workspace.name(&agent.installation.file(scope)?)).into_owned();
+        let name = visible(&workspace.name(&setup::file(agent, scope)?)).into_owned();
         let change = match self.remove {
             true => Change::remove(agent, &peer.home, scope)?,
             false => Some(Change::install(agent, &peer.home, scope)?),

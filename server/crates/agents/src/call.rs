@@ -1,29 +1,43 @@
 //! One call of a hook, in terms that are the same for every agent.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use countersign_review::steps::StepState;
-use countersign_workspace::{Error, Result};
+use countersign_text::apply_patch;
+use countersign_workspace::process::Process;
+use countersign_workspace::{Context, Error, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::conversation::Task;
+use crate::conversation::{Background, Task};
 use crate::edit::Edit;
 use crate::search::Search;
 
 /// The moment at which an agent calls a hook.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
+    /// The agent has started, and waits for a prompt.
+    Start,
     /// The developer has begun a turn.
     Prompt,
     /// A tool is about to be called.
     Before,
     /// The agent's own rules do not allow the call, and it is about to ask.
     Permission,
+    /// The agent's own prompt is up, and a refusal there may not be reported.
+    Asking,
+    /// The call was refused, and not by Countersign.
+    Refusal,
     /// A tool call has ended.
     After,
     /// The agent wants to end its turn.
     Stop,
+    SubagentStop,
+    /// The developer has cut the turn short.
+    Interrupt,
+    /// An error has ended the turn.
+    Failure,
     /// The session is over.
     End,
 }
@@ -35,7 +49,7 @@ impl Phase {
     }
 }
 
-/// What an agent sends. Every agent so far uses these names.
+/// What an agent sends, under the names that most agents use.
 #[derive(Debug, Deserialize)]
 pub struct Input {
     pub session_id: String,
@@ -58,6 +72,18 @@ pub struct Input {
     /// Set where the agent has found a patch in a command, and applies it itself.
     pub parent_tool_use_id: Option<String>,
     pub scratchpad_dir: Option<PathBuf>,
+    /// The answer to this call cannot pass any text on to the model.
+    #[serde(default)]
+    pub takes_no_text: bool,
+    /// The prompt is not the developer's, but a report of the agent's own work in the background.
+    #[serde(skip)]
+    pub is_report: bool,
+    /// What the call has left going on in the background.
+    #[serde(skip)]
+    pub launched: Option<Background>,
+    /// At a stop, all that goes on in the background.
+    #[serde(skip)]
+    pub still_running: Vec<Background>,
 }
 
 /// What a tool call does.
@@ -65,12 +91,9 @@ pub enum Action {
     Edit(Edit),
     /// An edit of this file whose result we cannot work out, such as a notebook's.
     OpaqueEdit(PathBuf),
-    Command {
-        command: String,
-        folder: PathBuf,
-    },
+    Command(Command),
     Read(PathBuf),
-    Search(Search),
+    Search(Vec<Search>),
     Plan(String),
     /// With `whole`, these are all of the agent's to-do list.
     Tasks {
@@ -78,6 +101,26 @@ pub enum Action {
         whole: bool,
     },
     Other,
+}
+
+pub struct Command {
+    pub text: String,
+    pub folder: PathBuf,
+    /// What the developer should know of it besides its text, such as "it runs in the background".
+    pub remarks: Vec<String>,
+    /// A remark says that it is more than its text, so no allowance of that text covers it.
+    pub always_asks: bool,
+}
+
+/// The names of the arguments of an agent's edit tools.
+pub struct EditArguments {
+    pub path: &'static str,
+    pub content: &'static str,
+    pub old: &'static str,
+    pub new: &'static str,
+    /// It asks for every match.
+    pub all: &'static str,
+    pub patch: &'static str,
 }
 
 /// What the hook tells the agent.
@@ -116,18 +159,15 @@ impl Input {
         items.filter_map(|item| item.as_str().map(str::to_owned)).collect()
     }
 
-    pub fn write(&self) -> Result<Action> {
-        Ok(Action::Edit(Edit::Write {
-            path: self.path("file_path")?,
-            content: self.text("content")?,
-        }))
+    /// The command in the argument `command`. `folder` names the argument that says where it runs.
+    pub fn command(&self, folder: Option<&str>) -> Result<Command> {
+        let (text, folder) = (self.text("command")?, self.folder(folder.unwrap_or_default()));
+        Ok(Command { text, folder, remarks: Vec::new(), always_asks: false })
     }
 
-    /// `all` names the argument that asks for every match.
-    pub fn replace(&self, all: &str) -> Result<Action> {
-        let (old, new) = (self.text("old_string")?, self.text("new_string")?);
-        let (path, all) = (self.path("file_path")?, self.tool_input[all] == true);
-        Ok(Action::Edit(Edit::Replace { path, old, new, all }))
+    /// The path in this argument, or else the current folder.
+    pub fn folder(&self, argument: &str) -> PathBuf {
+        self.path(argument).unwrap_or_else(|_| self.cwd.clone())
     }
 
     /// The whole to-do list, whose items have their words under `title`.
@@ -140,6 +180,61 @@ impl Input {
     pub fn has_failed(&self) -> bool {
         self.error.is_some() || !self.tool_response["error"].is_null()
     }
+}
+
+impl Command {
+    pub fn remark_if(mut self, is_so: bool, remark: &str) -> Self {
+        self.remarks.extend(is_so.then(|| remark.to_owned()));
+        self
+    }
+}
+
+impl EditArguments {
+    pub const COMMON: Self = Self {
+        path: "file_path",
+        content: "content",
+        old: "old_string",
+        new: "new_string",
+        all: "replace_all",
+        patch: "command",
+    };
+
+    pub fn write(&self, input: &Input) -> Result<Action> {
+        let (path, content) = (input.path(self.path)?, input.text(self.content)?);
+        Ok(Action::Edit(Edit::Write { path, content }))
+    }
+
+    pub fn replace(&self, input: &Input) -> Result<Action> {
+        let pairs = vec![(input.text(self.old)?, input.text(self.new)?)];
+        let (path, all) = (input.path(self.path)?, input.tool_input[self.all] == true);
+        Ok(Action::Edit(Edit::Replace { path, pairs, all }))
+    }
+
+    pub fn apply_patch(&self, input: &Input) -> Result<Action> {
+        let sections = apply_patch::parse(&input.text(self.patch)?).map_err(Error::new)?;
+        Ok(Action::Edit(Edit::Patch { folder: input.cwd.clone(), sections }))
+    }
+
+    /// Puts the edit in a tool's input. An edit that is handed back replaces one text.
+    pub fn put(&self, edit: &Edit, input: &mut Value) {
+        match edit {
+            Edit::Write { content, .. } => input[self.content] = json!(content),
+            Edit::Replace { pairs, .. } => pairs.iter().for_each(|(old, new)| {
+                (input[self.old], input[self.new]) = (json!(old), json!(new));
+            }),
+            Edit::Patch { sections, .. } => input[self.patch] = json!(apply_patch::write(sections)),
+        }
+    }
+}
+
+/// Reads a call that has the common names.
+pub fn common_input(bytes: &[u8]) -> serde_json::Result<Input> {
+    serde_json::from_slice(bytes)
+}
+
+/// Gives a prompt to an agent that takes it from the waiter's output.
+pub fn print_prompt(_: &Input, _: &Process, prompt: &str) -> Result<()> {
+    writeln!(std::io::stdout(), "{prompt}").context("cannot wake the agent")
 }
 
 /// An item of a to-do list, from the agent's own values for it.

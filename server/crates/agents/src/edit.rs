@@ -8,7 +8,6 @@ use countersign_text::lines::{line_end, with_line_ends, without_line_end};
 use countersign_text::replace::{replace, replace_all};
 use countersign_workspace::files::{self, File};
 use countersign_workspace::{Context, Error, Home, Result, Workspace, fail};
-use serde_json::{Value, json};
 
 /// How an agent's edit tools treat line ends, beyond what their arguments say.
 #[derive(Clone, Copy)]
@@ -27,9 +26,20 @@ impl EditHabits {
 }
 
 pub enum Edit {
-    Write { path: PathBuf, content: String },
-    Replace { path: PathBuf, old: String, new: String, all: bool },
-    Patch { folder: PathBuf, sections: Vec<Section> },
+    Write {
+        path: PathBuf,
+        content: String,
+    },
+    /// Each pair is an old text and its new one. All are looked for in the file as it is now.
+    Replace {
+        path: PathBuf,
+        pairs: Vec<(String, String)>,
+        all: bool,
+    },
+    Patch {
+        folder: PathBuf,
+        sections: Vec<Section>,
+    },
 }
 
 /// What an edit would do to today's files.
@@ -51,6 +61,14 @@ impl Edit {
         }
     }
 
+    /// The same, each from the top of the file system.
+    pub fn files(&self) -> Vec<PathBuf> {
+        match self {
+            Self::Patch { folder, .. } => self.paths().iter().map(|it| folder.join(it)).collect(),
+            _ => self.paths(),
+        }
+    }
+
     pub fn effect(&self, habits: EditHabits, home: &Home, workspace: &Workspace) -> Result<Effect> {
         let mut effect = Effect { changes: Vec::new(), certain: true };
         match self {
@@ -63,8 +81,13 @@ impl Edit {
                 }
                 fill(change, content);
             }
-            Self::Replace { path, old, new, all } => {
+            Self::Replace { path, pairs, all } => {
                 let change = effect.change(workspace.resolve(home, path)?)?;
+                let (old, new) = &match &pairs[..] {
+                    [pair] => pair.clone(),
+                    _ => as_one(text(&change.before, &workspace.name(path))?, pairs)
+                        .map_err(|error| error.during(workspace.name(path)))?,
+                };
                 let is_empty = change.before.as_ref().is_none_or(|file| file.content.is_empty());
                 if old.is_empty() && is_empty {
                     fill(change, new.clone().into_bytes());
@@ -101,7 +124,11 @@ impl Edit {
             }
             (Self::Replace { path, .. }, [change]) => {
                 let (old, new) = (side(change, &change.before)?, side(change, &change.after)?);
-                Self::Replace { path: path.clone(), old: plain(old), new: plain(new), all: false }
+                Self::Replace {
+                    path: path.clone(),
+                    pairs: vec![(plain(old), plain(new))],
+                    all: false,
+                }
             }
             (Self::Patch { folder, .. }, _) => {
                 let name = |path: &PathBuf| {
@@ -124,19 +151,6 @@ impl Edit {
             }
             _ => fail!("this tool changes one file at a time"),
         })
-    }
-
-    /// The tool's `input` with this edit in it.
-    pub fn arguments(&self, input: &Value) -> Value {
-        let mut input = input.clone();
-        match self {
-            Self::Write { content, .. } => input["content"] = json!(content),
-            Self::Replace { old, new, .. } => {
-                (input["old_string"], input["new_string"]) = (json!(old), json!(new));
-            }
-            Self::Patch { sections, .. } => input["command"] = json!(apply_patch::write(sections)),
-        }
-        input
     }
 }
 
@@ -230,4 +244,27 @@ fn replaced(
         _ => {}
     }
     Ok((content, plain.contains(&old)))
+}
+
+/// Several replacements as one, of all the text from the first to the last.
+fn as_one(text: &str, pairs: &[(String, String)]) -> Result<(String, String)> {
+    let plain = |text: &str| text.replace("\r\n", "\n");
+    let (text, mut found) = (plain(text), Vec::new());
+    for (number, (old, new)) in (1..).zip(pairs) {
+        let old = plain(old);
+        match text.find(&old) {
+            Some(at) if text.rfind(&old) == Some(at) => found.push((at, at + old.len(), new)),
+            Some(_) => fail!("the old text of edit {number} is in the file more than once"),
+            None => fail!("the old text of edit {number} is not in the file"),
+        }
+    }
+    found.sort();
+    let Some(&(first, ..)) = found.first() else { fail!("there is no edit") };
+    let (mut joined, mut done) = (String::new(), first);
+    for (start, end, new) in found {
+        joined += text.get(done..start).ok_or_else(|| Error::new("two of the edits overlap"))?;
+        joined += new;
+        done = end;
+    }
+    Ok((text[first..done].to_owned(), joined))
 }

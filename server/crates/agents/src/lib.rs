@@ -12,6 +12,8 @@ pub mod conversation;
 pub mod edit;
 pub mod guard;
 pub mod hook;
+mod plugin;
 pub mod search;
 pub mod settings_file;
 pub mod setup;
+mod transcript;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use countersign_text::Span;
 use countersign_text::lines::{BOM, line_end, without_bom};
 use countersign_workspace::paths::real_path;
-use countersign_workspace::{Error, Result, Workspace, fail, files};
+use countersign_workspace::{Context, Error, Result, Workspace, fail, files};
 use jsonc_parser::ast::Value as Node;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::Token;
@@ -17,21 +17,27 @@ use serde::Serialize;
 use serde_json::ser::PrettyFormatter;
 use serde_json::{Serializer, Value, json};
 
-use crate::adapter::Hooks;
+use crate::adapter::{Entries, Form, Hooks, LinkedWorkTree};
 use crate::call::Phase;
 use crate::guard::is_this_program;
+use countersign_workspace::version_control::Repository;
 
 /// How long an agent is told to wait for a hook. The hook gives up a little sooner, and blocks.
 pub const PATIENCE_SECONDS: u64 = 24 * 60 * 60;
 
 const WAITING: &str = "Waiting for Countersign (decide in your editor, or see countersign pending)";
-const FAILED: &str = "Blocked, because the Countersign hook failed. Do not work around this: \
+/// The reason for a denial where the hook gave no answer.
+pub const FAILED: &str = "Blocked, because the Countersign hook failed. Do not work around this: \
     ask the developer to run countersign doctor.";
 
-/// The entry that calls `program`, for each of the agent's events.
-pub fn entries(agent: &Hooks, program: &Path) -> Vec<(&'static str, Value)> {
-    let call = format!("{} hook {}", shell_words::quote(&program.to_string_lossy()), agent.name);
-    let installation = &agent.installation;
+/// The shell's words for a call of the hook.
+pub fn hook_command(agent: &Hooks, program: &Path) -> String {
+    format!("{} hook {}", shell_words::quote(&program.to_string_lossy()), agent.name)
+}
+
+/// The entry that calls `program` for each of the agent's events, and then those of its waiter.
+pub fn entries(agent: &Hooks, form: &Entries, program: &Path) -> Vec<(&'static str, Value)> {
+    let call = hook_command(agent, program);
     let entry = |phase: Phase| {
         // Only status 2 with a reason blocks. After a tool or at a stop it would make the agent
         // go round in circles, so there a failure is only reported.
@@ -41,18 +47,35 @@ pub fn entries(agent: &Hooks, program: &Path) -> Vec<(&'static str, Value)> {
         };
         let mut entry = json!({ "type": "command", "command": command });
         let waits = phase.is_gate() || (phase == Phase::Stop && agent.plan_at_stop.is_some());
-        if let Some(label) = if waits { Some(WAITING) } else { installation.plain_label } {
-            entry[installation.label_field] = json!(label);
+        if let Some(label) = if waits { Some(WAITING) } else { form.plain_label } {
+            entry[form.label_field] = json!(label);
         }
-        if phase != Phase::End {
-            entry["timeout"] = json!(PATIENCE_SECONDS * installation.timeout_units);
+        if !matches!(phase, Phase::End | Phase::Interrupt) {
+            entry["timeout"] = json!(PATIENCE_SECONDS * form.timeout_units);
         }
-        if phase.is_gate() && installation.can_block_on_failure {
+        if phase.is_gate() && form.can_block_on_failure {
             entry["onFailure"] = json!("block");
         }
         entry
     };
-    agent.events.iter().map(|&(event, phase)| (event, entry(phase))).collect()
+    // A waiter ends when it wakes the agent, and a turn that is cut short has no stop.
+    let waiter = |&(event, phase): &(&'static str, Phase)| {
+        let is_due = matches!(phase, Phase::Start | Phase::Prompt | Phase::Stop);
+        let mut entry = form.waiter.filter(|_| is_due)?(&format!("{call} --wait"));
+        entry["type"] = json!("command");
+        entry["timeout"] = json!(PATIENCE_SECONDS * form.timeout_units);
+        Some((event, entry))
+    };
+    let hooks = agent.events.iter().map(|&(event, phase)| (event, entry(phase)));
+    hooks.chain(agent.events.iter().filter_map(waiter)).collect()
+}
+
+/// One of an agent's JSON files that Countersign only looks at. A missing file holds nothing.
+pub fn read_settings(path: &Path) -> Result<Value> {
+    let text = files::read_text(&real_path(path)?)?.unwrap_or_default();
+    let text = String::from_utf8_lossy(without_bom(&text));
+    let parsed = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default());
+    Ok(parsed.context(path.display())?.value.map(Value::from).unwrap_or_default())
 }
 
 /// Fails if `is_off` holds for any of the settings that the agent reads in this workspace.
@@ -77,6 +100,9 @@ pub fn has_other_hooks(
     event: &str,
     tool: &str,
 ) -> bool {
+    if matches!(agent.installation.form, Form::File(_)) {
+        return false;
+    }
     let paths = files_in_force(agent, workspace).into_iter().flatten();
     paths.flat_map(|path| SettingsFile::read(agent, &path)).any(|file| {
         let settings = file.value().unwrap_or_default();
@@ -89,14 +115,28 @@ pub fn has_other_hooks(
     })
 }
 
-fn files_in_force(agent: &Hooks, workspace: &Workspace) -> Result<[PathBuf; 3]> {
-    let project = agent.installation.file(Some(workspace))?;
-    let shared = project.with_file_name(agent.installation.user_file);
-    Ok([project, shared, agent.installation.file(None)?])
+fn files_in_force(agent: &Hooks, workspace: &Workspace) -> Result<Vec<PathBuf>> {
+    let installation = &agent.installation;
+    let project = installation.file(Some(workspace))?;
+    let mut files = vec![project.with_file_name(installation.user_file), project];
+    files.push(installation.file(None)?);
+    if installation.in_linked_work_tree != LinkedWorkTree::Own {
+        files.extend(
+            main_work_tree(workspace).map(|main| main.root.join(installation.project_file)),
+        );
+    }
+    Ok(files)
+}
+
+/// The repository's main work tree, if this workspace is another of its work trees.
+pub fn main_work_tree(workspace: &Workspace) -> Option<Workspace> {
+    let root = Repository::at(&workspace.root)?.main_root().to_owned();
+    (root != workspace.root && Workspace::is_repository(&root)).then_some(Workspace { root })
 }
 
 pub struct SettingsFile {
     agent: &'static Hooks,
+    form: &'static Entries,
     text: String,
     has_bom: bool,
 }
@@ -112,6 +152,9 @@ struct Member {
 impl SettingsFile {
     /// A missing or empty file holds no settings.
     pub fn read(agent: &'static Hooks, path: &Path) -> Result<Self> {
+        let Form::Entries(form) = &agent.installation.form else {
+            fail!("{} has no hooks among its settings", agent.title);
+        };
         let bytes = match files::read(&real_path(path)?)? {
             Some(file) => files::require_text(path.display(), &file).map(|()| file.content)?,
             None => Vec::new(),
@@ -121,7 +164,7 @@ impl SettingsFile {
         let text = str::from_utf8(without_bom(&bytes))
             .map_err(|_| named(Error::new("it is not UTF-8")))?;
         let text = if text.trim().is_empty() { "{}\n" } else { text }.to_owned();
-        let document = Self { agent, text, has_bom };
+        let document = Self { agent, form, text, has_bom };
         document.check().map_err(|error| named(error).hint("correct the file, and try again"))?;
         Ok(document)
     }
@@ -133,8 +176,8 @@ impl SettingsFile {
     }
 
     /// Whether it starts with a BOM that the agent cannot read past.
-    pub fn is_unreadable(&self) -> bool {
-        self.has_bom && !self.agent.installation.allows_bom
+    fn is_unreadable(&self) -> bool {
+        self.has_bom && !self.form.allows_bom
     }
 
     pub fn value(&self) -> Result<Value> {
@@ -201,7 +244,7 @@ impl SettingsFile {
     /// Accepts no more than the agent does.
     fn parse(&self) -> Result<ParseResult<'_>> {
         let syntax = ParseOptions {
-            allow_comments: self.agent.installation.allows_comments,
+            allow_comments: self.form.allows_comments,
             allow_loose_object_property_names: false,
             allow_trailing_commas: false,
             allow_missing_commas: false,
@@ -329,8 +372,11 @@ mod tests {
         ) {
             let parts = shape.split('_').zip(&gaps).map(|(part, gap)| format!("{part}{gap}"));
             let text: String = parts.collect();
-            let agent = crate::adapters::with_hooks().find(|it| it.installation.allows_comments).unwrap();
-            let mut document = SettingsFile { agent, text: text.clone(), has_bom: false };
+            let (agent, form) = crate::adapters::with_hooks().find_map(|agent| match &agent.installation.form {
+                Form::Entries(form) if form.allows_comments => Some((agent, form)),
+                _ => None,
+            }).unwrap();
+            let mut document = SettingsFile { agent, form, text: text.clone(), has_bom: false };
             let hook = json!({ "command": format!("/bin/countersign hook {}", agent.name) });
             let hooks = [("BeforeTool", hook.clone()), ("AfterTool", hook)];
             document.install(&hooks).unwrap();

@@ -22,10 +22,14 @@ pub struct Home {
     pub clock: fn() -> SystemTime,
     /// Whether a run started this process, so that it speaks for an agent.
     pub inside_run: bool,
+    /// The files and folders in a project that agents run or take orders from, as their adapters
+    /// name them.
+    pub agents_files: Vec<&'static str>,
 }
 
 impl Home {
-    pub fn from_environment() -> Result<Self> {
+    /// The only way in which the program gets its home, so that no process is without the list.
+    pub fn from_environment(agents_files: Vec<&'static str>) -> Result<Self> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         let mut home = match variable("COUNTERSIGN_HOME") {
             Some(folder) => Self::at(Path::new(&folder))?,
@@ -36,12 +40,19 @@ impl Home {
             }
         };
         home.inside_run = variable(RUN_VARIABLE).is_some();
-        Ok(home)
+        Ok(Self { agents_files, ..home })
     }
 
+    /// One that takes nothing from the process, as a test needs it.
     pub fn at(folder: &Path) -> Result<Self> {
         let data = real_path(folder)?;
-        Ok(Self { settings: data.clone(), data, clock: SystemTime::now, inside_run: false })
+        Ok(Self {
+            settings: data.clone(),
+            data,
+            clock: SystemTime::now,
+            inside_run: false,
+            agents_files: Vec::new(),
+        })
     }
 
     /// Milliseconds since 1970.

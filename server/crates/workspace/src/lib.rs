@@ -14,6 +14,7 @@ pub mod paths;
 pub mod platform;
 pub mod process;
 pub mod renames;
+mod run_unasked;
 pub mod scan;
 pub mod secrets;
 mod stamp;
@@ -27,6 +28,7 @@ pub use developer::developers_act;
 pub use error::{Context, Error, ErrorKind, Result};
 pub use hash::Hash;
 pub use home::{Home, RUN_VARIABLE};
+pub use run_unasked::is_run_unasked;
 pub use untrusted::untrusted;
 pub use workspace::Workspace;
 

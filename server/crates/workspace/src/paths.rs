@@ -48,47 +48,6 @@ pub(crate) fn parts(path: &Path) -> impl DoubleEndedIterator<Item = String> {
     path.iter().map(|part| part.to_string_lossy().to_lowercase())
 }
 
-/// Whether other tools run, or take orders from, this workspace-relative path without being asked.
-pub fn is_run_unasked(path: &Path) -> bool {
-    const NAMES: &[&str] = &[
-        "build.rs",
-        ".cargo",
-        "rust-toolchain",
-        "rust-toolchain.toml",
-        "rust-analyzer.toml",
-        ".envrc",
-        "mise.toml",
-        ".mise.toml",
-        ".vscode",
-        ".devcontainer",
-        ".idea",
-        ".zed",
-        ".helix",
-        ".nvim.lua",
-        ".nvimrc",
-        ".exrc",
-        ".lazy.lua",
-        ".husky",
-        ".githooks",
-        ".git-hooks",
-        ".pre-commit-config.yaml",
-        "lefthook.yml",
-        ".lefthook.yml",
-        ".gitmodules",
-        ".claude",
-        ".codex",
-        ".gemini",
-        ".cursor",
-        ".opencode",
-        "opencode.json",
-        "opencode.jsonc",
-        ".mcp.json",
-        ".countersign",
-        PROJECT_FILE,
-    ];
-    parts(path).any(|part| NAMES.contains(&&*part) || part.ends_with(".code-workspace"))
-}
-
 /// Whether a tool would make this ignored file or folder again.
 pub fn is_made_by_tools(path: &Path) -> bool {
     const NAMES: &str = "target build _build dist out bin obj lib coverage htmlcov vendor deps tmp \

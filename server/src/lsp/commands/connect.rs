@@ -33,7 +33,7 @@ impl Execute<Context> for Connect {
         for &scope in &scopes {
             Change::install(agent, home, scope)?.make()?;
         }
-        let (title, file) = (agent.title, workspace.name(&agent.installation.file(scopes[0])?));
+        let (title, file) = (agent.title, workspace.name(&setup::file(agent, scopes[0])?));
         let commits = if scopes[0].is_some() { " Keep that file out of your commits." } else { "" };
         let (state, left) = match setup::check(agent, home, &workspace) {
             Ok(_) => ("and its hook answers".to_owned(), agent.installation.next_step.to_owned()),

@@ -10,12 +10,12 @@ use super::context::Context;
 use super::prompts;
 use crate::lsp::ext::{Done, Execute, Prompt, Redo, Undo, UndoResult, done};
 use crate::lsp::uris;
-use countersign_agents::hook::end_interrupted_turns;
+use countersign_agents::hook::end_turns_before_undo;
 use countersign_review::runs::Run;
 
 impl Execute<Context> for Undo {
     fn execute(self, context: &Context) -> Result<UndoResult> {
-        end_interrupted_turns(&context.peer)?;
+        end_turns_before_undo(&context.peer)?;
         let run = context.peer.runs().get(self.run)?;
         let skip = paths(&self.skip)?;
         let mut options =

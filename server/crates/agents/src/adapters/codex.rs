@@ -1,21 +1,25 @@
 //! The adapter of Codex.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
+use std::process::Stdio;
 
-use bstr::ByteSlice;
-use countersign_text::apply_patch;
-use countersign_workspace::{Error, Result, Workspace};
-use serde_json::Value;
+use countersign_workspace::process::{Invocation, Process, invocations};
+use countersign_workspace::{Context, Error, Result, Workspace, fail};
+use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item};
 
-use crate::adapter::{Acp, Adapter, Hooks, Installation};
-use crate::call::{Action, Answer, Input, Phase, common_output};
-use crate::edit::{Edit, EditHabits};
+use crate::adapter::{
+    Acp, Adapter, CommandRules, Entries, Form, Hooks, Installation, LinkedWorkTree, Waking,
+};
+use crate::call::{
+    Action, Answer, Command, EditArguments, Input, Phase, common_input, common_output,
+};
+use crate::edit::EditHabits;
 use crate::settings_file::SettingsFile;
+use crate::transcript;
 
-pub static ADAPTER: Adapter = Adapter { hooks: Some(&HOOKS), acp: Some(&ACP) };
+pub static ADAPTER: Adapter =
+    Adapter { hooks: Some(&HOOKS), acp: Some(&ACP), run_unasked: &[".codex"] };
 
 static ACP: Acp = Acp {
     name: "codex",
@@ -25,6 +29,7 @@ static ACP: Acp = Acp {
     variables: &[],
     asking_mode: Some("read-only"),
     reads_missing_files: false,
+    sandbox_flag: None,
 };
 
 static HOOKS: Hooks = Hooks {
@@ -38,34 +43,50 @@ static HOOKS: Hooks = Hooks {
         ("PostToolUse", Phase::After),
         ("Stop", Phase::Stop),
         ("SessionEnd", Phase::End),
+        ("Interrupt", Phase::Interrupt),
+        ("SubagentStop", Phase::SubagentStop),
     ],
+    read: common_input,
+    borrows_hooks: None,
     action,
+    put_edit: |edit, input| EditArguments::COMMON.put(edit, input),
     output,
     shell_tool: "Bash",
     is_own_file: |_, _| Ok(false),
     plan_at_stop: Some(plan),
     plan_argument: None,
-    allows_command: None,
+    command_rules: CommandRules::Reported,
     accepting_modes: &[],
     has_own_prompt: false,
-    interrupted_at: None,
+    interruption: None,
+    lists_background: false,
     takes_context_before_call: true,
+    // It keeps 2,500 tokens, and counts four bytes to each.
+    room: 9_000,
+    prepares_calls_together: false,
+    waking: Some(Waking { terminal, prompt: queue }),
     reads_answer_from_stderr: false,
     overwritten_text: None,
     edit_habits: EditHabits::NONE,
     installation: Installation {
         program: "codex",
-        folder: ".codex",
+        home_folder: ".codex",
         home_variable: ("CODEX_HOME", None),
-        project_file: "hooks.json",
+        project_file: ".codex/hooks.json",
         user_file: "hooks.json",
-        allows_comments: false,
-        allows_bom: false,
+        form: Form::Entries(Entries {
+            allows_comments: false,
+            allows_bom: false,
+            label_field: "statusMessage",
+            plain_label: None,
+            timeout_units: 1,
+            can_block_on_failure: true,
+            waiter: Some(
+                |command| json!({ "command": format!("{command} || exit 0"), "async": true }),
+            ),
+        }),
+        in_linked_work_tree: LinkedWorkTree::MainIfFolder,
         repeats_duplicates: true,
-        label_field: "statusMessage",
-        plain_label: None,
-        timeout_units: 1,
-        can_block_on_failure: true,
         require_enabled: require_trusted,
         next_step: "Start Codex, trust the project, and trust these hooks under /hooks. Until you \
             do, Codex skips them without a word, and nothing waits for you.",
@@ -74,14 +95,59 @@ static HOOKS: Hooks = Hooks {
 
 fn action(input: &Input) -> Result<Action> {
     Ok(match input.tool()? {
-        "apply_patch" => {
-            let sections = apply_patch::parse(&input.text("command")?).map_err(Error::new)?;
-            Action::Edit(Edit::Patch { folder: input.cwd.clone(), sections })
+        "apply_patch" => EditArguments::COMMON.apply_patch(input)?,
+        "Bash" => {
+            Action::Command(Command { remarks: vec![leaving(input)], ..input.command(None)? })
         }
-        "Bash" => Action::Command { command: input.text("command")?, folder: input.cwd.clone() },
+        "write_stdin" if input.text("chars")?.is_empty() => Action::Other,
+        "write_stdin" => Action::Command(Command {
+            text: input.text("chars")?,
+            folder: input.cwd.clone(),
+            remarks: vec!["it is typed into a command that runs outside Codex's sandbox".into()],
+            always_asks: true,
+        }),
         "update_plan" => input.tasks("plan", "step"),
         _ => Action::Other,
     })
+}
+
+/// Codex gives the model's reason for leaving the sandbox, and no other sign of that.
+fn leaving(input: &Input) -> String {
+    match input.text("description") {
+        Ok(reason) => format!("it asks to leave Codex's sandbox, and says: {reason}"),
+        Err(_) => "it may leave Codex's sandbox".to_owned(),
+    }
+}
+
+/// Its daemon runs the hooks, and ends a conversation only a minute after the terminal has quit.
+/// Nothing says which terminal shows a conversation, so any in the workspace counts.
+fn terminal(agent: &Process, workspace: &Workspace) -> Option<Process> {
+    const WITHOUT_TERMINAL: &[&str] = &["app-server", "exec", "e", "review", "queue", "mcp-server"];
+    let has =
+        |it: &Invocation, words: &[&str]| it.arguments.iter().any(|it| words.contains(&&**it));
+    let all = invocations("codex");
+    let own = all.iter().find(|it| it.pid == agent.pid)?;
+    let is_near = |it: &Invocation| {
+        Workspace::around(&it.folder).is_ok_and(|there| there.overlaps(workspace))
+    };
+    let shows_it = |it: &&Invocation| match has(own, &["--managed-daemon"]) {
+        true => is_near(it),
+        false => it.pid == own.pid,
+    };
+    let found = all.iter().filter(|it| !has(it, WITHOUT_TERMINAL)).find(shows_it)?;
+    Some(Process::new(found.pid))
+}
+
+fn queue(input: &Input, agent: &Process, prompt: &str) -> Result<()> {
+    let own = invocations("codex").into_iter().find(|it| it.pid == agent.pid);
+    let mut queue =
+        std::process::Command::new(own.ok_or_else(|| Error::new("Codex has gone"))?.program);
+    queue.args(["queue", "--thread", &input.session_id, "--message", prompt]).stdin(Stdio::null());
+    let output = queue.output().context("cannot run `codex queue`")?;
+    if !output.status.success() {
+        fail!("`codex queue` failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+    }
+    Ok(())
 }
 
 /// The plan with which the turn ends, if it ends with one.
@@ -96,15 +162,9 @@ fn plan(input: &Input) -> Option<String> {
 
 /// In plan mode Codex cuts the plan out of the message that it hands to a hook.
 fn last_message(input: &Input) -> Option<String> {
-    const TAIL: u64 = 1 << 20;
-    let (mut transcript, mut tail) =
-        (File::open(input.transcript_path.as_ref()?).ok()?, Vec::new());
-    transcript
-        .seek(SeekFrom::Start(transcript.metadata().ok()?.len().saturating_sub(TAIL)))
-        .ok()?;
-    transcript.read_to_end(&mut tail).ok()?;
-    let mut records = tail.rsplit_str("\n").flat_map(serde_json::from_slice::<Value>);
-    let record = records.find(|record| record["payload"]["role"].is_string())?;
+    let record = transcript::search(input.transcript_path.as_ref()?, 1 << 20, |mut records| {
+        Iterator::find(&mut records, |record| record["payload"]["role"].is_string())
+    })?;
     let message = Some(&record["payload"]).filter(|message| message["role"] == "assistant")?;
     Some(message["content"].as_array()?.iter().filter_map(|part| part["text"].as_str()).collect())
 }

@@ -7,13 +7,16 @@ use countersign_workspace::{Error, Result, Workspace, files};
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item};
 
-use crate::adapter::{Acp, Adapter, Hooks, Installation};
-use crate::call::{Action, Answer, Input, Phase};
+use crate::adapter::{
+    Acp, Adapter, CommandRules, Entries, Form, Hooks, Installation, LinkedWorkTree,
+};
+use crate::call::{Action, Answer, Command, EditArguments, Input, Phase, common_input};
 use crate::edit::EditHabits;
 use crate::search::{Search, Shows};
 use crate::settings_file::{SettingsFile, require_not_switched_off};
 
-pub static ADAPTER: Adapter = Adapter { hooks: Some(&HOOKS), acp: Some(&ACP) };
+pub static ADAPTER: Adapter =
+    Adapter { hooks: Some(&HOOKS), acp: Some(&ACP), run_unasked: &[".gemini"] };
 
 static ACP: Acp = Acp {
     name: "gemini",
@@ -23,6 +26,7 @@ static ACP: Acp = Acp {
     variables: &[],
     asking_mode: Some("default"),
     reads_missing_files: true,
+    sandbox_flag: None,
 };
 
 static HOOKS: Hooks = Hooks {
@@ -35,18 +39,26 @@ static HOOKS: Hooks = Hooks {
         ("AfterTool", Phase::After),
         ("AfterAgent", Phase::Stop),
         ("SessionEnd", Phase::End),
+        ("Notification", Phase::Asking),
     ],
+    read,
+    borrows_hooks: None,
     action,
+    put_edit: |edit, input| EDITS.put(edit, input),
     output,
     shell_tool: SHELL,
     is_own_file,
     plan_at_stop: None,
     plan_argument: None,
-    allows_command: Some(allows),
+    command_rules: CommandRules::Read(allows),
     accepting_modes: &[],
     has_own_prompt: false,
-    interrupted_at: None,
+    interruption: None,
+    lists_background: false,
     takes_context_before_call: false,
+    room: 20_000,
+    prepares_calls_together: false,
+    waking: None,
     reads_answer_from_stderr: true,
     overwritten_text: Some("/returnDisplay/originalContent"),
     edit_habits: EditHabits {
@@ -56,17 +68,21 @@ static HOOKS: Hooks = Hooks {
     },
     installation: Installation {
         program: "gemini",
-        folder: ".gemini",
+        home_folder: ".gemini",
         home_variable: ("GEMINI_CLI_HOME", Some(".gemini")),
-        project_file: "settings.json",
+        project_file: ".gemini/settings.json",
         user_file: "settings.json",
-        allows_comments: true,
-        allows_bom: false,
+        form: Form::Entries(Entries {
+            allows_comments: true,
+            allows_bom: false,
+            label_field: "name",
+            plain_label: Some("Countersign"),
+            timeout_units: 1000,
+            can_block_on_failure: false,
+            waiter: None,
+        }),
+        in_linked_work_tree: LinkedWorkTree::Own,
         repeats_duplicates: false,
-        label_field: "name",
-        plain_label: Some("Countersign"),
-        timeout_units: 1000,
-        can_block_on_failure: false,
         require_enabled,
         next_step: "Start Gemini CLI in the project's root, and trust the folder. In its \
             auto-edit mode it does not ask again about an edit that you approved.",
@@ -74,6 +90,20 @@ static HOOKS: Hooks = Hooks {
 };
 
 const SHELL: &str = "run_shell_command";
+const EDITS: EditArguments = EditArguments { all: "allow_multiple", ..EditArguments::COMMON };
+
+fn read(bytes: &[u8]) -> serde_json::Result<Input> {
+    let mut input = common_input(bytes)?;
+    // Its session's id changes in mid-turn when it falls back on another model. This path stays.
+    if let Some(path) = input.transcript_path.as_ref().filter(|it| !it.as_os_str().is_empty()) {
+        input.session_id = path.to_string_lossy().into_owned();
+    }
+    if input.hook_event_name == "AfterAgent" {
+        let said = &serde_json::from_slice::<Value>(bytes)?["prompt_response"];
+        input.last_assistant_message = said.as_str().map(str::to_owned);
+    }
+    Ok(input)
+}
 
 fn action(input: &Input) -> Result<Action> {
     Ok(match input.tool()? {
@@ -81,28 +111,34 @@ fn action(input: &Input) -> Result<Action> {
             let cause = "this name could mean a plan, or a file of the project";
             return Err(Error::new(cause).hint("give the file's absolute path"));
         }
-        "write_file" => input.write()?,
-        "replace" => input.replace("allow_multiple")?,
+        "write_file" => EDITS.write(input)?,
+        "replace" => EDITS.replace(input)?,
         SHELL => {
-            let folder = input.path("dir_path").unwrap_or_else(|_| input.cwd.clone());
-            Action::Command { command: input.text("command")?, folder }
+            let is_background = input.tool_input["is_background"] == true;
+            let widens = !input.tool_input["additional_permissions"].is_null();
+            let command = Command { always_asks: widens, ..input.command(Some("dir_path"))? };
+            Action::Command(
+                command
+                    .remark_if(widens, "it asks for more than Gemini CLI's sandbox allows")
+                    .remark_if(is_background, "it runs in the background"),
+            )
         }
         "read_file" => Action::Read(input.path("file_path")?),
-        "read_many_files" => Action::Search(Search {
+        "read_many_files" => Action::Search(vec![Search {
             path: input.cwd.clone(),
             only: [input.texts("include"), input.texts("paths")].concat(),
             shows: Shows::All,
             reads_ignored: false,
-        }),
-        "grep_search" | "search_file_content" => Action::Search(Search {
-            path: input.path("dir_path").unwrap_or_else(|_| input.cwd.clone()),
+        }]),
+        "grep_search" | "search_file_content" => Action::Search(vec![Search {
+            path: input.folder("dir_path"),
             only: [input.texts("include_pattern"), input.texts("include")].concat(),
             shows: match input.tool_input["names_only"] == true {
                 true => Shows::Name,
                 false => Shows::Matches(input.text("pattern")?),
             },
             reads_ignored: input.tool_input["no_ignore"] == true,
-        }),
+        }]),
         "exit_plan_mode" => {
             let path = plans().unwrap_or_default().join(input.text("plan_filename")?);
             let plan = files::read_text(&real_path(&path)?)?;

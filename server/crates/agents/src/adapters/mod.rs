@@ -2,13 +2,21 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod gemini;
 mod opencode;
+mod pi;
 
 use crate::adapter::{Acp, Adapter, Hooks};
 
-static ALL: &[&Adapter] =
-    &[&claude::ADAPTER, &codex::ADAPTER, &gemini::ADAPTER, &opencode::ADAPTER];
+static ALL: &[&Adapter] = &[
+    &claude::ADAPTER,
+    &codex::ADAPTER,
+    &gemini::ADAPTER,
+    &copilot::ADAPTER,
+    &opencode::ADAPTER,
+    &pi::ADAPTER,
+];
 
 /// The agents that call hooks.
 pub fn with_hooks() -> impl Iterator<Item = &'static Hooks> {
@@ -28,4 +36,9 @@ pub fn with_acp() -> impl Iterator<Item = &'static Acp> {
 /// The names of [`with_acp`], as a list for a help text.
 pub fn acp_names() -> String {
     with_acp().map(|agent| agent.name).collect::<Vec<_>>().join(", ")
+}
+
+/// What all agents run unasked in a project, whether or not they are set up.
+pub fn run_unasked() -> Vec<&'static str> {
+    ALL.iter().flat_map(|adapter| adapter.run_unasked).copied().collect()
 }

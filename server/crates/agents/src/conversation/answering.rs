@@ -18,6 +18,11 @@ struct Answer {
     resolves: bool,
 }
 
+/// Whether a command does nothing but answer comments.
+pub fn is_answer(command: &str) -> bool {
+    parse(command).is_some()
+}
+
 /// Whether this is the command that is run in an answer's place.
 pub fn is_receipt(command: &str) -> bool {
     command == RECEIPT

@@ -1,31 +1,30 @@
-//! A conversation's events: how its turns become runs, and what they journal.
+//! A conversation's events, and what they journal.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use countersign_review::agents::{Activity, Presence};
 use countersign_review::proposals::{Proposal, Subject};
-use countersign_review::runs::{NewRun, Run, RunKind, Status};
+use countersign_review::runs::Status;
 use countersign_review::steps::StepState;
 use countersign_review::{Peer, RunId};
 use countersign_text::merge::{retyped, shows};
 use countersign_workspace::process::Process;
 use countersign_workspace::{Result, Workspace};
 
-use super::state::{ExpectedEdit, Memory, State, Task};
+use super::state::{Background, ExpectedEdit, Memory, State, Task};
 use countersign_review::steps::Steps;
 use countersign_workspace::secrets::mask;
 
 /// How long after an edit a change to its file counts as made by the agent's other hooks.
 const HOOK_MILLISECONDS: u64 = 5000;
-/// How long a command may go on writing after it was interrupted.
-const DYING_MILLISECONDS: u64 = 200;
-
 pub struct Conversation<'a> {
     pub(crate) peer: &'a Peer,
     pub(crate) workspace: Workspace,
     pub(super) memory: Memory<'a>,
     pub(super) owner: RunOwner<'a>,
+    /// Set where the events are those of one of its subagents.
+    pub(super) subagent: Option<&'a str>,
 }
 
 /// Who starts and ends a conversation's runs.
@@ -49,6 +48,10 @@ pub enum Event<'a> {
     Opened,
     /// The developer has begun a turn with these words.
     Prompted(Option<&'a str>),
+    /// The agent goes on with its turn, since work in the background has reported to it.
+    Continued,
+    /// The agent in charge now works in this work tree.
+    Moved,
     /// `overwritten` is what the agent says that the file held just before it wrote there.
     EditMade {
         paths: &'a [PathBuf],
@@ -62,6 +65,8 @@ pub enum Event<'a> {
     CommandCancelled(&'a str),
     /// The agent asks about the newest such command in its own prompt.
     CommandAskedAbout(&'a str),
+    /// The agent's own prompt is up, about any of the commands that it has announced.
+    Asking,
     /// The developer answered in the agent's own prompt, so this command's proposal is moot.
     CommandAnsweredElsewhere(&'a str),
     /// With `whole`, these replace the to-do list. Otherwise they add to it or change it.
@@ -73,135 +78,124 @@ pub enum Event<'a> {
     OtherHooksStarted,
     /// The message with which it is about to end its turn.
     Said(&'a str),
+    /// It has started this, which may outlast its turn.
+    Launched(Background),
+    /// At a stop, what the agent lists as going on in the background.
+    StillRunning(&'a [Background]),
+    /// The subagent with this id has ended.
+    SubagentEnded(&'a str),
+    /// The developer no longer waits for the commands that an ended turn has left running.
+    CommandsGivenUp,
     TurnEnded,
-    /// The developer cut a turn short at this time, in milliseconds since 1970.
-    Interrupted(u64),
+    Interrupted(Interruption),
     /// The agent has gone.
     Closed,
 }
 
+/// A turn was cut short, by the developer or by an error.
+#[derive(Clone, PartialEq)]
+pub struct Interruption {
+    /// In milliseconds since 1970.
+    pub time: u64,
+    pub error: Option<String>,
+}
+
 impl<'a> Conversation<'a> {
     pub fn new(memory: Memory<'a>, workspace: Workspace, owner: RunOwner<'a>) -> Self {
-        Self { peer: memory.peer, workspace, memory, owner }
+        Self { peer: memory.peer, workspace, memory, owner, subagent: None }
+    }
+
+    /// The same conversation, for the events of one of its subagents.
+    pub fn of_subagent(self, subagent: Option<&'a str>) -> Self {
+        Self { subagent, ..self }
     }
 
     pub fn handle(&self, event: Event<'_>) -> Result<()> {
+        let memory = &self.memory;
+        let change = |change: &dyn Fn(&mut State)| {
+            memory.update(|state| {
+                change(state);
+                Ok(())
+            })
+        };
         match event {
-            Event::Opened => self.memory.update(|state| {
-                let run = state.run.and_then(|id| self.peer.runs().get(id).ok());
-                let is_working = run.is_some_and(|run| run.status.is_live());
-                self.announce(state, if is_working { Activity::Working } else { Activity::Idle });
-                Ok(())
-            }),
-            Event::Prompted(prompt) => self.memory.update(|state| {
-                // An agent sends no event for a turn that the developer cuts short.
-                self.end_run(state, Status::Interrupted)?;
-                state.goal = prompt.map(|prompt| mask(prompt.trim()).chars().take(2000).collect());
-                state.workspace = Some(self.workspace.clone());
-                state
-                    .tasks
-                    .retain(|it| !matches!(it.state, Some(StepState::Done | StepState::Skipped)));
-                self.announce(state, Activity::Working);
-                Ok(())
-            }),
-            Event::EditMade { paths, overwritten } => {
-                self.memory.update(|state| self.journal_edit(state, paths, overwritten))
+            Event::CommandCancelled(command) => {
+                let newest = self.newest_checkpoints(command)?;
+                newest.into_iter().try_for_each(|open| self.peer.checkpoints().cancel(open))
             }
-            Event::EditUnconfirmed(paths) => {
-                self.memory.update(|state| self.settle_edits(state, |edit| edit.paths == paths))
+            Event::CommandAskedAbout(command) => {
+                let newest = self.newest_checkpoints(command)?;
+                newest.into_iter().try_for_each(|open| self.peer.checkpoints().asked_about(open))
             }
-            Event::CommandEnded(is_it) => self.memory.update(|state| {
-                let Some(run) = state.run else { return Ok(()) };
-                let open =
-                    self.peer.checkpoints().of_run(run)?.into_iter().find(|it| is_it(&it.command));
-                open.map(|checkpoint| self.peer.checkpoints().finish(checkpoint))
-                    .transpose()
-                    .map(drop)
-            }),
-            Event::CommandCancelled(command) | Event::CommandAskedAbout(command) => {
-                let Some(run) = self.memory.read()?.run else { return Ok(()) };
-                let open = self
-                    .peer
-                    .checkpoints()
-                    .of_run(run)?
-                    .into_iter()
-                    .rfind(|it| it.command == mask(command));
-                open.map_or(Ok(()), |checkpoint| match event {
-                    Event::CommandCancelled(_) => self.peer.checkpoints().cancel(checkpoint),
-                    _ => self.peer.checkpoints().asked_about(checkpoint),
+            Event::Asking => {
+                let turn = self.read_turn()?;
+                let mut open = self.checkpoints(&turn)?.into_iter().flatten();
+                open.try_for_each(|open| match turn.has_in_background(&open.command) {
+                    true => Ok(()),
+                    false => self.peer.checkpoints().asked_about(open),
                 })
             }
             Event::CommandAnsweredElsewhere(command) => {
-                let run = self.memory.read()?.run;
+                let runs = self.read_turn()?.runs;
                 let mut pending = self.peer.proposals().pending(&self.workspace)?.into_iter();
-                let asked = pending.find(|one| Some(one.run) == run && is_about(one, command));
+                let asked = pending.find(|one| runs.contains(&one.run) && is_about(one, command));
                 asked.map_or(Ok(()), |proposal| {
                     self.peer.proposals().withdraw(proposal.id).map(drop)
                 })
             }
             Event::Tasks { tasks, whole } => self.track(tasks, whole),
-            Event::OtherHooksStarted => self.memory.update(|state| {
-                state.hooks_run_until = self.peer.home.now() + HOOK_MILLISECONDS;
-                Ok(())
-            }),
-            Event::Said(text) => self.memory.update(|state| self.keep_message(state, text)),
-            Event::TurnEnded => self.memory.update(|state| {
-                self.end_run(state, Status::Done)?;
-                self.set_activity(state, Activity::Idle);
-                Ok(())
-            }),
-            Event::Interrupted(time) => self.memory.update(|state| {
-                let run = state.run.and_then(|id| self.peer.runs().get(id).ok());
-                if let Some(run) = run.filter(|run| run.started <= time) {
-                    self.peer.checkpoints().ended_at(run.id, time + DYING_MILLISECONDS)?;
-                    self.end_run(state, Status::Interrupted)?;
-                }
-                let was_cut =
-                    |it: &Presence| it.activity == Activity::Working && it.prompted <= time;
-                if state.presence.as_ref().is_some_and(was_cut) {
-                    self.set_activity(state, Activity::Idle);
-                }
-                Ok(())
-            }),
             Event::Closed => {
-                self.memory.update(|state| self.end_run(state, Status::Interrupted))?;
+                self.memory.update(|state| self.close(state))?;
                 self.memory.forget()
             }
-        }
-    }
-
-    /// The current run, which is started now if need be.
-    pub fn run(&self) -> Result<Run> {
-        let (agent, title, model, process, transcript) = match self.owner {
-            RunOwner::Caller { run, .. } => return self.peer.runs().get(run),
-            RunOwner::Conversation { agent, title, model, process, transcript } => {
-                (agent, title, model, process, transcript)
-            }
-        };
-        self.memory.update(|state| {
-            match state.run.and_then(|id| self.peer.runs().get(id).ok()) {
-                Some(run) if run.status == Status::Stopped => return Ok(run),
-                Some(run) if run.status.is_live() && run.workspace == self.workspace => {
-                    return Ok(run);
+            // An agent also starts over in mid-turn, such as after it has compacted its context.
+            Event::Opened => change(&|state| {
+                let is_open =
+                    |it: &Presence| it.activity != Activity::Closed && it.process.is_alive();
+                if !state.presence.as_ref().is_some_and(is_open) {
+                    self.announce(state, Activity::Idle);
                 }
-                _ => self.end_run(state, Status::Done)?,
+            }),
+            Event::Prompted(prompt) => memory.update(|state| self.begin_turn(state, prompt)),
+            Event::Continued => change(&|state| self.continue_turn(state)),
+            Event::Moved => change(&|state| {
+                state.workspace = Some(self.workspace.clone());
+                state.presence.iter_mut().for_each(|it| it.workspace = self.workspace.clone());
+            }),
+            Event::EditMade { paths, overwritten } => {
+                memory.update(|state| self.journal_edit(state, paths, overwritten))
             }
-            let mode = self.peer.settings(&self.workspace)?.hooks.mode.unwrap_or_default();
-            let goal = state.goal.clone().unwrap_or_else(|| format!("a turn of {title}"));
-            let (kind, model) = (RunKind::Turn { process: process() }, model.map(str::to_owned));
-            let new = NewRun { workspace: &self.workspace, kind, agent, goal: &goal, model, mode };
-            let run = self.peer.runs().start(new)?;
-            state.workspace.get_or_insert_with(|| self.workspace.clone());
-            (state.run, state.transcript) = (Some(run.id), transcript.map(Path::to_owned));
-            self.announce(state, Activity::Working);
-            Ok(run)
-        })
-    }
-
-    /// Whether the developer has stopped this turn's run.
-    pub fn is_stopped(&self) -> Result<bool> {
-        let run = self.memory.read()?.run.and_then(|id| self.peer.runs().get(id).ok());
-        Ok(run.is_some_and(|run| run.status == Status::Stopped))
+            Event::EditUnconfirmed(paths) => memory.update(|state| {
+                let awaited = |it: &&mut ExpectedEdit| it.paths == paths && it.further_calls > 0;
+                let Some(edit) = state.edits.iter_mut().find(awaited) else {
+                    return self.settle_edits(state, |edit| edit.paths == paths);
+                };
+                edit.further_calls -= 1;
+                Ok(())
+            }),
+            Event::CommandEnded(is_it) => {
+                memory.update(|state| self.finish_command(state.turn_of(self.subagent), is_it))
+            }
+            Event::OtherHooksStarted => {
+                change(&|state| state.hooks_run_until = self.peer.home.now() + HOOK_MILLISECONDS)
+            }
+            Event::Said(text) => memory.update(|state| self.keep_message(state, text)),
+            Event::Launched(work) => change(&|state| {
+                let command = work.command.as_deref().map(mask);
+                if command.is_some() || !state.turns().any(|turn| turn.has_started(&work.id)) {
+                    let work = Background { command, ..work.clone() };
+                    state.turn_of(self.subagent).background.push(work);
+                }
+            }),
+            Event::StillRunning(work) => memory.update(|state| self.note_running(state, work)),
+            Event::SubagentEnded(id) => memory.update(|state| self.end_subagent(state, id)),
+            Event::CommandsGivenUp => memory.update(|state| {
+                let is_working = state.turn.ending.is_none();
+                self.keep_background(state, |work| is_working || work.command.is_none())
+            }),
+            Event::TurnEnded => memory.update(|state| self.end_turn(state, Status::Done, None)),
+            Event::Interrupted(cut) => memory.update(|state| self.interrupt(state, cut)),
+        }
     }
 
     /// Adds a line to the run's activity.
@@ -218,18 +212,6 @@ impl<'a> Conversation<'a> {
             state.notes.push(note.into());
             Ok(())
         })
-    }
-
-    /// Settles what the turn left open, and ends its run.
-    fn end_run(&self, state: &mut State, status: Status) -> Result<()> {
-        self.settle_edits(state, |_| true)?;
-        self.record_formatting(state)?;
-        let Some(run) = state.run.take().and_then(|id| self.peer.runs().get(id).ok()) else {
-            return Ok(());
-        };
-        self.peer.checkpoints().finish_all_of(run.id)?;
-        self.peer.runs().end(run.id, status, None)?;
-        self.peer.runs().discard_if_empty(run.id)
     }
 
     /// Makes the to-do list the run's steps.
@@ -280,6 +262,10 @@ impl<'a> Conversation<'a> {
         let Some(at) = state.edits.iter().position(|edit| edit.paths == paths) else {
             return Ok(());
         };
+        if let edit @ ExpectedEdit { further_calls: 1.., .. } = &mut state.edits[at] {
+            (edit.further_calls, edit.is_made) = (edit.further_calls - 1, true);
+            return Ok(());
+        }
         let ExpectedEdit { run, origin, mut writes, approved, .. } = state.edits.remove(at);
         let is_known = writes.iter().any(|write| write.before != write.after);
         for write in &mut writes {
@@ -303,11 +289,12 @@ impl<'a> Conversation<'a> {
 
     /// Journals what the agent's formatter has made of its edits. Call it before the next change.
     pub(super) fn record_formatting(&self, state: &State) -> Result<()> {
-        let run = state.run.and_then(|id| self.peer.runs().get(id).ok());
-        let Some(run) = run.filter(|run| run.status.is_live()) else { return Ok(()) };
         let expected = state.edits.iter().flat_map(|edit| &edit.writes);
         let expected = Vec::from_iter(expected.map(|write| write.path.clone()));
-        self.peer.journal().record_formatting(&run, state.hooks_run_until, &expected)
+        let runs = state.turns().flat_map(|turn| self.runs_of(turn));
+        runs.filter(|run| run.status.is_live()).try_for_each(|run| {
+            self.peer.journal().record_formatting(&run, state.hooks_run_until, &expected)
+        })
     }
 
     /// Drops edits of which no success was heard, and journals those that were made all the same.
@@ -316,9 +303,15 @@ impl<'a> Conversation<'a> {
         state: &mut State,
         which: impl Fn(&ExpectedEdit) -> bool,
     ) -> Result<()> {
-        state.edits.extract_if(.., |edit| which(edit)).try_for_each(|edit| {
-            self.peer.journal().record_if_written(edit.run, edit.origin, edit.writes, edit.approved)
-        })
+        let journal = self.peer.journal();
+        for edit in state.edits.extract_if(.., |edit| which(edit)) {
+            let ExpectedEdit { run, origin, writes, approved, .. } = edit;
+            match edit.is_made {
+                true => state.notes.extend(journal.record_written(run, origin, writes, approved)?),
+                false => journal.record_if_written(run, origin, writes, approved)?,
+            }
+        }
+        Ok(())
     }
 }
 

@@ -11,9 +11,10 @@ mod proposing;
 mod state;
 #[cfg(test)]
 mod tests;
+mod turns;
 
-pub use self::answering::is_receipt;
-pub use self::life::{Conversation, Event, RunOwner};
+pub use self::answering::{is_answer, is_receipt};
+pub use self::life::{Conversation, Event, Interruption, RunOwner};
 pub use self::news::News;
 pub use self::proposing::{ApprovedEdit, Decided, command_offer};
-pub use self::state::{Memory, Task};
+pub use self::state::{Background, Memory, Task};

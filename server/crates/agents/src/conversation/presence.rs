@@ -81,13 +81,17 @@ impl Conversation<'_> {
         let is_due = self.peer.wait_for(|| {
             let goes_on = go_on()?;
             let is_ours = |it: &Presence| goes_on && it.waiter == this && it.process.is_alive();
-            Ok(match self.memory.read()?.presence.filter(is_ours).map(|it| it.activity) {
-                None | Some(Activity::Closed) => Some(false),
-                Some(Activity::Working) => None,
-                Some(Activity::Idle) => {
-                    (!self.peer.comments().addressed_to(agent)?.is_empty()).then_some(true)
-                }
-            })
+            Ok(
+                match self.memory.read()?.presence.filter(is_ours).map(|it| (it.activity, it.woken))
+                {
+                    None | Some((Activity::Closed, _)) => Some(false),
+                    // The prompt that an earlier waiter has given is still on its way.
+                    Some((Activity::Working, _) | (_, Some(_))) => None,
+                    Some((Activity::Idle, None)) => {
+                        (!self.peer.comments().addressed_to(agent)?.is_empty()).then_some(true)
+                    }
+                },
+            )
         })?;
         self.memory.update(|state| {
             let woken =
@@ -96,20 +100,19 @@ impl Conversation<'_> {
         })
     }
 
-    /// Lists the conversation as working or idle in this workspace, with its goal and its run. A
+    /// Lists the conversation as working or idle in this workspace, with its goal. A
     /// resumed conversation has a new process, so that is looked for again.
     pub(super) fn announce(&self, state: &mut State, activity: Activity) {
         let RunOwner::Conversation { agent, process, .. } = self.owner else { return };
         let earlier = state.presence.take();
-        let (mut runs, waiter, message) =
+        let (runs, waiter, message) =
             earlier.map(|it| (it.runs, it.waiter, it.message)).unwrap_or_default();
-        runs.extend(state.run.filter(|run| !runs.contains(run)));
         state.presence = Some(Presence {
             name: agent.to_owned(),
-            workspace: self.workspace.clone(),
+            workspace: state.workspace.clone().unwrap_or_else(|| self.workspace.clone()),
             process: process(),
             activity,
-            goal: state.goal.clone(),
+            goal: state.turn.goal.clone(),
             prompted: self.peer.home.now(),
             runs,
             waiter,
@@ -121,9 +124,9 @@ impl Conversation<'_> {
     pub(super) fn set_activity(&self, state: &mut State, activity: Activity) {
         let Some(presence) = &mut state.presence else { return self.announce(state, activity) };
         if presence.activity != activity && activity == Activity::Working {
-            (presence.prompted, presence.woken) = (self.peer.home.now(), None);
+            presence.prompted = self.peer.home.now();
         }
-        presence.activity = activity;
+        (presence.activity, presence.woken) = (activity, None);
     }
 
     /// Keeps the message with which the agent ends its turn.

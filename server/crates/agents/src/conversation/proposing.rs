@@ -13,6 +13,7 @@ use countersign_workspace::{Error, ErrorKind, Result, Workspace};
 
 use super::life::Conversation;
 use super::state::ExpectedEdit;
+use countersign_text::merge::merge;
 
 /// A proposal that is no longer waiting, and whether the developer or the policy decided it.
 pub struct Decided {
@@ -114,14 +115,59 @@ impl Conversation<'_> {
         self.memory.update(|state| {
             self.settle_edits(state, |old| old.paths.iter().any(|path| paths.contains(path)))?;
             self.record_formatting(state)?;
-            state.edits.push(ExpectedEdit { run, paths, writes, origin, approved });
+            state.edits.push(ExpectedEdit {
+                run,
+                paths,
+                writes,
+                origin,
+                approved,
+                further_calls: 0,
+                is_made: false,
+            });
             Ok(())
         })
     }
 
+    /// Like [`Self::expect_edit`], for an agent that has several calls approved before it makes the
+    /// first. Its edits of one file become one, since no report shows the file between them. False,
+    /// with nothing remembered, if this one does not go with those before it.
+    pub fn expect_further_edit(
+        &self,
+        decided: &Decided,
+        paths: Vec<PathBuf>,
+        changes: &[FileChange],
+    ) -> Result<bool> {
+        let joined = self.memory.update(|state| {
+            let shares_a_file = |old: &&mut ExpectedEdit| {
+                old.writes.iter().any(|write| changes.iter().any(|it| it.path == write.path))
+            };
+            let Some(old) = state.edits.iter_mut().find(shares_a_file) else { return Ok(None) };
+            let ([write], [FileChange { before: Some(before), after: Some(after), .. }], true) =
+                (&mut old.writes[..], changes, old.paths == paths)
+            else {
+                return Ok(Some(false));
+            };
+            let so_far = self.peer.load(&write.after)?;
+            let both =
+                so_far.and_then(|it| merge(&before.content, &after.content, &it.content).ok());
+            let Some(both) = both else { return Ok(Some(false)) };
+            write.after = self.peer.keep_file(&Some(after.with_content(both)))?;
+            old.further_calls += 1;
+            if decided.origin != old.origin {
+                old.origin = Origin::Policy;
+            }
+            Ok(Some(true))
+        })?;
+        joined.map_or_else(|| self.expect_edit(decided, paths, changes, true).map(|()| true), Ok)
+    }
+
     /// Whether the agent has been allowed an edit of these paths, and has not made it yet.
     pub fn expects_approved_edit(&self, paths: &[PathBuf]) -> Result<bool> {
-        Ok(self.memory.read()?.edits.iter().any(|edit| edit.approved && edit.paths == paths))
+        let is_it = |edit: &ExpectedEdit| {
+            let is_written = |path| edit.writes.iter().any(|it| it.paths().any(|own| own == path));
+            edit.paths == paths || matches!(paths, [path] if is_written(path))
+        };
+        Ok(self.memory.read()?.edits.iter().any(|edit| edit.approved && is_it(edit)))
     }
 
     /// What the agent is expected to write at this real path.
@@ -147,7 +193,7 @@ impl Conversation<'_> {
     pub fn begin_command(&self, run: &Run, command: &str) -> Result<()> {
         self.memory.update(|state| self.record_formatting(state))?;
         self.peer.checkpoints().begin(run.id, command)?;
-        let notice = self.peer.checkpoints().coverage_notice(&self.workspace)?;
+        let notice = self.peer.checkpoints().coverage_notice(&run.workspace)?;
         let unheard = notice.filter(|notice| !run.activity.contains(notice));
         unheard.map_or(Ok(()), |notice| self.log(run.id, notice))
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use countersign_review::agents::{Activity, Presence};
 use countersign_review::journal::{Origin, Write};
-use countersign_review::runs::Run;
+use countersign_review::runs::{Run, Status};
 use countersign_review::steps::StepState;
 use countersign_review::{CommentId, ConversationId, OwnRecord, Peer, RunId, record};
 use countersign_workspace::{Hash, Result, Workspace, locks};
@@ -14,10 +14,10 @@ use serde::{Deserialize, Serialize};
 pub(super) struct State {
     /// Where the conversation works. An agent's current folder wanders, so it cannot tell.
     pub workspace: Option<Workspace>,
-    /// The prompt of this turn.
-    pub goal: Option<String>,
-    /// This turn's run, once it has needed one.
-    pub run: Option<RunId>,
+    /// The latest turn.
+    pub turn: Turn,
+    /// The turns before it whose subagents are still at work.
+    pub earlier: Vec<Turn>,
     pub edits: Vec<ExpectedEdit>,
     /// Until this time, in milliseconds since 1970, the agent's other hooks may rewrite its edits.
     pub hooks_run_until: u64,
@@ -31,6 +31,29 @@ pub(super) struct State {
     pub presence: Option<Presence>,
     /// The agent's to-do list, whose open items outlive a turn.
     pub tasks: Vec<Task>,
+}
+
+/// All that one prompt has set going.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Turn {
+    pub goal: Option<String>,
+    /// One for each work tree in which it has needed one.
+    pub runs: Vec<RunId>,
+    /// Its runs stay live for as long as any of this goes on.
+    pub background: Vec<Background>,
+    /// How the agent in charge has ended it, and the runs' summary.
+    pub ending: Option<(Status, Option<String>)>,
+}
+
+/// Work that an agent has started, and does not wait for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Background {
+    /// The agent's id for it.
+    pub id: String,
+    /// `None` for a subagent.
+    pub command: Option<String>,
+    /// The agent says at each stop whether this still goes on, and hears when it has ended.
+    pub is_listed: bool,
 }
 
 /// What is left to deliver of a long comment.
@@ -53,6 +76,10 @@ pub(super) struct ExpectedEdit {
     pub origin: Origin,
     /// False if the agent's own prompt decides.
     pub approved: bool,
+    /// How many more calls are part of it, besides the one whose report comes last.
+    pub further_calls: usize,
+    /// One of the calls has been reported as made.
+    pub is_made: bool,
 }
 
 /// An item of the agent's to-do list. In an update, a field that is `None` stays as it was.
@@ -82,6 +109,28 @@ pub struct Memory<'a> {
     key: String,
 }
 
+impl State {
+    pub fn turns(&self) -> impl Iterator<Item = &Turn> {
+        self.earlier.iter().chain([&self.turn])
+    }
+
+    /// The turn that started this subagent. The agent in charge is always in the latest.
+    pub fn turn_of(&mut self, subagent: Option<&str>) -> &mut Turn {
+        let started = |turn: &&mut Turn| subagent.is_some_and(|id| turn.has_started(id));
+        self.earlier.iter_mut().find(started).unwrap_or(&mut self.turn)
+    }
+}
+
+impl Turn {
+    pub fn has_started(&self, id: &str) -> bool {
+        self.background.iter().any(|work| work.id == id)
+    }
+
+    pub fn has_in_background(&self, command: &str) -> bool {
+        self.background.iter().any(|work| work.command.as_deref() == Some(command))
+    }
+}
+
 impl<'a> Memory<'a> {
     /// `session` tells the conversation from the same agent's others.
     pub fn new(peer: &'a Peer, agent: &str, session: &str) -> Self {
@@ -90,10 +139,12 @@ impl<'a> Memory<'a> {
 
     /// Each of this agent's conversations that is in a live run and has a transcript.
     pub fn in_live_runs(peer: &'a Peer, agent: &str) -> Result<Vec<(Self, Run, PathBuf)>> {
+        const HAS_RUN: &str =
+            "open = 1 AND ? IN (SELECT value FROM json_each(record, '$.state.turn.runs'))";
         let mut found = Vec::new();
         for run in peer.runs().live()?.into_iter().filter(|run| run.agent == agent) {
             let table = peer.table::<Stored>();
-            let stored = table.select("record ->> '$.state.run' = ?", [&run.id.to_string()])?.pop();
+            let stored = table.select(HAS_RUN, [&run.id.to_string()])?.pop();
             if let Some(Stored { key, state: State { transcript: Some(path), .. }, .. }) = stored {
                 found.push((Self { peer, key }, run, path));
             }

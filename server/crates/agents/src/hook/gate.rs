@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Once;
 
 use countersign_review::RunId;
@@ -14,11 +14,13 @@ use countersign_text::hunk;
 use countersign_workspace::{Error, Result, fail, files};
 use serde_json::json;
 
+use super::place;
 use super::process::agent_process;
 use crate::adapter::Hooks;
-use crate::call::{Answer, Input, Phase};
+use crate::call::{Answer, Command, Input, Phase};
 use crate::conversation::{ApprovedEdit, Conversation, Decided, Event, command_offer};
 use crate::edit::Edit;
+use countersign_text::visible::one_line;
 use countersign_workspace::process;
 
 pub struct Gate<'a> {
@@ -69,17 +71,21 @@ impl Gate<'_> {
             return deny("The files already read as they should.");
         }
         let instead = (!is_as_called).then(|| edit.making(&changes)).transpose()?;
-        conversation.expect_edit(
-            &decided,
-            instead.as_ref().unwrap_or(edit).paths(),
-            &changes,
-            true,
-        )?;
+        let paths = instead.as_ref().unwrap_or(edit).paths();
+        if !self.agent.prepares_calls_together {
+            conversation.expect_edit(&decided, paths, &changes, true)?;
+        } else if !conversation.expect_further_edit(&decided, paths, &changes)? {
+            return deny(CLASHES);
+        }
         conversation.tell_outcome(proposal)?;
         if instead.is_some() && changes != called {
             conversation.tell(ADJUSTED)?;
         }
-        Ok(Answer::Allow(instead.map(|edit| edit.arguments(&self.input.tool_input))))
+        Ok(Answer::Allow(instead.map(|edit| {
+            let mut input = self.input.tool_input.clone();
+            (self.agent.put_edit)(&edit, &mut input);
+            input
+        })))
     }
 
     /// An edit that cannot be shown as hunks waits as the call that it is.
@@ -109,9 +115,16 @@ impl Gate<'_> {
         }
     }
 
-    pub fn command(&self, command: &str, folder: &Path) -> Result<Answer> {
-        let (offer, caution) = command_offer(&self.conversation.workspace, command, folder)?;
-        self.decide(offer, caution)
+    pub fn command(&self, command: &Command) -> Result<Answer> {
+        let Conversation { peer, workspace, .. } = self.conversation;
+        let (offer, elsewhere) = command_offer(workspace, &command.text, &command.folder)?;
+        // A caution makes anything wait, and a mere remark must not overrule an allowance.
+        let allowances = [self.conversation.run()?.allowed, peer.settings(workspace)?.allow];
+        let is_allowed = allowances.iter().any(|allowed| allowed.has_command(&command.text));
+        let waits = command.always_asks || elsewhere.is_some() || !is_allowed;
+        let remarks = command.remarks.iter().filter(|_| waits).map(|it| one_line(it, 300));
+        let caution = Vec::from_iter(elsewhere.into_iter().chain(remarks)).join("; ");
+        self.decide(offer, Some(caution).filter(|caution| !caution.is_empty()))
     }
 
     /// Asks about each of these secret files in turn, until one is not approved.
@@ -167,17 +180,29 @@ impl Gate<'_> {
         })))
     }
 
-    /// Opens the command's checkpoint, unless the answer keeps the command from running.
-    pub fn checkpointed(&self, command: &str, answer: Answer) -> Result<Answer> {
+    /// Opens the command's checkpoint in each work tree that it may change, unless the answer keeps
+    /// it from running.
+    pub fn checkpointed(&self, command: &Command, answer: Answer) -> Result<Answer> {
         if matches!(answer, Answer::Deny(_)) {
             return Ok(answer);
         }
-        let (conversation, run) = (self.conversation, self.conversation.run()?);
-        conversation.begin_command(&run, command)?;
+        let conversation @ Conversation { workspace, .. } = self.conversation;
+        for workspace in [workspace].into_iter().chain(&place::named_by(workspace, command)) {
+            conversation.begin_command(&conversation.run_in(workspace)?, &command.text)?;
+        }
         if matches!(answer, Answer::Ask) {
-            conversation.handle(Event::CommandAskedAbout(command))?;
+            conversation.handle(Event::CommandAskedAbout(&command.text))?;
         }
         Ok(answer)
+    }
+
+    /// The settings win over the agent's own mode.
+    pub fn mode(&self) -> Result<Mode> {
+        let Conversation { peer, workspace, .. } = self.conversation;
+        let own = self.input.permission_mode.as_deref();
+        let accepts = own.is_some_and(|own| self.agent.accepting_modes.contains(&own));
+        let by_agent = if accepts { Mode::Autopilot } else { Mode::Copilot };
+        Ok(peer.settings(workspace)?.hooks.mode.unwrap_or(by_agent))
     }
 
     fn decide(&self, offer: NewProposal, caution: Option<String>) -> Result<Answer> {
@@ -209,21 +234,17 @@ impl Gate<'_> {
         Ok(Ruling::Decided(Decided { proposal, origin }))
     }
 
-    /// The developer can switch in mid-turn, in the settings or in the agent. The settings win.
+    /// The developer can switch in mid-turn, in the settings or in the agent.
     fn follow_mode(&self) -> Result<()> {
-        let Conversation { peer, workspace, .. } = self.conversation;
-        let own = self.input.permission_mode.as_deref();
-        let accepts = own.is_some_and(|own| self.agent.accepting_modes.contains(&own));
-        let by_agent = if accepts { Mode::Autopilot } else { Mode::Copilot };
-        let mode = peer.settings(workspace)?.hooks.mode.unwrap_or(by_agent);
-        let run = self.conversation.run()?;
-        if run.mode == mode { Ok(()) } else { peer.runs().set_mode(run.id, mode).map(drop) }
+        let (runs, mode, run) =
+            (self.conversation.peer.runs(), self.mode()?, self.conversation.run()?);
+        if run.mode == mode { Ok(()) } else { runs.set_mode(run.id, mode).map(drop) }
     }
 
     /// With no editor attached, an agent that has a prompt of its own asks there.
     fn leaves_it_to_agent(&self) -> Result<bool> {
         let Conversation { peer, workspace, .. } = self.conversation;
-        Ok(self.agent.has_own_prompt && peer.editors().on(workspace)?.is_empty())
+        Ok(self.agent.has_own_prompt && !peer.editors().show_proposals_of(workspace)?)
     }
 
     fn answer_to(&self, proposal: &Proposal) -> Result<Answer> {
@@ -284,3 +305,6 @@ impl Gate<'_> {
 
 const ADJUSTED: &str = "The edit was adjusted to what was approved, and to the developer's own \
     changes. Read the file before you edit it again.";
+
+const CLASHES: &str = "But it clashes with another edit of that file, which is yet to be made. So \
+    nothing was written. Read the file, and make this edit again.";

@@ -1,4 +1,4 @@
-//! Ends the turns that the developer cut short in an agent that does not report it.
+//! Ends the turns that are over although their agent has not said so.
 
 use countersign_review::Peer;
 use countersign_workspace::Result;
@@ -6,13 +6,27 @@ use countersign_workspace::Result;
 use crate::adapters;
 use crate::conversation::{Conversation, Event, Memory, RunOwner};
 
+/// Ends those that the developer cut short.
 pub fn end_interrupted_turns(peer: &Peer) -> Result<()> {
+    end_turns(peer, false)
+}
+
+/// Also ends those that only a command in the background keeps open, such as a server.
+pub fn end_turns_before_undo(peer: &Peer) -> Result<()> {
+    end_turns(peer, true)
+}
+
+fn end_turns(peer: &Peer, gives_up_commands: bool) -> Result<()> {
     for agent in adapters::with_hooks() {
-        let Some(interrupted_at) = agent.interrupted_at else { continue };
+        let Some(interruption) = agent.interruption else { continue };
         for (memory, run, transcript) in Memory::in_live_runs(peer, agent.name)? {
-            if let Some(time) = interrupted_at(&transcript) {
-                let owner = RunOwner::Caller { run: run.id, observer: Box::new(|_| ()) };
-                Conversation::new(memory, run.workspace, owner).handle(Event::Interrupted(time))?;
+            let owner = RunOwner::Caller { run: run.id, observer: Box::new(|_| ()) };
+            let conversation = Conversation::new(memory, run.workspace, owner);
+            if let Some(cut) = interruption(&transcript) {
+                conversation.handle(Event::Interrupted(cut))?;
+            }
+            if gives_up_commands {
+                conversation.handle(Event::CommandsGivenUp)?;
             }
         }
     }

@@ -2,8 +2,13 @@
 
 mod gate;
 mod interruption;
+mod place;
 mod process;
+mod reply;
+mod request;
 mod serve;
+mod waiter;
 
-pub use self::interruption::end_interrupted_turns;
+pub use self::interruption::{end_interrupted_turns, end_turns_before_undo};
 pub use self::serve::serve;
+pub use self::waiter::wait;

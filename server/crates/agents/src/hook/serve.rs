@@ -1,75 +1,78 @@
-//! Reads a hook's call, sends it to the conversation or the gate, and writes the answer. Most calls
-//! need no decision, and those write nothing.
+//! Sends a hook's call to the conversation or the gate. Most calls need no decision, and those write
+//! nothing.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use countersign_review::Peer;
-use countersign_text::lines::without_bom;
-use countersign_workspace::files::{INPUT_LIMIT, read_input};
+use countersign_review::settings::Mode;
 use countersign_workspace::paths::real_path;
 use countersign_workspace::secrets::mask;
-use countersign_workspace::{Context, Error, Home, RUN_VARIABLE, Result, Workspace};
+use countersign_workspace::{Home, Result, Workspace};
+use serde_json::json;
 
 use super::gate::Gate;
-use super::process::agent_process;
-use crate::adapter::Hooks;
-use crate::call::{Action, Answer, Input, Phase};
-use crate::conversation::{Conversation, Event, Memory, News, RunOwner};
-use crate::guard::{NO_RUN, SELF_APPROVAL, decides_for_the_developer};
+use super::reply::{NEWS, print, reply};
+use super::request::{Request, is_gated_already};
+use super::{place, waiter};
+use crate::adapter::{CommandRules, Hooks};
+use crate::call::{Action, Answer, Command, Input, Phase};
+use crate::conversation::{Background, Conversation, Event, Interruption, is_answer, is_receipt};
+use crate::guard::{SELF_APPROVAL, decides_for_the_developer};
 use crate::settings_file::has_other_hooks;
-use countersign_workspace::process;
 
-const NEWS: &str = "From Countersign:";
 const STOPPED: &str = "The developer stopped this run in Countersign. End your turn now.";
+const RECORDED: &str = "Countersign has recorded your answer, so there is nothing to run.";
 
 /// Answers the call on standard input.
 pub fn serve(agent: &'static Hooks, home: Home) -> Result<()> {
-    let parent = process::parent();
-    let bytes = read_input("the hook's input", std::io::stdin(), INPUT_LIMIT)?;
-    let input: &Input =
-        &serde_json::from_slice(without_bom(&bytes)).context("cannot read the hook's input")?;
-    let event = &input.hook_event_name;
-    let Some(&(_, phase)) = agent.events.iter().find(|(name, _)| name == event) else {
-        return Err(Error::new(format!("Countersign does not hook {}'s {event}", agent.title))
-            .hint(format!("install the hooks with `countersign setup {}`", agent.name)));
+    let Some(request) = &Request::read(agent)? else { return Ok(()) };
+    let (peer, Request { phase, input, .. }) = (&Peer::open(home)?, request);
+    let last = request.memory(peer).workspace()?;
+    let own = place::of_agent(last.as_ref(), &input.cwd, *phase)?;
+    let conversation = &request.conversation(peer, own.clone());
+    let answer = || {
+        let action = match phase {
+            Phase::Before | Phase::Permission | Phase::Refusal | Phase::After => {
+                (agent.action)(input)?
+            }
+            _ => Action::Other,
+        };
+        if let (Action::Command(command), true) = (&action, phase.is_gate())
+            && decides_for_the_developer(&command.text)
+            && !is_answer(&command.text)
+        {
+            return Ok(Answer::Deny(SELF_APPROVAL.into()));
+        }
+        if is_gated_already(peer, &own) {
+            return Ok(Answer::Pass);
+        }
+        if input.agent_id.is_none() && last.is_some_and(|last| last != own) {
+            conversation.handle(Event::Moved)?;
+        }
+        let conversation = &request.conversation(peer, workspace_of(&action, &own)?);
+        let gate = Gate { agent, input, conversation, parent: request.parent };
+        Hook { agent, phase: *phase, input, conversation, gate }.answer(action)
     };
-    let peer = Peer::open(home)?;
-    let memory = Memory::new(&peer, agent.name, &input.session_id);
-    let workspace = workspace(memory.workspace()?, &input.cwd, phase)?;
-    let owner = RunOwner::Conversation {
-        agent: agent.name,
-        title: agent.title,
-        model: input.model.as_deref(),
-        process: agent_process,
-        transcript: input.transcript_path.as_deref(),
-    };
-    let conversation = &Conversation::new(memory, workspace, owner);
-    let hook = Hook {
-        agent,
-        phase,
-        input,
-        conversation,
-        gate: Gate { agent, input, conversation, parent },
-    };
-    match hook.answer() {
-        Ok(answer) => hook.reply(answer).inspect(|()| peer.upkeep().erase_secrets()),
+    match answer() {
+        Ok(answer) => {
+            reply(request, conversation, answer).inspect(|()| peer.upkeep().erase_secrets())
+        }
         Err(error) if !phase.is_gate() => Err(error),
-        Err(_) if conversation.is_stopped()? => hook.print(Answer::Halt(STOPPED.into()), None),
-        Err(error) => hook.print(Answer::Deny(format!("Countersign refused this: {error}")), None),
+        Err(_) if conversation.is_stopped()? => print(request, Answer::Halt(STOPPED.into()), None),
+        Err(error) => {
+            print(request, Answer::Deny(format!("Countersign refused this: {error}")), None)
+        }
     }
 }
 
-/// A conversation keeps to the workspace in which it began, unless it moves to a work tree of its own.
-fn workspace(first: Option<Workspace>, folder: &Path, phase: Phase) -> Result<Workspace> {
-    let here = Workspace::around(folder)?;
-    let is_work_tree =
-        |root: &Path| root.parent().is_some_and(|above| above.ends_with("worktrees"));
-    let has_moved = |first: &Workspace| phase == Phase::Prompt && !first.contains(&here.root);
-    let has_left = |first: &Workspace| is_work_tree(&first.root) && here.contains(&first.root);
-    let first =
-        first.filter(|first| !is_work_tree(&here.root) && !has_moved(first) && !has_left(first));
-    Ok(first.unwrap_or(here))
+/// An agent that is in `own` can reach into the repository's other work trees.
+fn workspace_of(action: &Action, own: &Workspace) -> Result<Workspace> {
+    match action {
+        Action::Edit(edit) => place::of_edit(own, edit),
+        Action::OpaqueEdit(path) => place::of_path(own, path),
+        Action::Command(command) => place::of_path(own, &command.folder),
+        _ => Ok(own.clone()),
+    }
 }
 
 /// One call of the hook.
@@ -82,43 +85,64 @@ struct Hook<'a> {
 }
 
 impl Hook<'_> {
-    fn answer(&self) -> Result<Answer> {
+    fn answer(&self, action: Action) -> Result<Answer> {
         let Self { conversation, input, .. } = self;
-        let action = match self.phase {
-            Phase::Prompt | Phase::Stop | Phase::End => Action::Other,
-            _ => (self.agent.action)(input)?,
+        if let (Phase::Prompt, Some(id)) = (self.phase, input.agent_id.clone()) {
+            let work = Background { id, command: None, is_listed: self.agent.lists_background };
+            return conversation.handle(Event::Launched(work)).map(|()| Answer::Pass);
+        }
+        if let (Phase::Prompt | Phase::End, Some(read)) = (self.phase, self.agent.interruption)
+            && let Some(cut) = input.transcript_path.as_deref().and_then(read)
+        {
+            conversation.handle(Event::Interrupted(cut))?;
+        }
+        let said = input.last_assistant_message.as_deref();
+        let cut = |error: Option<&str>| {
+            let (time, error) = (conversation.peer.home.now(), error.map(str::to_owned));
+            Event::Interrupted(Interruption { time, error })
         };
-        if let (Action::Command { command, .. }, true) = (&action, self.phase.is_gate())
-            && decides_for_the_developer(command)
-        {
-            return Ok(Answer::Deny(SELF_APPROVAL.into()));
-        }
-        if self.is_gated_already() {
-            return Ok(Answer::Pass);
-        }
-        if let (Phase::Prompt | Phase::End, Some(read)) = (self.phase, self.agent.interrupted_at)
-            && let Some(time) = input.transcript_path.as_deref().and_then(read)
-        {
-            conversation.handle(Event::Interrupted(time))?;
-        }
-        match (self.phase, self.agent.plan_at_stop) {
-            (Phase::Before, _) if conversation.is_stopped()? => {
-                return Ok(Answer::Halt(STOPPED.into()));
+        let event = match self.phase {
+            Phase::Before if conversation.is_stopped()? => return Ok(Answer::Halt(STOPPED.into())),
+            Phase::Before => return self.before(action),
+            Phase::Permission => return self.permission(action),
+            Phase::After => return self.after(action).map(|()| Answer::Pass),
+            Phase::Refusal => return self.refusal(action).map(|()| Answer::Pass),
+            Phase::Stop => return self.stop(said),
+            Phase::Start => Event::Opened,
+            Phase::Prompt => match input.prompt.as_deref() {
+                // An agent may report our answer to its stop as a prompt, but the turn goes on.
+                Some(prompt) if prompt.starts_with(NEWS) => return Ok(Answer::Pass),
+                Some(prompt) if input.is_report && prompt.contains(waiter::PROMPT) => {
+                    Event::Prompted(Some(waiter::PROMPT))
+                }
+                _ if input.is_report => Event::Continued,
+                prompt => Event::Prompted(prompt),
+            },
+            Phase::Asking => Event::Asking,
+            Phase::SubagentStop => {
+                Event::SubagentEnded(input.agent_id.as_deref().unwrap_or_default())
             }
-            (Phase::Before, _) => return self.before(action),
-            (Phase::Permission, _) => return self.permission(action),
-            (Phase::Stop, Some(find_plan)) if !conversation.is_stopped()? => {
-                return find_plan(input).map_or(Ok(Answer::Pass), |plan| self.gate.plan(&plan));
+            Phase::Interrupt => cut(None),
+            Phase::Failure => cut(said.or(Some("the agent failed"))),
+            Phase::End => {
+                if let Some(error) = &input.error {
+                    conversation.handle(cut(error["message"].as_str()))?;
+                }
+                Event::Closed
             }
-            // Whether the turn ends depends on the news, so the reply settles that.
-            (Phase::Stop, _) => {}
-            // An agent may report our answer to its stop as a prompt, but the turn goes on.
-            (Phase::Prompt, _) if input.prompt.as_ref().is_some_and(|it| it.starts_with(NEWS)) => {}
-            (Phase::Prompt, _) => conversation.handle(Event::Prompted(input.prompt.as_deref()))?,
-            (Phase::After, _) => self.after(action)?,
-            (Phase::End, _) => conversation.handle(Event::Closed)?,
+        };
+        conversation.handle(event).map(|()| Answer::Pass)
+    }
+
+    /// Whether the turn ends depends on the news, so the reply settles that.
+    fn stop(&self, said: Option<&str>) -> Result<Answer> {
+        let Self { conversation, input, .. } = self;
+        conversation.handle(Event::StillRunning(&input.still_running))?;
+        said.map_or(Ok(()), |said| conversation.handle(Event::Said(said)))?;
+        match self.agent.plan_at_stop.and_then(|find| find(input)) {
+            Some(plan) if !conversation.is_stopped()? => self.gate.plan(&plan),
+            _ => Ok(Answer::Pass),
         }
-        Ok(Answer::Pass)
     }
 
     fn before(&self, action: Action) -> Result<Answer> {
@@ -134,18 +158,11 @@ impl Hook<'_> {
                 gate.edit(&edit)
             }
             Action::OpaqueEdit(path) => gate.opaque_edit(path),
-            Action::Command { command, folder } => {
-                let answer = match self.agent.allows_command {
-                    Some(allows) if !allows(&conversation.workspace, &command)? => {
-                        gate.command(&command, &folder)?
-                    }
-                    // Any other agent calls again if its own rules do not allow the command.
-                    _ => Answer::Pass,
-                };
-                gate.checkpointed(&command, answer)
-            }
+            Action::Command(command) => self.before_command(&command),
             Action::Read(path) => gate.read(conversation.workspace.secret(&path)),
-            Action::Search(search) => gate.read(search.secrets(&conversation.workspace)),
+            Action::Search(searches) => {
+                gate.read(searches.iter().flat_map(|it| it.secrets(&conversation.workspace)))
+            }
             Action::Plan(plan) => gate.plan(&plan),
             Action::Tasks { tasks, whole: true } => {
                 conversation.handle(Event::Tasks { tasks, whole: true }).map(|()| Answer::Pass)
@@ -154,21 +171,45 @@ impl Hook<'_> {
         }
     }
 
+    fn before_command(&self, command: &Command) -> Result<Answer> {
+        let Self { conversation, gate, .. } = self;
+        if let Some(receipt) = conversation.answer_comment(&command.text)? {
+            let mut input = self.input.tool_input.clone();
+            input["command"] = json!(receipt);
+            return Ok(match self.agent.command_rules {
+                // It would ask about the receipt, whatever a hook says.
+                CommandRules::Read(_) => Answer::Deny(RECORDED.into()),
+                _ => Answer::Allow(Some(input)),
+            });
+        }
+        let waits = match self.agent.command_rules {
+            CommandRules::Reported => false,
+            CommandRules::Read(allows) => {
+                command.always_asks || !allows(&conversation.workspace, &command.text)?
+            }
+            CommandRules::Unknown => gate.mode()? == Mode::Copilot,
+        };
+        gate.checkpointed(command, if waits { gate.command(command)? } else { Answer::Pass })
+    }
+
     fn permission(&self, action: Action) -> Result<Answer> {
         let paths = match action {
-            Action::Command { command, folder } => {
+            Action::Command(command) if is_receipt(&command.text) => {
+                return Ok(Answer::Allow(None));
+            }
+            Action::Command(command) => {
+                let text = &command.text;
                 // What the developer changes while they decide is not the command's doing. But an
                 // agent that shows its own prompt meanwhile may start the command from there.
                 if !self.agent.has_own_prompt {
-                    self.conversation
-                        .handle(Event::CommandEnded(&|open| open == mask(&command)))?;
+                    self.conversation.handle(Event::CommandEnded(&|open| open == mask(text)))?;
                 }
-                self.conversation.handle(Event::CommandAskedAbout(&command))?;
-                let answer = self.gate.command(&command, &folder)?;
+                self.conversation.handle(Event::CommandAskedAbout(text))?;
+                let answer = self.gate.command(&command)?;
                 if matches!(answer, Answer::Ask) {
                     return Ok(answer);
                 }
-                self.conversation.handle(Event::CommandCancelled(&command))?;
+                self.conversation.handle(Event::CommandCancelled(text))?;
                 return self.gate.checkpointed(&command, answer);
             }
             Action::Edit(edit) => edit.paths(),
@@ -179,13 +220,29 @@ impl Hook<'_> {
         Ok(if is_approved { Answer::Allow(None) } else { Answer::Pass })
     }
 
+    fn refusal(&self, action: Action) -> Result<()> {
+        match action {
+            Action::Command(command) => {
+                self.conversation.handle(Event::CommandCancelled(&command.text))
+            }
+            Action::Edit(edit) => self.conversation.handle(Event::EditUnconfirmed(&edit.paths())),
+            Action::OpaqueEdit(path) => self.conversation.handle(Event::EditUnconfirmed(&[path])),
+            _ => Ok(()),
+        }
+    }
+
     fn after(&self, action: Action) -> Result<()> {
         let Self { conversation, input, .. } = self;
+        if let Some(work) = &input.launched {
+            conversation.handle(Event::Launched(work.clone()))?;
+        }
         let paths = &match action {
             Action::Edit(edit) => edit.paths(),
             Action::OpaqueEdit(path) => vec![path],
-            Action::Command { command, .. } => {
-                conversation.handle(Event::CommandEnded(&|open| open == mask(&command)))?;
+            Action::Command(Command { text: command, .. }) => {
+                if input.launched.is_none() {
+                    conversation.handle(Event::CommandEnded(&|open| open == mask(&command)))?;
+                }
                 if self.agent.has_own_prompt {
                     conversation.handle(Event::CommandAnsweredElsewhere(&command))?;
                 }
@@ -212,58 +269,5 @@ impl Hook<'_> {
     fn is_own_file(&self, paths: &[PathBuf]) -> Result<bool> {
         let [path] = paths else { return Ok(false) };
         (self.agent.is_own_file)(self.input, &real_path(path)?)
-    }
-
-    /// Whether `exec` or `build` started the agent, as a run that already answers for it. Or `ask`
-    /// did, whose refusals a hook's approval would get round.
-    fn is_gated_already(&self) -> bool {
-        let Conversation { peer, workspace, .. } = self.conversation;
-        let id = std::env::var(RUN_VARIABLE).unwrap_or_default();
-        let run = id.parse().ok().and_then(|id| peer.runs().get(id).ok());
-        id == NO_RUN
-            || run
-                .is_some_and(|run| run.status.is_live() && run.workspace.contains(&workspace.root))
-    }
-
-    /// Sends the answer, and with it the notes and sent comments if it has room for them.
-    fn reply(&self, answer: Answer) -> Result<()> {
-        let has_room = match (self.phase, &answer) {
-            (Phase::End, _) | (_, Answer::Halt(_)) => false,
-            (Phase::Stop, _) => !self.conversation.is_stopped()?,
-            (Phase::Prompt | Phase::After, _) | (_, Answer::Deny(_)) => true,
-            (Phase::Before, _) => self.agent.takes_context_before_call,
-            (Phase::Permission, _) => false,
-        };
-        let may_end = self.phase == Phase::Stop && !matches!(answer, Answer::Deny(_));
-        // A subagent has a task of its own, and would keep the comments from the one in charge.
-        let with_comments = self.input.agent_id.is_none();
-        let send = |news: &News| {
-            // Notes alone are no reason to send the agent back to work.
-            if may_end && news.comments.is_none() {
-                return Ok(false);
-            }
-            let news = format!("{NEWS}\n{}", news.texts.join("\n"));
-            match &answer {
-                Answer::Deny(reason) => {
-                    self.print(Answer::Deny(format!("{reason}\n\n{news}")), None)?
-                }
-                _ if may_end => self.print(Answer::Deny(news), None)?,
-                answer => self.print(answer.clone(), Some(news))?,
-            }
-            Ok(true)
-        };
-        if has_room && self.conversation.deliver(with_comments, send)?.is_some() {
-            return Ok(());
-        }
-        if may_end {
-            self.conversation.handle(Event::TurnEnded)?;
-            return self.print(Answer::Pass, None);
-        }
-        self.print(answer, None)
-    }
-
-    fn print(&self, answer: Answer, context: Option<String>) -> Result<()> {
-        let output = (self.agent.output)(&self.input.hook_event_name, self.phase, answer, context);
-        writeln!(std::io::stdout(), "{output}").context("cannot answer the agent")
     }
 }

@@ -64,6 +64,10 @@ impl Agent {
         self.known?.asking_mode
     }
 
+    pub(super) fn sandbox_flag(&self) -> Option<&'static str> {
+        self.known?.sandbox_flag
+    }
+
     pub(super) fn reads_missing_files(&self) -> bool {
         self.known.is_some_and(|known| known.reads_missing_files)
     }

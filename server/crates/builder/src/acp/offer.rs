@@ -84,7 +84,11 @@ impl Requests<'_> {
                     ["workdir", "dir_path", "cwd"].map(|key| input[key].as_str())
                 });
                 let folder = Path::new(folders.find_map(|it| it).unwrap_or_default());
-                return command_offer(workspace, command, folder);
+                let (offer, elsewhere) = command_offer(workspace, command, folder)?;
+                let leaves = self.agent.sandbox_flag().filter(|flag| input[*flag] == true);
+                let leaves = leaves.map(|_| "it asks to leave the agent's sandbox".to_owned());
+                let cautions = elsewhere.into_iter().chain(leaves);
+                return Ok((offer, cautions.reduce(|one, other| format!("{one}; {other}"))));
             }
             (ToolKind::Fetch, _, Value::String(url), _) => {
                 return Ok((NewProposal::Other(Subject::Fetch { url: url.clone() }), None));

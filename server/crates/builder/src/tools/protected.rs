@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 
 use countersign_review::{Peer, RunId};
 use countersign_workspace::files::FILE_LIMIT;
-use countersign_workspace::paths::{
-    REPOSITORY_FOLDERS, is_installed, is_made_by_tools, is_run_unasked,
-};
+use countersign_workspace::paths::{REPOSITORY_FOLDERS, is_installed, is_made_by_tools};
 use countersign_workspace::secrets::{is_secret, is_secret_on_disk, may_hold_secrets};
-use countersign_workspace::{Context, Home, Result, Workspace};
+use countersign_workspace::{Context, Home, Result, Workspace, is_run_unasked};
 
 use crate::driver::Driver;
 use crate::sandbox::Protected;
@@ -177,7 +175,8 @@ fn find_protected(home: &Home, workspace: &Workspace) -> Protected {
             let name = PathBuf::from(entry.file_name());
             let is_repository = REPOSITORY_FOLDERS.iter().any(|own| name == Path::new(own));
             if is_repository
-                || is_run_unasked(&name) && !is_run_unasked(workspace.relative(&folder))
+                || is_run_unasked(home, workspace.relative(&path))
+                    && !is_run_unasked(home, workspace.relative(&folder))
             {
                 found.read_only.push(path.clone());
             }

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use bstr::ByteSlice;
-use countersign_workspace::Workspace;
-use countersign_workspace::paths::is_run_unasked;
+use countersign_workspace::{Home, Workspace, is_run_unasked};
 
 use super::file::{ChangedFile, ChangedHunk};
 use crate::proposals::FileChange;
@@ -55,9 +54,9 @@ pub fn fold_moves(files: Vec<&mut ChangedFile>) -> Vec<&mut ChangedFile> {
 }
 
 /// Why a change needs care, if it does.
-pub fn care(workspace: &Workspace, change: &FileChange) -> Option<String> {
+pub fn care(home: &Home, workspace: &Workspace, change: &FileChange) -> Option<String> {
     let paths = || change.renamed_to.iter().chain([&change.path]).map(|it| workspace.relative(it));
-    if paths().any(is_run_unasked) {
+    if paths().any(|path| is_run_unasked(home, path)) {
         return Some("other tools run it without asking".to_owned());
     }
     weakening(&workspace.root, change)

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
-use countersign_workspace::Workspace;
-use countersign_workspace::paths::is_run_unasked;
+use countersign_workspace::{Home, Workspace, is_run_unasked};
 
 use crate::proposals::{FileChange, Subject};
 use crate::runs::Run;
@@ -20,7 +19,13 @@ pub enum Ruling {
 
 /// `secret` is a secret file that the subject reads or changes. `standing` is what the settings
 /// allow for good.
-pub fn judge(subject: &Subject, secret: Option<&Path>, run: &Run, standing: &Allowed) -> Ruling {
+pub fn judge(
+    home: &Home,
+    subject: &Subject,
+    secret: Option<&Path>,
+    run: &Run,
+    standing: &Allowed,
+) -> Ruling {
     let autopilot = run.mode == Mode::Autopilot;
     let allowances = [&run.allowed, standing];
     let care = |path: &Path, reason: &str| {
@@ -30,7 +35,7 @@ pub fn judge(subject: &Subject, secret: Option<&Path>, run: &Run, standing: &All
         Subject::Edit { files, .. } => {
             let paths = || files.iter().flat_map(|file| file.paths());
             let paths = || paths().map(|path| run.workspace.relative(path));
-            if let Some(path) = paths().find(|path| is_run_unasked(path)) {
+            if let Some(path) = paths().find(|path| is_run_unasked(home, path)) {
                 return care(path, "is run by other tools without asking");
             }
             if let Some(path) = secret {

@@ -66,7 +66,8 @@ impl Gate<'_> {
                 }
                 NewProposal::Other(subject) => (subject, caution),
             };
-            let ruling = policy::judge(&subject, secret.as_deref(), &run, &standing);
+            let ruling =
+                policy::judge(&self.store.home, &subject, secret.as_deref(), &run, &standing);
             let (allowed, caution) = match (ruling, caution) {
                 (Ruling::Allow, None) => (true, None),
                 (Ruling::Allow, caution) => (false, caution),

@@ -8,7 +8,7 @@ use countersign_text::Span;
 use countersign_text::hunk::{self, CONTEXT, Hunk};
 use countersign_text::known;
 use countersign_text::lines::{Lines, without_bom, without_line_end};
-use countersign_workspace::{Hash, Workspace};
+use countersign_workspace::{Hash, Home, Workspace};
 
 use super::pair::Pair;
 use crate::ReadingId;
@@ -33,6 +33,7 @@ pub struct ListedFile {
 impl ListedFile {
     /// `known` is the old side with what was read in reviews. `agents` may have had more of it read.
     pub(super) fn new(
+        home: &Home,
         workspace: &Workspace,
         pair: Arc<Pair>,
         mut known: Vec<u8>,
@@ -66,7 +67,7 @@ impl ListedFile {
             .into_iter()
             .chain(note.clone().filter(|_| !is_note_read && !agents.file))
             .collect();
-        let whole = whole(workspace, &pair, of_lines.into_iter().chain(note).collect());
+        let whole = whole(home, workspace, &pair, of_lines.into_iter().chain(note).collect());
         Self { whole, left, pair, known, marks: Default::default() }
     }
 
@@ -106,7 +107,7 @@ pub(super) fn with_context(lines: &Span) -> std::ops::RangeInclusive<usize> {
     lines.start.saturating_sub(CONTEXT)..=lines.end + CONTEXT
 }
 
-fn whole(workspace: &Workspace, pair: &Pair, hunks: Vec<ChangedHunk>) -> ChangedFile {
+fn whole(home: &Home, workspace: &Workspace, pair: &Pair, hunks: Vec<ChangedHunk>) -> ChangedFile {
     let (path, old_path, [before, after]) =
         (pair.path.clone(), pair.renamed_from.clone(), pair.files());
     let change = FileChange {
@@ -116,7 +117,8 @@ fn whole(workspace: &Workspace, pair: &Pair, hunks: Vec<ChangedHunk>) -> Changed
         after,
     };
     let is_secret = pair.note.as_ref().is_some_and(|note| note.ends_with(SECRET));
-    let care = is_secret.then(|| SECRET.to_owned()).or_else(|| changes::care(workspace, &change));
+    let care =
+        is_secret.then(|| SECRET.to_owned()).or_else(|| changes::care(home, workspace, &change));
     let folded = changes::folded(&path, &pair.old, &hunks).filter(|_| care.is_none());
     ChangedFile { path, old_path, status: pair.status(), hunks, care, folded }
 }

@@ -45,6 +45,7 @@ impl Listing {
             // An ended review is shown whole, whatever was read before or since.
             if review.outcome.is_some() {
                 return Ok(ListedFile::new(
+                    &store.home,
                     workspace,
                     pair.clone(),
                     pair.old.clone(),
@@ -77,6 +78,7 @@ impl Listing {
             let agents = ReadLines { file: agents.file && review.comparison.is_some(), ..agents };
             let is_note_read = readings.iter().any(|reading| reading.form == pair.form());
             let mut file = ListedFile::new(
+                &store.home,
                 workspace,
                 pair.clone(),
                 known_text(store, pair, &diff, &readings)?,

@@ -122,7 +122,10 @@ impl Unread<'_> {
         self.each_file(workspace, hunks, |loaded, trace, chosen| {
             let mut floor = &loaded.path;
             let ids = BTreeSet::from_iter(chosen.iter().map(|hunk| trace.id(hunk)));
-            let shown = trace.changed_file(workspace).into_iter().flat_map(|file| file.hunks);
+            let shown = trace
+                .changed_file(&self.store.home, workspace)
+                .into_iter()
+                .flat_map(|file| file.hunks);
             reverted.extend(
                 shown.filter(|it| ids.contains(&it.id)).map(|it| (loaded.path.clone(), it)),
             );

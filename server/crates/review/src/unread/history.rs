@@ -75,7 +75,7 @@ impl Unread<'_> {
         edits.iter_mut().for_each(|edit| (edit.marks, edit.unread) = (Vec::new(), true));
         let left = self.left_by(path, &edits)?;
         let loaded = Loaded::new(self.store, path, Ok(left.clone()), edits)?;
-        Ok((loaded.trace().changed_file(workspace), left))
+        Ok((loaded.trace().changed_file(&self.store.home, workspace), left))
     }
 
     fn left_by(&self, path: &Path, edits: &[AgentEdit]) -> Result<Option<File>> {
@@ -115,7 +115,7 @@ impl Unread<'_> {
             files.extend(
                 Loaded::new(self.store, &path, Ok(left), edits)?
                     .trace()
-                    .changed_file(&run.workspace),
+                    .changed_file(&self.store.home, &run.workspace),
             );
         }
         arrange(&run.workspace, &mut files);

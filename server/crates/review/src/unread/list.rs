@@ -62,7 +62,9 @@ impl Unread<'_> {
     ) -> Result<Option<ChangedFile>> {
         let loaded = self.load(source, today, false)?;
         let trace = loaded.trace();
-        let Some(mut file) = trace.changed_file(workspace) else { return Ok(None) };
+        let Some(mut file) = trace.changed_file(&self.store.home, workspace) else {
+            return Ok(None);
+        };
         let refusals = Refusals { store: self.store }.at(&source.path)?;
         for (hunk, traced) in file.hunks.iter_mut().zip(&trace.hunks) {
             let newest = traced.shown.keys().max().map(|at| loaded.edit(*at).id);

@@ -9,7 +9,7 @@ use countersign_text::lines::Lines;
 use countersign_text::visible::one_line;
 use countersign_text::weave::{self, Piece, Weave};
 use countersign_workspace::files::{File, LINK, Side, Version};
-use countersign_workspace::{Error, Hash, Result, Workspace};
+use countersign_workspace::{Error, Hash, Home, Result, Workspace};
 
 use crate::EditId;
 use crate::changes::{self, ChangedFile, ChangedHunk, FileStatus};
@@ -161,7 +161,7 @@ impl Loaded {
 
 impl Trace<'_> {
     /// `None` if nothing of it is unread.
-    pub fn changed_file(&self, workspace: &Workspace) -> Option<ChangedFile> {
+    pub fn changed_file(&self, home: &Home, workspace: &Workspace) -> Option<ChangedFile> {
         let (path, new) = (&self.loaded.path, lines_of(self.today));
         let old_path = (self.known_path != path).then(|| self.known_path.to_owned());
         let status = match (self.known_form.exists, self.today.is_some()) {
@@ -204,8 +204,9 @@ impl Trace<'_> {
             after: self.today.clone(),
         };
         let is_secret = self.hunks.iter().any(|hunk| hunk.omitted.as_deref() == Some(SECRET));
-        let care =
-            is_secret.then(|| SECRET.to_owned()).or_else(|| changes::care(workspace, &change));
+        let care = is_secret
+            .then(|| SECRET.to_owned())
+            .or_else(|| changes::care(home, workspace, &change));
         let care = [care, self.overlap()].into_iter().flatten().reduce(|a, b| format!("{a}; {b}"));
         let folded = changes::folded(path, &self.known_lines, &hunks).filter(|_| care.is_none());
         Some(ChangedFile { path: path.clone(), old_path, status, hunks, care, folded })

@@ -1,7 +1,9 @@
 //! Other processes, as the system's process table shows them.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 /// A process that may since have ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +55,33 @@ impl Process {
     pub fn is_ancestor(&self) -> bool {
         ancestors().any(|pid| pid == self.pid)
     }
+}
+
+/// How a running process was started.
+pub struct Invocation {
+    pub pid: u32,
+    pub program: PathBuf,
+    /// Without the program's name.
+    pub arguments: Vec<String>,
+    pub folder: PathBuf,
+}
+
+/// The running processes with this name that may be looked at, such as this user's own.
+pub fn invocations(name: &str) -> Vec<Invocation> {
+    let Ok(mut table) = System::new() else { return Vec::new() };
+    let details = ProcessRefreshKind::nothing().without_tasks();
+    table.refresh_processes_specifics(ProcessesToUpdate::All, false, details);
+    let named = Vec::from_iter(table.processes_by_exact_name(name.as_ref()).map(|it| it.pid()));
+    let always = UpdateKind::Always;
+    let details = details.with_exe(always).with_cmd(always).with_cwd(always);
+    table.refresh_processes_specifics(ProcessesToUpdate::Some(&named), false, details);
+    let read = |pid: &Pid| {
+        let process = table.process(*pid)?;
+        let arguments = process.cmd().iter().skip(1).map(|it| it.to_string_lossy().into_owned());
+        let (program, folder) = (process.exe()?.to_owned(), process.cwd()?.to_owned());
+        Some(Invocation { pid: pid.as_u32(), program, arguments: arguments.collect(), folder })
+    };
+    named.iter().filter_map(read).collect()
 }
 
 /// This process's parent, which changes when that one dies.
