@@ -1,5 +1,5 @@
-// The packaged extension in real VS Code. Starting that is slow, so the scenarios share one window,
-// and run in this order.
+// The packaged extension in real VS Code. Starting that is slow, so the scenarios share a window, and run
+// in this order. The last ones need a repository, and have another.
 import "./vscode/start.mjs";
 import "./vscode/comments.mjs";
 import "./vscode/typing.mjs";
@@ -8,3 +8,4 @@ import "./vscode/on-screen.mjs";
 import "./vscode/unread.mjs";
 import "./vscode/runs.mjs";
 import "./vscode/server.mjs";
+import "./vscode/repository.mjs";

@@ -11,6 +11,9 @@ import { setTimeout } from "node:timers/promises";
 import { chromium } from "playwright-core";
 import { binary, PATIENCE, repository, tool } from "./world.mjs";
 
+/** The milliseconds that a person takes to look at a change. Before that, it cannot be kept or reverted. */
+export const LOOK = 1300;
+
 const SETTINGS = {
   // code-server saves by default, which would hide faults with unsaved text.
   "files.autoSave": "off",
@@ -32,6 +35,9 @@ const SETTINGS = {
   "telemetry.telemetryLevel": "off",
 };
 
+/** The package's path. A second window takes the first one's. */
+let packaged;
+
 /** Opens the world's workspace. It all ends with the world. With `trust`, it opens in Restricted Mode. */
 export async function startVSCode(world, { env, settings, trust = false, viewport = { width: 1400, height: 900 }, scale = 1 } = {}) {
   const [launcher, executablePath] = [tool("code-server"), tool("chromium")];
@@ -44,7 +50,8 @@ export async function startVSCode(world, { env, settings, trust = false, viewpor
   const code = new VSCode(world, data);
   world.write(`${data}/User/settings.json`, JSON.stringify({ ...SETTINGS, ...settings }));
   code.configure({});
-  await succeed(world.start(codeServer, "--install-extension", await packageExtension(world), node));
+  if (!packaged || !fs.existsSync(await packaged)) packaged = packageExtension(world);
+  await succeed(world.start(codeServer, "--install-extension", await packaged, node));
 
   const flags = ["--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-telemetry", "--disable-update-check", "--disable-proxy"];
   // Without the debug binary's folder on PATH, only the one in the package can serve.
@@ -127,6 +134,16 @@ class VSCode {
     for (const key of keys) await this.page.keyboard.press(key);
   }
 
+  /** A key that decides, after a look. It is refused if the window was slow to draw, and is then pressed again. */
+  async key(keys, outcome, look = LOOK) {
+    const tooSoon = this.status("only just been drawn");
+    await tooSoon.waitFor({ state: "hidden" });
+    await setTimeout(look);
+    await (typeof keys === "string" ? this.press(keys) : keys());
+    const isRefused = await Promise.race([outcome().then(() => false), tooSoon.waitFor().then(() => true)]);
+    if (isRefused) await this.key(keys, outcome);
+  }
+
   type(text) {
     return this.page.keyboard.insertText(text);
   }
@@ -142,9 +159,13 @@ class VSCode {
     return this.page.locator(".quick-input-widget .quick-input-box input");
   }
 
-  /** Clicks a row of the quick pick. */
+  /** A row of the quick pick. */
+  option(name) {
+    return this.page.locator(".quick-input-list").getByRole("option", { name }).first();
+  }
+
   async pick(name) {
-    await this.page.locator(".quick-input-list").getByRole("option", { name }).first().click();
+    await this.option(name).click();
     this.lastClick = Date.now();
   }
 

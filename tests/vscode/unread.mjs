@@ -10,16 +10,6 @@ const unread = () => w.json("unread").map(({ path, hunks }) => `${path} ${hunks.
 const oldSide = page.locator(".editor-group-container.active .editor.original");
 const drawn = (side, text) => side.locator(".view-lines > .view-line", { hasText: text }).first();
 
-/** One key, after a look. On a slow machine it can be refused, and is then pressed again. */
-async function key(keys, outcome) {
-  const tooSoon = code.status("only just been drawn");
-  await tooSoon.waitFor({ state: "hidden" });
-  await look();
-  await (typeof keys === "string" ? code.press(keys) : keys());
-  const isRefused = await Promise.race([outcome().then(() => false), tooSoon.waitFor().then(() => true)]);
-  if (isRefused) await key(keys, outcome);
-}
-
 /** Presses Alt+Y, and again after each of these gaps. Like a keyboard, it waits for no answer. */
 async function repeatKeep(gaps) {
   await page.keyboard.down("Alt");
@@ -65,11 +55,11 @@ code.scenario("Claude Code's five turns are read to zero by keyboard", async (t)
   });
   assert.match(rows.join("\n"), /^Unread6 of 6 files\ntest_cart.py−1 · shop · it may weaken a test.*\ncart.py\+1 −2 · shop\nlegacy.pydeleted −2 · shop\nrates.pyadded \+1 · shop\nLock files2 files folded$/);
 
-  await key("Alt+y", () => code.at("test_cart.py (unread)", 2));
+  await code.key("Alt+y", () => code.at("test_cart.py (unread)", 2));
   await drawn(oldSide, /assert.total/).waitFor();
   await code.lens("Revert").waitFor();
   await code.picture("care");
-  await key("Alt+n", () => code.at(/^cart\.py \(unread/, 2));
+  await code.key("Alt+n", () => code.at(/^cart\.py \(unread/, 2));
   await code.status("5 of 6 files unread").waitFor();
   await drawn(code.editor, /sum\(items\).\*.TAX/).waitFor();
   assert.ok((await drawn(oldSide, /return.sum/).locator("span > span").evaluateAll((all) => new Set(all.map((one) => one.ownerDocument.defaultView.getComputedStyle(one).color)).size)) > 1, "it has syntax colours");
@@ -77,23 +67,23 @@ code.scenario("Claude Code's five turns are read to zero by keyboard", async (t)
   await page.locator(".monaco-hover", { hasText: "Name the rate" }).waitFor();
   await code.picture("blame");
   await code.press("Escape");
-  await key("Alt+y", () => code.status("Ln 6,").waitFor());
-  await key("Shift+Alt+n", () => code.input.waitFor());
+  await code.key("Alt+y", () => code.status("Ln 6,").waitFor());
+  await code.key("Shift+Alt+n", () => code.input.waitFor());
   await code.answer("with a reason", "We still need the check.");
   await code.at("legacy.py (deleted, unread)");
   await drawn(oldSide, /old_total/).waitFor();
   await code.picture("deleted");
-  await key("Alt+y", () => code.at("rates.py (added, unread)"));
-  await key("Alt+y", () => code.at("Lock files (folded)"));
+  await code.key("Alt+y", () => code.at("rates.py (added, unread)"));
+  await code.key("Alt+y", () => code.at("Lock files (folded)"));
   await code.shows("2 files folded: lock files\n\nshop/Cargo.lock: changed, +1 -1\nshop/yarn.lock: changed, +1 -1\n");
   await code.picture("folded");
-  await key("Alt+y", () => code.status("files unread").waitFor({ state: "hidden" }));
+  await code.key("Alt+y", () => code.status("files unread").waitFor({ state: "hidden" }));
   await page.locator(".tab").first().waitFor({ state: "detached" });
   assert.deepEqual(unread(), []);
   assert.deepEqual([w.read("shop/cart.py"), w.read("shop/test_cart.py")], [files["shop/cart.py"].replace("sum(items)", "sum(items) * TAX"), files["shop/test_cart.py"]]);
 
-  await key("Alt+u", () => code.at("Lock files (folded)"));
-  await key("Alt+u", () => code.at("rates.py (added, unread)"));
+  await code.key("Alt+u", () => code.at("Lock files (folded)"));
+  await code.key("Alt+u", () => code.at("rates.py (added, unread)"));
 });
 
 code.scenario("a held key, a doubled key and a double click each keep one thing, and never what an agent has just written", async () => {
@@ -104,7 +94,7 @@ code.scenario("a held key, a doubled key and a double click each keep one thing,
   await look();
   await repeatKeep([600, ...Array(40).fill(30)]);
   await code.at("b.txt (unread)", 2);
-  await key(() => repeatKeep([0]), () => code.at("c.txt (unread)", 2));
+  await code.key(() => repeatKeep([0]), () => code.at("c.txt (unread)", 2));
   await code.lens("Keep").nth(1).waitFor();
   await code.doubleClick(code.lens("Keep").first());
   await code.at("c.txt (unread)", 9);

@@ -1,7 +1,7 @@
 // The one window that all scenarios share, with its workspace and its model.
 import { after, afterEach } from "node:test";
 import { site } from "../support/builder.mjs";
-import { startVSCode } from "../support/vscode.mjs";
+import { LOOK, startVSCode } from "../support/vscode.mjs";
 
 /** The model's next replies. */
 export const script = [];
@@ -17,8 +17,7 @@ export const ended = (status) => w.until(() => newest().status === status, () =>
 export const change = (file, line, from, to) => `--- a/${file}\n+++ b/${file}\n@@ -${line} +${line} @@\n-${from}\n+${to}\n`;
 export const twoHunks = (file) => `${change(file, 2, "two", "TWO")}@@ -9 +9 @@\n-nine\n+NINE\n`;
 export const propose = (input) => w.ok("propose", "--no-wait", { input });
-/** The time that a person takes to look at a change. Before that, it cannot be kept or reverted. */
-export const look = () => page.waitForTimeout(1300);
+export const look = () => page.waitForTimeout(LOOK);
 export const titleButton = (name) => code.button(name, page.locator(".editor-group-container.active .editor-actions"));
 
 // So that one failure does not cause the next.

@@ -111,11 +111,6 @@ export async function soon(hasHappened: () => boolean | Promise<boolean>): Promi
   while (!(await hasHappened()) && performance.now() < deadline) await new Promise((resolve) => setTimeout(resolve, 20));
 }
 
-/** For what one of our file systems cannot do. */
-export function refuse(uri: vscode.Uri): never {
-  throw vscode.FileSystemError.NoPermissions(uri);
-}
-
 /** Sets `countersign.NAME` for the `when` clauses in package.json. */
 export function setContext(name: string, value: unknown): void {
   void vscode.commands.executeCommand("setContext", `countersign.${name}`, value);

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { Unread } from "./changes/unread";
+import { Lists } from "./changes/list";
 import type { Argument, Call, Name, Result } from "./commands";
 import { reveal, settings } from "./editor";
 import type { Action, Command, CommentView, Location, Notification, Prompt, ProposalView, ReviewView, RunProgress } from "./protocol";
@@ -9,7 +9,7 @@ import { explain, label, notice } from "./text";
 /** In milliseconds: the longest that systems take for one by default. */
 const DOUBLE_CLICK = 500;
 
-/** A comment, and where it is drawn if it is on the old side of the unread diff. */
+/** A comment, and where it is drawn if it is on the old side of a diff. */
 export type PlacedComment = CommentView & { oldPlace?: Location };
 
 /** What every feature is given: the server's latest state, and the way to act on it. */
@@ -19,7 +19,7 @@ export class Session {
   resolved: CommentView[] = [];
   readonly proposals = new Watched<ProposalView[]>([]);
   readonly reviews = new Watched<ReviewView[]>([]);
-  readonly unread = new Unread();
+  readonly lists = new Lists();
   /** Names the text that each open old side shows, by its URI. A comment there is made on that text. */
   readonly oldBases = new Map<string, string>();
   /** As the server sent them. */
@@ -41,7 +41,7 @@ export class Session {
       // The next server tells of each run again. Comments stay, with any reply that is being typed.
       stopped: () => {
         for (const list of [this.proposals, this.reviews, this.runs]) list.set([]);
-        this.unread.forget();
+        this.lists.forget();
       },
     });
     this.command("act", (command: Command) => this.act(command));
@@ -131,8 +131,12 @@ export class Session {
       this.setComments(params.comments);
     }
     if (method === "countersign/proposals") this.proposals.set(params.proposals);
-    if (method === "countersign/unread") this.unread.update(params);
-    if (method === "countersign/reviews") this.reviews.set(params.reviews);
+    if (method === "countersign/unread") this.lists.update(params);
+    if (method === "countersign/reviewFiles") this.lists.update(params, params.review);
+    if (method === "countersign/reviews") {
+      this.lists.keepOnly(params.reviews.map(({ id }) => id));
+      this.reviews.set(params.reviews);
+    }
     if (method === "countersign/runProgress") {
       const others = this.runs.value.filter((run) => run.id !== params.id);
       this.runs.set([params, ...others].sort((a, b) => b.started - a.started));
@@ -185,5 +189,5 @@ export async function reporting(work: () => unknown): Promise<void> {
 function startsAgent({ command, argument }: Command): boolean {
   if (command === "countersign.prompt") return startsAgent(argument.then);
   if (command === "countersign.send") return argument.builder === true;
-  return ["build", "resume", "repair", "ask", "request"].some((name) => command === `countersign.${name}`);
+  return ["build", "resume", "repair", "ask", "request", "walkReview"].some((name) => command === `countersign.${name}`);
 }

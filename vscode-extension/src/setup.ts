@@ -1,11 +1,12 @@
 // The first steps: connecting an agent, and giving the Builder a model.
 
 import * as vscode from "vscode";
+import { pick } from "./choices";
 import { here } from "./editor";
 import { askForKey } from "./keys";
 import type { Choice } from "./protocol";
 import type { Session } from "./session";
-import { explain, label, notice } from "./text";
+import { explain, notice } from "./text";
 
 export function registerSetup(session: Session): void {
   for (const command of ["countersign.connect", "countersign.disconnect"] as const) {
@@ -59,11 +60,6 @@ export async function requireModel(session: Session, uri?: string, agents: strin
 }
 
 const OTHER: Choice = { text: "", label: "Another model…", detail: "type its name" };
-
-async function pick(title: string, choices: Choice[]): Promise<Choice | undefined> {
-  const items = choices.map((choice) => ({ label: label(choice.label), description: label(choice.detail), choice }));
-  return (await vscode.window.showQuickPick(items, { title: label(title), ignoreFocusOut: true }))?.choice;
-}
 
 /** The server reads its keys when it starts. */
 async function setKey(session: Session, variable?: string): Promise<boolean> {

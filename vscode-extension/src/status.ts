@@ -8,7 +8,7 @@ import { count, label, line, markdown } from "./text";
 export function registerStatus(session: Session): void {
   const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Left);
   item.name = "Countersign";
-  const { unread } = session;
+  const { unread } = session.lists;
 
   function draw(): void {
     const proposals = session.proposals.value.map((proposal) => proposal.summary);
@@ -44,5 +44,5 @@ export function registerStatus(session: Session): void {
     setContext("unsent", unsent > 0);
   }
 
-  session.own(item, ...[session.proposals, session.reviews, session.runs, session.comments, unread].map((list) => list.onChange(draw)));
+  session.own(item, ...[session.proposals, session.reviews, session.runs, session.comments, session.lists].map((list) => list.onChange(draw)));
 }

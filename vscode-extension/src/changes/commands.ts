@@ -1,15 +1,16 @@
-// The commands that go through the unread diff, and keep or revert what they come to.
+// The commands that go through the unread diff or a review, and keep, revert or mark as read what they come to.
 
 import * as vscode from "vscode";
 import { setContext } from "../editor";
 import type { ActionKind } from "../protocol";
+import { registerReviews } from "../reviews/commands";
 import { say, type Session } from "../session";
 import { showInline } from "./inline";
 import { showLenses } from "./lenses";
+import { type Change, withOldLines } from "./list";
 import { Reader, TOO_SOON } from "./reader";
 import { Screen } from "./screen";
 import { Sides } from "./sides";
-import { type Change, withOldLines } from "./unread";
 
 export function registerChanges(session: Session): void {
   const sides = new Sides(session);
@@ -17,6 +18,7 @@ export function registerChanges(session: Session): void {
   const reader = new Reader(session, screen);
   showInline(session, screen);
   showLenses(session, screen);
+  registerReviews(session, screen, reader);
 
   session.command("change.show", ({ subject }: { subject: Change }) => reader.show(subject));
   session.command("change.next", () => reader.alone(() => reader.show(screen.fromCursor(1), true)));
@@ -41,27 +43,29 @@ export function registerChanges(session: Session): void {
     });
   }
   for (const kind of ["keep", "revert", "revertWithReason"] as const) onChange(kind, kind, () => screen.atCursor());
-  for (const kind of ["keep", "revert"] as const) onChange(`${kind}File`, kind, () => screen.of(vscode.window.activeTextEditor?.document.uri));
+  for (const kind of ["keep", "revert"] as const) onChange(`${kind}File`, kind, () => screen.active);
+  onChange("markRead", "keep", () => screen.active);
   // The keys of the list: package.json has VS Code pass the row that has the focus.
   session.command("change.onRow", ([kind, row]: [ActionKind, { subject?: Change } | undefined]) => {
     const change = row?.subject;
     return reader.onKey(async () => (change?.file || change?.group ? reader.decide(change, kind, true) : say("This row is not an unread file.")));
   });
 
-  session.command("change.commentOnRemoved", async ({ file, hunk }: Change) => {
+  session.command("change.commentOnRemoved", async ({ list, file, hunk }: Change) => {
     const old = file && withOldLines(file).find((one) => one.hunk === hunk);
     if (!file || !old) return;
-    const { base } = await sides.fetch(file.uri);
-    if (session.unread.file(file.uri) !== file) return say(TOO_SOON);
+    const { base } = await sides.fetch(file.uri, list.review);
+    if (list.file(file.uri) !== file) return say(TOO_SOON);
     const lines = (start: number, count: number) => ({ start: { line: start, character: 0 }, end: { line: start + count, character: 0 } });
     const place = { uri: file.uri, range: lines(Math.max(old.hunk.line + old.hunk.count - 1, 0), 1) };
     await vscode.commands.executeCommand("countersign.comment.openBox", { uri: file.uri, range: lines(old.line, old.hunk.other.length), base, old: true }, place);
   });
 
   const updateContext = () => {
-    const inView = vscode.window.visibleTextEditors.map(({ document }) => document.uri).filter((uri) => screen.of(uri));
-    setContext("unread", session.unread.left > 0);
-    setContext("unreadInView", inView.map(({ path }) => path));
+    const inView = vscode.window.visibleTextEditors.map(({ document: { uri } }) => ({ path: uri.path, list: screen.of(uri)?.list }));
+    setContext("unread", !session.lists.isEmpty);
+    setContext("unreadInView", inView.filter(({ list }) => list && !list.review).map(({ path }) => path));
+    setContext("reviewInView", inView.filter(({ list }) => list?.review).map(({ path }) => path));
   };
-  session.own(session.unread.onChange(updateContext), vscode.window.onDidChangeVisibleTextEditors(updateContext));
+  session.own(session.lists.onChange(updateContext), vscode.window.onDidChangeVisibleTextEditors(updateContext), vscode.window.tabGroups.onDidChangeTabs(updateContext));
 }

@@ -30,7 +30,7 @@ interface Inline {
 export function showInline(session: Session, screen: Screen): void {
   const changed = new vscode.EventEmitter<void>();
   const { onDidChangeVisibleTextEditors, tabGroups } = vscode.window;
-  const changes: vscode.Event<unknown>[] = [session.proposals.onChange, session.unread.onChange, onDidChangeVisibleTextEditors, tabGroups.onDidChangeTabs];
+  const changes: vscode.Event<unknown>[] = [session.proposals.onChange, session.lists.onChange, onDidChangeVisibleTextEditors, tabGroups.onDidChangeTabs];
   session.own(...changes.map((change) => change(() => changed.fire())));
   showTints(session, changed.event);
   showGaps(session, changed.event);
@@ -55,7 +55,8 @@ function proposed(session: Session): Inline[] {
 
 /** A diff draws them itself. */
 function unread(session: Session, editor: vscode.TextEditor): Inline[] {
-  const file = session.unread.file(editor.document.uri);
+  const list = session.lists.unread;
+  const file = list.file(editor.document.uri);
   if (!file || isInDiff(editor)) return [];
   return file.hunks.map((hunk) => ({
     key: `${hunk.id} ${file.uri}`,
@@ -65,7 +66,7 @@ function unread(session: Session, editor: vscode.TextEditor): Inline[] {
     title: "Unread",
     other: hunk.other,
     otherName: "Before",
-    comment: () => vscode.commands.executeCommand("countersign.change.commentOnRemoved", { file, hunk }),
+    comment: () => vscode.commands.executeCommand("countersign.change.commentOnRemoved", { list, file, hunk }),
   }));
 }
 
@@ -97,7 +98,7 @@ function markCurrent(session: Session, screen: Screen, onChange: vscode.Event<vo
   }
   const { onDidChangeActiveTextEditor, onDidChangeTextEditorSelection, onDidChangeTextEditorVisibleRanges } = vscode.window;
   const moves: vscode.Event<unknown>[] = [onDidChangeActiveTextEditor, onDidChangeTextEditorSelection, onDidChangeTextEditorVisibleRanges];
-  session.own(above, below, onChange(draw), ...moves.map((move) => move(() => session.unread.left > 0 && draw())));
+  session.own(above, below, onChange(draw), ...moves.map((move) => move(() => session.lists.isEmpty || draw())));
 }
 
 /**

@@ -1,7 +1,7 @@
 // Keeps a held or doubled key from deciding on something that the developer has had no time to see.
 
 import { setTimeout } from "node:timers/promises";
-import { type Change, keyOf } from "./unread";
+import { type Change, keyOf } from "./list";
 
 /** In milliseconds. Presses that are closer than this are one. */
 const DOUBLED = 350;
@@ -34,6 +34,6 @@ export class Pace {
   }
 }
 
-function nameOf({ file, group }: Change): string {
-  return group ? group.reason : keyOf(file.uri);
+function nameOf({ list, file, group }: Change): string {
+  return `${list.review} ${group ? group.reason : keyOf(file.uri)}`;
 }

@@ -1,7 +1,7 @@
-// The read-only documents of the unread diff: their URIs, and the text of those that are not a file's.
+// The read-only documents of the screen of changed files: their URIs, and the text of those that are not a file's.
 
 import * as vscode from "vscode";
-import type { ChangedFileView } from "../protocol";
+import type { ChangedFileView, ReviewId } from "../protocol";
 import { capital, count, line, size } from "../text";
 
 export const SCHEME = "countersign-unread";
@@ -12,18 +12,26 @@ export interface Page {
   kind: "old" | "deleted" | "note" | "group";
   /** The file's URI, or the group's reason. */
   of: string;
+  /** Without it, the page is of the unread diff. */
+  review?: ReviewId;
 }
 
 /** A side keeps its file's path, from which VS Code knows the language. */
-export function pageUri(kind: Page["kind"], of: string): vscode.Uri {
-  if (kind === "group") return vscode.Uri.from({ scheme: SCHEME, path: `/${capital(of)} (folded)`, query: JSON.stringify({ kind, of }) });
+export function pageUri(kind: Page["kind"], of: string, review: ReviewId | undefined): vscode.Uri {
+  if (kind === "group") return vscode.Uri.from({ scheme: SCHEME, path: `/${capital(of)} (folded)`, query: JSON.stringify({ kind, of, review }) });
   const file = vscode.Uri.parse(of);
-  const path = kind === "note" ? `${file.path} (unread)` : file.path;
-  return vscode.Uri.from({ scheme: SCHEME, path, query: JSON.stringify({ kind, of: file.toString() }) });
+  const path = kind === "note" ? `${file.path} (${review ? "review" : "unread"})` : file.path;
+  return vscode.Uri.from({ scheme: SCHEME, path, query: JSON.stringify({ kind, of: file.toString(), review }) });
 }
 
 export function pageOf(uri: vscode.Uri): Page | undefined {
   return uri.scheme === SCHEME && uri.query ? (JSON.parse(uri.query) as Page) : undefined;
+}
+
+/** The page in a tab, or on the left of its diff. */
+export function pageIn(tab: vscode.Tab | undefined): Page | undefined {
+  if (tab?.input instanceof vscode.TabInputTextDiff) return pageOf(tab.input.original);
+  return tab?.input instanceof vscode.TabInputText ? pageOf(tab.input.uri) : undefined;
 }
 
 /** One line for each file, with all that is known of it but its lines. */

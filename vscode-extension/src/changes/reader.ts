@@ -3,11 +3,11 @@
 import * as vscode from "vscode";
 import { offered } from "../commands";
 import { here, setContext, soon } from "../editor";
-import type { ActionKind } from "../protocol";
+import type { ActionKind, ChangedFileView } from "../protocol";
 import { say, type Session } from "../session";
+import { type Change, keyOf } from "./list";
 import { Pace, ARRIVED, SHOWN } from "./pace";
 import type { Screen } from "./screen";
-import type { Change } from "./unread";
 
 export const TOO_SOON = "This has only just been drawn. Look at it, and try again.";
 
@@ -23,7 +23,7 @@ export class Reader {
     private readonly session: Session,
     private readonly screen: Screen,
   ) {
-    for (const command of ["countersign.keep", "countersign.keepFolded", "countersign.revert"] as const) {
+    for (const command of ["countersign.keep", "countersign.keepFolded", "countersign.revert", "countersign.markRead"] as const) {
       session.intercept(command, async (argument) => {
         await session.send({ command, argument });
         this.decisions++;
@@ -31,7 +31,7 @@ export class Reader {
       });
     }
     session.own(
-      session.unread.onChange(({ arrived }) => arrived.forEach((change) => this.pace.hold(change, ARRIVED))),
+      session.lists.onChange(({ arrived }) => arrived.forEach((change) => this.pace.hold(change, ARRIVED))),
       // A reload can put another hunk under the cursor.
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
         const change = contentChanges.length > 0 && !document.isDirty && document.uri.scheme === "file" && screen.of(document.uri);
@@ -66,35 +66,43 @@ export class Reader {
   }
 
   async decide(change: Change, kind: ActionKind, movesOn: boolean): Promise<void> {
-    const { unread } = this.session;
+    const { list } = change;
     const action = offered(change.hunk ?? change.file ?? change.group, kind);
-    if (!action) return say("Open a folded file to revert it.");
+    // What is read already is passed over.
+    if (!action && kind === "keep") return this.moveOn(change, list.filesOf(change));
+    if (!action) return say(list.review ? "A review changes no file. Comment on it instead." : "Open a folded file to revert it.");
     if (!(await this.screen.isCurrent(change)) || !this.pace.isReady(change)) return say(TOO_SOON);
-    const [files, decisions, editor] = [unread.filesOf(change), this.decisions, vscode.window.activeTextEditor];
+    const [files, decisions, editor] = [list.filesOf(change), this.decisions, vscode.window.activeTextEditor];
     await this.session.act(action);
     // A prompt for a reason can be cancelled.
     if (this.decisions === decisions) return;
     this.lastUri = files[0]?.uri;
-    await soon(() => !unread.holds(change));
+    await soon(() => !list.holds(change));
     // The reload after a revert is the developer's own doing, and must not count as an agent's.
-    const rest = change.file && unread.file(change.file.uri);
-    if (rest && kind !== "keep") await soon(() => this.screen.isCurrent({ file: rest }));
-    if (movesOn && (vscode.window.activeTextEditor ?? editor) === editor) await this.show(unread.laterInFile(change) ?? unread.beyond(files), true);
-    void this.screen.close(files);
+    const rest = change.file && list.file(change.file.uri);
+    if (rest && kind !== "keep") await soon(() => this.screen.isCurrent({ list, file: rest }));
+    if (movesOn && (vscode.window.activeTextEditor ?? editor) === editor) await this.moveOn(change, files);
+    void this.screen.close(({ kind, of }) => kind === "group" || files.some(({ uri }) => keyOf(uri) === of));
+  }
+
+  /** After the last of a review, what comes next is a decision or another commit. */
+  private async moveOn(change: Change, files: ChangedFileView[]): Promise<void> {
+    const { list } = change;
+    if (list.review && list.left === 0) void vscode.commands.executeCommand("countersign.review.decide", { subject: { id: list.review } });
+    else await this.show(list.laterInFile(change) ?? list.beyond(files), true);
   }
 
   /** Then shows what is unread again. */
   async takeBack(): Promise<void> {
-    const { unread } = this.session;
     let back: Change | undefined;
-    const listening = unread.onChange(({ arrived }) => (back ??= arrived[0]));
+    const listening = this.session.lists.onChange(({ arrived }) => (back ??= arrived[0]));
     try {
       await this.session.send({ command: "countersign.takeBack", argument: { uri: this.lastUri ?? here().uri } });
       await soon(() => back !== undefined);
     } finally {
       listening.dispose();
     }
-    const group = unread.group(back?.file?.folded ?? null);
-    if (back) await this.show(group ? { group } : back, true);
+    const group = back?.list.group(back.file?.folded ?? null);
+    if (back) await this.show(group ? { list: back.list, group } : back, true);
   }
 }

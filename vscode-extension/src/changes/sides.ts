@@ -1,23 +1,21 @@
-// Serves the unread diff's read-only documents, keeps them current, and places comments on the old side.
+// Serves the screen's read-only documents, keeps them current, and places comments on the old side.
 
 import * as vscode from "vscode";
-import { afterChanges, openDocument, refuse } from "../editor";
-import type { ChangedFileView, Location, Sides as Texts } from "../protocol";
+import { Documents, refuse } from "../documents";
+import { afterChanges, openDocument } from "../editor";
+import type { ChangedFileView, Location, ReviewId, Sides as Texts } from "../protocol";
 import type { Session } from "../session";
+import { keyOf, withOldLines } from "./list";
 import { describe, type Page, pageOf, pageUri, SCHEME } from "./pages";
-import { keyOf, withOldLines } from "./unread";
 
-/** It is a file system because VS Code brings only those documents back after a reload. */
-export class Sides implements vscode.FileSystemProvider {
-  private readonly changed = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
-  readonly onDidChangeFile = this.changed.event;
+export class Sides extends Documents {
   /** By the URI of the page. */
-  private readonly served = new Map<string, { text: string; time: number; texts?: Texts }>();
-  private time = Date.now();
+  private readonly served = new Map<string, { text: string; texts?: Texts }>();
   /** Answers are taken in the order of their questions. */
   private queue: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly session: Session) {
+    super();
     const noteBase = ({ uri }: vscode.TextDocument) => {
       const texts = this.served.get(uri.toString())?.texts;
       if (texts && shows(uri, texts.before)) session.oldBases.set(uri.toString(), texts.base);
@@ -25,7 +23,7 @@ export class Sides implements vscode.FileSystemProvider {
     };
     session.own(
       vscode.workspace.registerFileSystemProvider(SCHEME, this, { isCaseSensitive: true, isReadonly: true }),
-      session.unread.onChange(({ uris }) => this.refresh(uris)),
+      session.lists.onChange(({ uris }) => this.refresh(uris)),
       // The developer's own edits belong to both sides.
       afterChanges((file) => this.refresh([keyOf(file)])),
       session.onNotification(({ method }) => method === "countersign/comments" && this.refresh(this.commented())),
@@ -37,10 +35,11 @@ export class Sides implements vscode.FileSystemProvider {
   }
 
   /** Fetches both texts of a file anew, and has its old side follow. */
-  fetch(uri: string): Promise<Texts> {
+  fetch(uri: string, review: ReviewId | undefined): Promise<Texts> {
     const fetched = this.queue.then(async () => {
-      const texts = await this.session.server.execute({ command: "countersign.unreadSides", argument: { uri } });
-      this.serve(pageUri("old", uri), texts.before, texts);
+      const { server } = this.session;
+      const texts = await (review ? server.execute({ command: "countersign.reviewSides", argument: { review, uri } }) : server.execute({ command: "countersign.unreadSides", argument: { uri } }));
+      this.serve(pageUri("old", uri, review), texts.before, texts);
       this.placeComments();
       return texts;
     });
@@ -52,45 +51,37 @@ export class Sides implements vscode.FileSystemProvider {
   async renew(uri: vscode.Uri): Promise<string> {
     const page = pageOf(uri);
     if (!page) throw vscode.FileSystemError.FileNotFound(uri);
-    if (page.kind === "old") return (await this.fetch(page.of)).before;
+    if (page.kind === "old") return (await this.fetch(page.of, page.review)).before;
     const text = this.compose(page);
     this.serve(uri, text);
     return text;
   }
 
-  async stat(uri: vscode.Uri): Promise<vscode.FileStat> {
-    const { length: size } = await this.readFile(uri);
-    return { type: vscode.FileType.File, ctime: 0, mtime: this.served.get(uri.toString())?.time ?? 0, size };
+  protected async text(uri: vscode.Uri): Promise<string> {
+    return this.served.get(uri.toString())?.text ?? this.renew(uri);
   }
 
-  async readFile(uri: vscode.Uri): Promise<Uint8Array> {
-    return Buffer.from(this.served.get(uri.toString())?.text ?? (await this.renew(uri)));
-  }
-
-  watch = () => new vscode.Disposable(() => {});
+  protected isFixed = () => true;
   writeFile = refuse;
-  readDirectory = refuse;
-  createDirectory = refuse;
-  delete = refuse;
-  rename = refuse;
 
-  private compose({ kind, of }: Page): string {
-    const { unread } = this.session;
+  private compose({ kind, of, review }: Page): string {
     if (kind === "deleted") return "";
-    return kind === "group" ? describe(unread.files.filter(({ folded }) => folded === of), of) : describe([unread.file(of) ?? []].flat());
+    const files = this.session.lists.of(review)?.files ?? [];
+    return kind === "group" ? describe(files.filter(({ folded }) => folded === of), of) : describe(files.filter(({ uri }) => keyOf(uri) === of));
   }
 
   private serve(uri: vscode.Uri, text: string, texts?: Texts): void {
     const old = this.served.get(uri.toString());
-    this.served.set(uri.toString(), { text, texts, time: old?.text === text ? old.time : ++this.time });
-    if (old && old.text !== text) this.changed.fire([{ type: vscode.FileChangeType.Changed, uri }]);
+    this.served.set(uri.toString(), { text, texts });
+    if (old && old.text !== text) this.touch(uri);
   }
 
   /** Renews the pages of these files, and the old sides on which they have comments. */
   private refresh(files: string[]): void {
     const due = new Set(files);
     const pages = [...this.served.keys()].map((key) => vscode.Uri.parse(key)).filter((uri) => pageOf(uri)?.kind === "group" || due.has(pageOf(uri)?.of ?? ""));
-    const sides = this.commented().filter((uri) => due.has(uri) && this.session.unread.file(uri)).map((uri) => pageUri("old", uri));
+    const commented = this.commented().filter((uri) => due.has(uri));
+    const sides = this.session.lists.all.flatMap((list) => commented.filter((uri) => list.file(uri)).map((uri) => pageUri("old", uri, list.review)));
     // Without a server a page stays as it is, and a key on it says why.
     for (const key of new Set([...pages, ...sides].map(String))) this.renew(vscode.Uri.parse(key)).catch(() => {});
   }
@@ -105,10 +96,11 @@ export class Sides implements vscode.FileSystemProvider {
     const places = new Map<string, Location>();
     const visible = new Set(vscode.window.visibleTextEditors.map(({ document }) => document.uri.toString()));
     for (const [uri, { texts }] of this.served) {
-      const file = texts?.comments.length ? this.session.unread.file(pageOf(vscode.Uri.parse(uri))?.of ?? "") : undefined;
+      const page = texts?.comments.length ? pageOf(vscode.Uri.parse(uri)) : undefined;
+      const file = page && this.session.lists.of(page.review)?.file(page.of);
       for (const { id, range } of texts?.comments ?? []) {
         const place = visible.has(uri) ? { uri, range } : file && atHunk(file, range.start.line);
-        if (place) places.set(id, place);
+        if (place && (visible.has(uri) || !places.has(id))) places.set(id, place);
       }
     }
     this.session.placeOldComments(places);

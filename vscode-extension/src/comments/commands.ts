@@ -30,8 +30,9 @@ export function registerComments(session: Session): void {
     const comment = [...session.comments.value, ...session.resolved].find((one) => one.id === id);
     if (!comment) return say(`Comment ${id} is gone.`);
     const { uri, range } = placeOf(comment);
-    const file = comment.old && comment.uri ? session.unread.file(comment.uri) : undefined;
-    await (file ? vscode.commands.executeCommand("countersign.change.show", { subject: { file } }) : reveal(uri, range));
+    const changes = session.lists.all.map((list) => ({ list, file: comment.old && comment.uri ? list.file(comment.uri) : undefined }));
+    const subject = changes.findLast(({ file }) => file);
+    await (subject ? vscode.commands.executeCommand("countersign.change.show", { subject }) : reveal(uri, range));
     threads.expand(id);
   }
   session.command("comment.show", ({ subject }: { subject: CommentView }) => show(subject));

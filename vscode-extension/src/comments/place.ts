@@ -19,7 +19,7 @@ export function placeOf({ oldPlace, listed, uri, range, quote }: PlacedComment):
   return oldPlace ?? listed ?? { uri: uri ?? "", range: range ?? (quote === null ? undefined : TOP) };
 }
 
-/** A file does, and so does the old side of the unread diff. */
+/** A file does, and so does the old side of a diff. */
 export function takesComments(document: vscode.TextDocument): boolean {
   return isAttached(document) || pageOf(document.uri)?.kind === "old";
 }

@@ -1,9 +1,8 @@
 import * as vscode from "vscode";
 import { offered } from "../commands";
 import { groupBy, isSame, isVisible, lastLine, openDocument, reveal, setContext, soon } from "../editor";
-import type { Decide, ReviewView } from "../protocol";
-import { pickOne, say, type Session } from "../session";
-import { label } from "../text";
+import type { Decide } from "../protocol";
+import { say, type Session } from "../session";
 import { registerDecisions } from "./decisions";
 import { Diffs } from "./diffs";
 import { showLenses } from "./lenses";
@@ -75,21 +74,11 @@ export function registerProposals(session: Session): void {
   session.command("proposal.next", () => move(session, diffs, 1));
   session.command("proposal.previous", () => move(session, diffs, -1));
 
-  session.command("review.decide", async (source?: { subject?: ReviewView }) => {
-    const items = session.reviews.value.map((review) => ({ label: label(review.title), review }));
-    const review = source?.subject ?? (await pickOne("Which review?", items))?.review;
-    if (review) await session.choose(`Review of ${review.title}`, review.actions);
-  });
-
   const updateContext = () => {
     const target = diffs.active();
     setContext("diff", target && "proposed");
     setContext("atProposal", atCursor(session) !== undefined);
   };
-  session.reviews.onChange(() => {
-    setContext("reviewing", session.reviews.value.length > 0);
-    setContext("reviewed", session.reviews.value.flatMap(({ uri, files }) => [uri, ...files].map((file) => vscode.Uri.parse(file).path)));
-  });
   const { tabGroups, onDidChangeActiveTextEditor, onDidChangeTextEditorSelection } = vscode.window;
   const changes: vscode.Event<unknown>[] = [
     session.proposals.onChange,
@@ -160,6 +149,6 @@ async function move(session: Session, diffs: Diffs, direction: 1 | -1): Promise<
   const place = ahead ?? files[(current + 1) % files.length]?.[0];
   const review = session.reviews.value[0];
   if (place) await reveal(place.uri, place.range);
-  else if (review) await reveal(review.files.length === 1 ? (review.files[0] ?? review.uri) : review.uri);
+  else if (review) await vscode.commands.executeCommand("countersign.review.read", { subject: review });
   else say("Nothing waits for you.");
 }

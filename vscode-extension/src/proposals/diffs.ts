@@ -1,5 +1,8 @@
+// The diffs of proposals, whose proposed side can be edited.
+
 import * as vscode from "vscode";
-import { fileName, openDocument, refuse } from "../editor";
+import { Documents } from "../documents";
+import { fileName, openDocument } from "../editor";
 import type { Preview, ProposalView } from "../protocol";
 import type { Session } from "../session";
 import { line } from "../text";
@@ -21,14 +24,11 @@ interface Side {
  * The two sides of the native diff, as a file system. Saving the proposed side only keeps the
  * developer's version for later: it reaches their file through an approval and no other way.
  */
-export class Diffs implements vscode.FileSystemProvider {
-  private readonly changed = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
-  readonly onDidChangeFile = this.changed.event;
+export class Diffs extends Documents {
   private readonly versions: Versions;
-  private time = Date.now();
-  private readonly times = new Map<string, number>();
 
   constructor(private readonly session: Session) {
+    super();
     this.versions = new Versions(session.context);
     const read = (document: vscode.TextDocument) => document.uri.scheme === SCHEME && this.versions.read(document.uri.toString(), document.getText());
     session.own(
@@ -87,31 +87,21 @@ export class Diffs implements vscode.FileSystemProvider {
     await this.refresh();
   }
 
-  async stat(uri: vscode.Uri): Promise<vscode.FileStat> {
-    const { length: size } = await this.readFile(uri);
-    const isFixed = sideOf(uri).side === "before" || this.versions.offered.get(uri.toString())?.after === DECIDED;
-    const permissions = isFixed ? vscode.FilePermission.Readonly : undefined;
-    return { type: vscode.FileType.File, ctime: 0, mtime: this.times.get(uri.toString()) ?? 0, size, permissions };
+  protected isFixed(uri: vscode.Uri): boolean {
+    return sideOf(uri).side === "before" || this.versions.offered.get(uri.toString())?.after === DECIDED;
   }
 
-  async readFile(uri: vscode.Uri): Promise<Uint8Array> {
-    if (!uri.query) throw vscode.FileSystemError.FileNotFound(uri);
+  protected async text(uri: vscode.Uri): Promise<string> {
     const { proposal, uri: file, side } = sideOf(uri);
     const after = sideUri(proposal, file, "after");
     const preview = await this.load(after);
-    return Buffer.from(side === "before" ? preview.before : (this.versions.savedText(after.toString()) ?? preview.after));
+    return side === "before" ? preview.before : (this.versions.savedText(after.toString()) ?? preview.after);
   }
 
   writeFile(uri: vscode.Uri, content: Uint8Array): void {
     this.versions.save(uri.toString(), Buffer.from(content).toString());
-    this.times.set(uri.toString(), ++this.time);
+    this.stamp(uri);
   }
-
-  watch = () => new vscode.Disposable(() => {});
-  readDirectory = refuse;
-  createDirectory = refuse;
-  delete = refuse;
-  rename = refuse;
 
   private async load(after: vscode.Uri): Promise<Preview> {
     const key = after.toString();
@@ -123,11 +113,6 @@ export class Diffs implements vscode.FileSystemProvider {
   private async fetch({ proposal, uri }: Side): Promise<Preview> {
     const { preview } = await this.session.server.execute({ command: "countersign.preview", argument: { proposal, uri } });
     return preview;
-  }
-
-  private touch(uri: vscode.Uri): void {
-    this.times.set(uri.toString(), ++this.time);
-    this.changed.fire([{ type: vscode.FileChangeType.Changed, uri }]);
   }
 
   /** Closes the diffs that are decided and renews the others, but leaves alone any that was edited. */

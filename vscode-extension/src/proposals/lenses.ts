@@ -11,7 +11,7 @@ import { isShown, sizeOf, stops, type Target } from "./target";
 export function showLenses(session: Session): void {
   const changed = new vscode.EventEmitter<void>();
   session.own(
-    ...[session.proposals, session.reviews].map((list) => list.onChange(() => changed.fire())),
+    ...[session.proposals, session.reviews, session.lists].map((list) => list.onChange(() => changed.fire())),
     vscode.languages.registerCodeLensProvider(DOCUMENTS, {
       onDidChangeCodeLenses: changed.event,
       provideCodeLenses: ({ uri }) => lenses(session, uri),
@@ -42,7 +42,7 @@ function lenses(session: Session, uri: vscode.Uri): vscode.CodeLens[] {
   for (const stop of stops(proposals).filter((one) => isShown(one) && isSame(one.location.uri, uri))) {
     decide(stop.location.range.start.line, stop);
   }
-  for (const review of session.reviews.value.filter((review) => [review.uri, ...review.files].some((file) => isSame(file, uri)))) {
+  for (const review of session.reviews.value.filter((review) => isSame(review.uri, uri) || session.lists.of(review.id)?.file(uri)?.unchanged)) {
     add(0, review, "review.decide", `$(eye)\u00A0Finish the review of ${label(review.title, 60)}…`);
   }
   return found;

@@ -1,5 +1,7 @@
 import * as vscode from "vscode";
-import { changedRow, unreadRows } from "../changes/rows";
+import type { ChangeList } from "../changes/list";
+import { changedRow, listRows, unreadRows } from "../changes/rows";
+import { kinds } from "../commands";
 import type { HunkView, ProposalView, ReviewView } from "../protocol";
 import { announce, type Session } from "../session";
 import { diff, line, markdown } from "../text";
@@ -8,11 +10,11 @@ import { sizeOf, stops, type Target } from "./target";
 
 /** The Waiting view, its badge, and the notice for when it is out of sight. */
 export function showWaiting(session: Session): void {
-  const { proposals, reviews, unread } = session;
+  const { proposals, reviews, lists } = session;
   const changes = [proposals.onChange, reviews.onChange];
   const [pages, paged] = [new Map<string, number>(), new vscode.EventEmitter<void>()];
-  const rows = () => [...reviews.value.map(reviewRow), ...proposals.value.map(proposalRow), ...unreadRows(unread, pages)];
-  const view = showTree(session, "waiting", [...changes, unread.onChange, paged.event], rows);
+  const rows = () => [...proposals.value.map(proposalRow), ...reviews.value.map((review) => reviewRow(review, lists.of(review.id), pages)), ...unreadRows(lists.unread, pages)];
+  const view = showTree(session, "waiting", [...changes, lists.onChange, paged.event], rows);
   session.command("change.more", ({ subject }: { subject: string }) => {
     pages.set(subject, (pages.get(subject) ?? 1) + 1);
     paged.fire();
@@ -84,16 +86,16 @@ function decidable(subject: Target): Partial<Row<Target>> {
   return { subject, contextValue, command: click("proposal.show", subject) };
 }
 
-function reviewRow(review: ReviewView): Row<ReviewView> {
+function reviewRow(review: ReviewView, list: ChangeList | undefined, pages: Map<string, number>): Row {
   return {
     key: review.id,
     subject: review,
     label: line(review.title),
-    description: review.round > 1 ? `review, round ${review.round}` : "review",
-    iconPath: icon("eye"),
-    contextValue: "review",
+    description: line([review.commit && `commit ${review.commit}`, list && `${list.progress} unread`, review.round > 1 && `round ${review.round}`, review.whole && "whole diff"].filter(Boolean).join(" · ")),
+    iconPath: icon("git-compare"),
+    contextValue: `review ${kinds(review)} `,
     command: openingRow(review.uri).command,
-    children: review.files.map(openingRow),
+    children: list && listRows(list, pages),
     expanded: true,
   };
 }

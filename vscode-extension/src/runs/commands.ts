@@ -44,7 +44,7 @@ export function registerRuns(session: Session): void {
       const items = result.confirm.map((path) => ({ label: label(path), picked: true, path }));
       const chosen = await vscode.window.showQuickPick(items, {
         title: "Undo also reverts these files, which changed while the run's commands ran",
-        placeHolder: "Clear any file that you changed yourself",
+        placeHolder: line(result.overlaps.join(" ")) || "Clear any file that you changed yourself",
         canPickMany: true,
         ignoreFocusOut: true,
       });

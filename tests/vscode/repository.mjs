@@ -1,0 +1,13 @@
+// A second window, on a clone that has a pull request.
+import { test } from "node:test";
+import { gitea } from "../support/forges/gitea.mjs";
+import { startVSCode } from "../support/vscode.mjs";
+import { world } from "../support/world.mjs";
+import { branch } from "./branch.mjs";
+
+test("in a repository", async (t) => {
+  const w = world(t);
+  const forge = await gitea(w);
+  const code = await startVSCode(w);
+  for (const scenario of [branch]) await scenario(code, w, forge);
+});
