@@ -8,4 +8,6 @@ import "./vscode/on-screen.mjs";
 import "./vscode/unread.mjs";
 import "./vscode/runs.mjs";
 import "./vscode/server.mjs";
-import "./vscode/repository.mjs";
+
+// A plain import would not wait for the first window, and would come first.
+await import("./vscode/repository.mjs");

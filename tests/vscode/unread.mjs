@@ -160,6 +160,8 @@ code.scenario("comments go on either side, on a removed line in the file and in 
   await code.press("Control+k", "a");
   await submit("Where is two?");
   await oldSide.locator(".review-widget", { hasText: "Where is two?" }).waitFor();
+  await code.editor.locator(".squiggly-info").first().waitFor();
+  await code.editor.locator(".squiggly-info").nth(1).waitFor({ state: "detached" });
   await code.picture("comments");
   await drawn(oldSide, "two").click();
   await code.press("Control+k", "]");

@@ -105,9 +105,9 @@ export function afterChanges(redraw: (file: vscode.Uri) => void): vscode.Disposa
   });
 }
 
-/** Waits until the server and the editor have caught up with a command, but no longer than a few seconds. */
-export async function soon(hasHappened: () => boolean | Promise<boolean>): Promise<void> {
-  const deadline = performance.now() + 5000;
+/** Waits until the server and the editor have caught up with a command, but no longer than `limit` milliseconds. */
+export async function soon(hasHappened: () => boolean | Promise<boolean>, limit = 5000): Promise<void> {
+  const deadline = performance.now() + limit;
   while (!(await hasHappened()) && performance.now() < deadline) await new Promise((resolve) => setTimeout(resolve, 20));
 }
 

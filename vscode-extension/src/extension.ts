@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { registerAsk } from "./ask/commands";
 import { registerChanges } from "./changes/commands";
 import { registerComments } from "./comments/commands";
+import { registerInbox } from "./inbox";
 import { askForKey } from "./keys";
 import { finishMoves } from "./moves";
 import { registerPrompts } from "./prompts";
@@ -13,7 +14,7 @@ import { registerSetup } from "./setup";
 import { registerStatus } from "./status";
 
 /** Each draws part of the session's state, and registers its own commands. */
-const FEATURES = [registerServerCommands, registerSetup, registerPrompts, registerComments, registerChanges, registerProposals, registerRuns, registerRepair, registerAsk, registerStatus];
+const FEATURES = [registerServerCommands, registerSetup, registerPrompts, registerComments, registerChanges, registerProposals, registerInbox, registerRuns, registerRepair, registerAsk, registerStatus];
 
 let session: Session | undefined;
 

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { openPromptBox } from "./ask/box";
 import { setContext } from "./editor";
 import { Kept } from "./kept";
-import type { Command, Prompt } from "./protocol";
+import type { Command, Prompt, PromptKind } from "./protocol";
 import type { Session } from "./session";
 import { requireModel } from "./setup";
 import { explain, line } from "./text";
@@ -21,16 +21,20 @@ export function registerPrompts(session: Session): void {
     return prompt.text ? askInEditor(session, prompt) : askInBox(session, prompt);
   });
 
-  const files = new Kept<true>(session.context, "prompts");
-  const setOpen = (path: string, isOpen?: true) => {
-    files.set(path, isOpen);
-    setContext("prompts", Object.fromEntries(files.entries));
+  const files = new Kept<PromptKind>(session.context, "prompts");
+  const tell = () => {
+    setContext("prompts", files.entries.map(([path]) => path));
+    setContext("previews", files.entries.filter(([, kind]) => kind === "preview").map(([path]) => path));
   };
-  setContext("prompts", Object.fromEntries(files.entries));
-  session.command("prompt.open", (uri: vscode.Uri) => {
-    setOpen(uri.path, true);
-    return vscode.window.showTextDocument(uri, { viewColumn: vscode.ViewColumn.Beside, preview: false });
+  tell();
+  session.command("prompt.open", async (uri: vscode.Uri, kind: PromptKind) => {
+    files.set(uri.path, kind);
+    tell();
+    // The server has already shown a preview, which is there to be read.
+    await vscode.window.showTextDocument(uri, { viewColumn: kind === "preview" ? undefined : vscode.ViewColumn.Beside, preview: false });
+    if (kind === "preview") await vscode.commands.executeCommand("workbench.action.files.setActiveEditorReadonlyInSession");
   });
+  session.command("prompt.post", (...source: unknown[]) => vscode.commands.executeCommand("countersign.prompt.submit", ...source));
   for (const command of ["countersign.submit", "countersign.discard"] as const) {
     session.intercept(command, async ({ uri }) => {
       const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
@@ -40,7 +44,8 @@ export function registerPrompts(session: Session): void {
       const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
       const path = document.uri.path;
       await vscode.window.tabGroups.close(tabs.filter(({ input }) => input instanceof vscode.TabInputText && input.uri.path === path));
-      setOpen(path);
+      files.set(path);
+      tell();
     });
     session.button(command.replace("countersign", "prompt"), (uri: unknown = vscode.window.activeTextEditor?.document.uri) => {
       return uri instanceof vscode.Uri && session.act({ command, argument: { uri: uri.toString() } });
@@ -51,7 +56,7 @@ export function registerPrompts(session: Session): void {
 /** The server makes the file, and keeps it until it is submitted or discarded. */
 export async function askInEditor(session: Session, prompt: Prompt): Promise<void> {
   const opened = await session.send({ command: "countersign.prompt", argument: { ...prompt, show: false } });
-  await vscode.commands.executeCommand("countersign.prompt.open", vscode.Uri.parse(opened.uri));
+  await vscode.commands.executeCommand("countersign.prompt.open", vscode.Uri.parse(opened.uri), opened.kind);
 }
 
 /** The box stays open, with its text, until the server has accepted it. */

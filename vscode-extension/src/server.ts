@@ -16,6 +16,8 @@ interface Listener {
   /** The developer chose a code action. */
   chosen(command: Command): Promise<void>;
   stopped(): void;
+  /** Whether the thing with this diagnostic code is drawn in a way that needs no squiggle. */
+  isDrawn(code: unknown): boolean;
 }
 
 /** The `countersign lsp` process: finding it, starting it, and starting it again. */
@@ -25,6 +27,8 @@ export class Server {
   private client: Promise<Client | undefined> = Promise.resolve(undefined);
   private readonly started = new vscode.EventEmitter<void>();
   readonly onStart = this.started.event;
+  private readonly squiggles = vscode.languages.createDiagnosticCollection("countersign");
+  private readonly published = new Map<string, vscode.Diagnostic[]>();
   private crashes: number[] = [];
 
   constructor(
@@ -42,7 +46,7 @@ export class Server {
   async stop(): Promise<void> {
     const client = await this.client;
     if (client?.isRunning()) await client.stop().catch((error) => this.log.warn(explain(error)));
-    this.listener.stopped();
+    this.forget();
   }
 
   async execute<N extends Name>({ command, argument }: Call<N>): Promise<Result<N>> {
@@ -55,6 +59,13 @@ export class Server {
     const client = await this.client;
     if (!client?.isRunning()) return;
     await client.sendNotification("countersign/diagnostics", diagnostics).catch((error) => this.log.warn(explain(error)));
+  }
+
+  /** Shows a file's diagnostics: new ones, or the latest again. */
+  squiggle(uri: vscode.Uri, diagnostics = this.published.get(uri.toString()) ?? []): void {
+    if (diagnostics.length) this.published.set(uri.toString(), diagnostics);
+    else this.published.delete(uri.toString());
+    this.squiggles.set(uri, diagnostics.filter(({ code }) => !this.listener.isDrawn(code)));
   }
 
   private async start(): Promise<Client> {
@@ -74,8 +85,7 @@ export class Server {
         },
       },
       middleware: {
-        // Unread hunks are tinted and listed, so they need no squiggles and are no problems.
-        handleDiagnostics: (uri, diagnostics, next) => next(uri, diagnostics.filter(({ code }) => code !== "unread")),
+        handleDiagnostics: (uri, diagnostics) => this.squiggle(uri, diagnostics),
         executeCommand: (command, [argument]: unknown[]) => this.listener.chosen({ command, argument } as Command),
       },
     });
@@ -121,11 +131,17 @@ export class Server {
     return program;
   }
 
+  private forget(): void {
+    this.published.clear();
+    this.squiggles.clear();
+    this.listener.stopped();
+  }
+
   private crashed(): void {
     this.crashes = [...this.crashes.filter((time) => time > Date.now() - 180_000), Date.now()];
     if (this.crashes.length < 5) return void setTimeout(() => void this.restart());
     this.client = Promise.resolve(undefined);
-    this.listener.stopped();
+    this.forget();
     void this.fail(new Error("Countersign's server crashed 5 times in 3 minutes\nhint: see its log"));
   }
 

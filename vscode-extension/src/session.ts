@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { Lists } from "./changes/list";
 import type { Argument, Call, Name, Result } from "./commands";
 import { reveal, settings } from "./editor";
-import type { Action, Command, CommentView, Location, Notification, Prompt, ProposalView, ReviewView, RunProgress } from "./protocol";
+import type { Action, Command, CommentView, InboxRow, Location, Mode, Notification, Prompt, ProposalView, ReviewView, RunProgress } from "./protocol";
 import { Server } from "./server";
 import { explain, label, notice } from "./text";
 
@@ -24,7 +24,10 @@ export class Session {
   readonly oldBases = new Map<string, string>();
   /** As the server sent them. */
   private unplaced: CommentView[] = [];
+  /** The ids of the comments on the old side. */
+  private oldComments = new Set<unknown>();
   private oldPlaces = new Map<string, Location>();
+  readonly inbox = new Watched<{ rows: InboxRow[]; mode: Mode | null }>({ rows: [], mode: null });
   /** Newest first. */
   readonly runs = new Watched<RunProgress[]>([]);
   readonly server: Server;
@@ -38,6 +41,8 @@ export class Session {
     this.server = new Server(context, {
       notified: (notification) => this.receive(notification),
       chosen: (command) => reporting(() => this.act(command)),
+      // Unread hunks are tinted, and a comment on the old side has no line in its file.
+      isDrawn: (code) => code === "unread" || this.oldComments.has(code),
       // The next server tells of each run again. Comments stay, with any reply that is being typed.
       stopped: () => {
         for (const list of [this.proposals, this.reviews, this.runs]) list.set([]);
@@ -128,8 +133,12 @@ export class Session {
     const { method, params } = notification;
     if (method === "countersign/comments") {
       this.resolved = params.resolved;
+      const before = this.oldComments;
+      this.oldComments = new Set(params.comments.filter(({ old }) => old).map(({ id }) => id));
+      for (const { id, uri, old } of params.comments) if (uri && old !== before.has(id)) this.server.squiggle(vscode.Uri.parse(uri));
       this.setComments(params.comments);
     }
+    if (method === "countersign/inbox") this.inbox.set(params);
     if (method === "countersign/proposals") this.proposals.set(params.proposals);
     if (method === "countersign/unread") this.lists.update(params);
     if (method === "countersign/reviewFiles") this.lists.update(params, params.review);

@@ -39,7 +39,7 @@ export function showInline(session: Session, screen: Screen): void {
 
 function proposed(session: Session): Inline[] {
   return session.proposals.value.flatMap(({ id, summary, hunks }) => {
-    return hunks.filter((hunk) => hunk.location.uri === hunk.uri).map(({ number, stale, uri, location, kind, added }) => ({
+    return hunks.filter((hunk) => hunk.location.uri === hunk.uri).map(({ number, stale, uri, location, kind, added, repeats }) => ({
       key: `${id} ${number} ${stale} ${uri}`,
       uri,
       range: location.range,
@@ -47,7 +47,7 @@ function proposed(session: Session): Inline[] {
       title: `Hunk ${number} · ${line(summary)}`,
       other: added,
       otherName: "Proposed",
-      remark: stale ? "In conflict" : undefined,
+      remark: stale ? "In conflict" : line(repeats ?? "") || undefined,
       comment: () => session.prompt("Add the comment", { command: "countersign.comment", argument: location }),
     }));
   });

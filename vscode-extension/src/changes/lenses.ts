@@ -25,7 +25,8 @@ export function showLenses(session: Session, screen: Screen): void {
     const onHunks = file.hunks.flatMap((hunk) => {
       const diff = isPlain ? [click("change.show", { list, file, hunk }, `Diff ${size(hunk.count, hunk.other.length)}`)] : [];
       const note = hunk.note ? [remark("info", hunk.note)] : [];
-      return [...buttons({ list, file, hunk }), ...diff, ...note].map((command) => lens(Math.min(hunk.line, document.lineCount - 1), command));
+      const repeats = hunk.repeats ? [remark("warning", hunk.repeats)] : [];
+      return [...buttons({ list, file, hunk }), ...diff, ...note, ...repeats].map((command) => lens(Math.min(hunk.line, document.lineCount - 1), command));
     });
     return [...care, ...onHunks];
   }

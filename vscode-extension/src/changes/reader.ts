@@ -88,7 +88,7 @@ export class Reader {
   /** After the last of a review, what comes next is a decision or another commit. */
   private async moveOn(change: Change, files: ChangedFileView[]): Promise<void> {
     const { list } = change;
-    if (list.review && list.left === 0) void vscode.commands.executeCommand("countersign.review.decide", { subject: { id: list.review } });
+    if (list.review && list.left === 0) void vscode.commands.executeCommand("countersign.review.more", { subject: { id: list.review } });
     else await this.show(list.laterInFile(change) ?? list.beyond(files), true);
   }
 

@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { Documents, refuse } from "../documents";
-import { afterChanges, openDocument } from "../editor";
+import { afterChanges, openDocument, soon } from "../editor";
 import type { ChangedFileView, Location, ReviewId, Sides as Texts } from "../protocol";
 import type { Session } from "../session";
 import { keyOf, withOldLines } from "./list";
@@ -58,7 +58,11 @@ export class Sides extends Documents {
   }
 
   protected async text(uri: vscode.Uri): Promise<string> {
-    return this.served.get(uri.toString())?.text ?? this.renew(uri);
+    const served = this.served.get(uri.toString());
+    if (served) return served.text;
+    // After a reload of the window, VS Code asks for a review's pages before the server has listed it.
+    await soon(() => this.session.lists.of(pageOf(uri)?.review) !== undefined, 30_000);
+    return this.renew(uri);
   }
 
   protected isFixed = () => true;

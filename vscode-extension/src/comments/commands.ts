@@ -1,9 +1,10 @@
 // The commands on comments that exist, and the notice of an agent's answer.
 
 import * as vscode from "vscode";
+import { pick } from "../choices";
 import { offered } from "../commands";
 import { here, isVisible, reveal } from "../editor";
-import type { CommentView } from "../protocol";
+import type { ActionKind, Command, CommentView } from "../protocol";
 import { announce, say, type Session } from "../session";
 import { line, notice } from "../text";
 import { Boxes } from "./boxes";
@@ -46,17 +47,17 @@ export function registerComments(session: Session): void {
     });
   }
 
-  onComment("edit", (comment) => threads.edit(comment));
-  for (const kind of ["editSuggestion", "apply", "resolve", "dismiss", "reopen"] as const) {
-    onComment(kind, (comment) => {
-      const action = offered(comment, kind);
-      return action && session.act(action);
-    });
-  }
-  onComment("delete", async ({ id, generation, body }) => {
-    const sure = await vscode.window.showWarningMessage("Delete this comment and its replies?", { modal: true, detail: notice(line(body)) }, "Delete");
-    if (!sure) return;
-    await session.act({ command: "countersign.deleteComment", argument: { id, generation } });
+  const act = (comment: CommentView, kind: ActionKind) => {
+    const action = offered(comment, kind);
+    return action && session.act(action);
+  };
+  onComment("edit", (comment) => (comment.name === null ? threads.edit(comment) : act(comment, "edit")));
+  for (const kind of ["editSuggestion", "apply", "resolve", "dismiss", "reopen", "passOn"] as const) onComment(kind, (comment) => act(comment, kind));
+  onComment("delete", async (comment) => {
+    const { id, name, body } = comment;
+    const question = name === null ? "Delete this comment and its replies?" : `${offered(comment, "delete")?.title}?`;
+    if (!(await vscode.window.showWarningMessage(notice(question), { modal: true, detail: notice(line(body)) }, "Delete"))) return;
+    await act(comment, "delete");
     for (const box of boxes.all) if ("id" in box.writing.argument && box.writing.argument.id === id) boxes.close(box);
   });
   onComment("place", ({ id }) => {
@@ -66,15 +67,21 @@ export function registerComments(session: Session): void {
   });
 
   session.command("comment.send", () => session.act({ command: "countersign.send", argument: {} }));
+  session.command("comment.sendTo", () => session.act({ command: "countersign.send", argument: { uri: here().uri, choose: true } }));
   session.command("comment.sendToBuilder", () => {
     return session.act({ command: "countersign.send", argument: { uri: here().uri, builder: true } });
   });
   session.intercept("countersign.send", async (argument) => {
     if (argument.builder) return session.send({ command: "countersign.send", argument });
     const sent = await session.server.execute({ command: "countersign.send", argument });
-    if (!("feedback" in sent)) return say(sent.message);
+    if ("choices" in sent) {
+      const agent = await pick(sent.title, sent.choices);
+      return agent && session.act({ ...sent.then, argument: { ...sent.then.argument, text: agent.text } } as Command);
+    }
+    if (!("message" in sent)) return;
+    if (!("feedback" in sent) || !sent.unheard) return say(sent.message);
     await vscode.env.clipboard.writeText(sent.feedback);
-    const shown = vscode.window.showInformationMessage("Your comments are sent, and on the clipboard for any agent.", "Show");
+    const shown = vscode.window.showInformationMessage(notice(`${sent.message.replace(/\.?$/, ".")} The comments are on the clipboard too, for any agent.`), "Show");
     void shown.then((show) => (show ? reveal(sent.uri) : undefined));
   });
 }

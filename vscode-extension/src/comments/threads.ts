@@ -6,7 +6,7 @@ import { afterChanges, isSame } from "../editor";
 import { moveThread, putThread } from "../moves";
 import type { Author, CommentView } from "../protocol";
 import type { PlacedComment, Session } from "../session";
-import { diff, prose } from "../text";
+import { capital, diff, line, markdown, prose } from "../text";
 import { type Box, type Boxes, entry } from "./boxes";
 import { createThread, placeOf, threadRange } from "./place";
 
@@ -100,7 +100,7 @@ export class Threads {
   /** Sets only what differs, as typing moves every comment below it. */
   private draw(comment: PlacedComment, old?: Drawn): void {
     const place = placeOf(comment);
-    const thread = old?.thread ?? createThread(this.controller, place, entries(comment));
+    const thread = old?.thread ?? createThread(this.controller, place, [...entries(comment), ...progress(comment)]);
     this.drawn.set(comment.id, { thread, comment });
     const differs = (part: (comment: CommentView) => unknown) => {
       return !old || JSON.stringify(part(old.comment)) !== JSON.stringify(part(comment));
@@ -109,14 +109,18 @@ export class Threads {
     if (!differs((all) => ({ ...all, range: null }))) return;
     thread.label = [comment.label, remark(comment)].filter(Boolean).join(" · ");
     thread.contextValue = traits(comment);
-    if (old && !this.boxes.in(thread)?.host?.edit) thread.comments = entries(comment);
-    if (comment.unseen || (!old && comment.oldPlace) || comment.id === this.wanted || (old && isAnswered(old.comment, comment))) this.expand(comment.id);
+    if (old && !this.boxes.in(thread)?.host?.edit) thread.comments = [...entries(comment), ...progress(comment)];
+    if (comment.unseen || (!old && comment.oldPlace) || comment.id === this.wanted || (old && (isAnswered(old.comment, comment) || (hasEnded(comment) && !hasEnded(old.comment))))) this.expand(comment.id);
   }
 }
 
 /** Whether an agent has replied between two states of a comment. */
 export function isAnswered(before: CommentView, now: CommentView): boolean {
   return now.replies.slice(before.replies.length).some(({ author }) => author === "agent");
+}
+
+function hasEnded({ delivery }: CommentView): boolean {
+  return delivery?.state === "turn_ended";
 }
 
 /** What the menus in package.json match on. */
@@ -138,12 +142,21 @@ function remark({ anchor, listed }: CommentView): string {
   return anchor === "changed" ? "its text has changed" : "";
 }
 
+/** Who has the comment, and then the change that answers it. */
+function progress({ progress, delivery }: CommentView): vscode.Comment[] {
+  return progress ? [{ author: { name: "Countersign" }, body: markdown(capital(progress), delivery?.change?.trimEnd(), "diff"), mode: vscode.CommentMode.Preview }] : [];
+}
+
 function entries(comment: CommentView): vscode.Comment[] {
-  const by = (author: Author, unsent: boolean) => ({
-    author: { name: author === "agent" ? "Agent" : "You" },
-    label: unsent ? "Draft" : undefined,
+  const by = (author: Author, name: string | null | undefined, isDraft: boolean) => ({
+    author: { name: author === "colleague" ? line(name ?? "A colleague") : author === "agent" ? "Agent" : "You" },
+    label: isDraft ? "Draft" : undefined,
     mode: vscode.CommentMode.Preview,
   });
-  const opening = { ...by(comment.author, comment.state === "draft"), body: body(comment), contextValue: traits(comment), subject: comment };
-  return [opening, ...comment.replies.map((reply) => ({ ...by(reply.author, !reply.sent), body: prose(reply.body) }))];
+  const isOnForge = comment.name !== null;
+  const replies = comment.replies.map(({ author, note, sent, body }) => ({ ...by(author, note?.name, !note && (!sent || (isOnForge && author === "agent"))), body: prose(body) }));
+  const all: vscode.Comment[] = [{ ...by(comment.author, comment.name, comment.state === "draft"), body: body(comment) }, ...replies];
+  // On a forge's thread, only the newest draft can be edited or deleted.
+  Object.assign((isOnForge ? all.findLast(({ label }) => label) : undefined) ?? all[0] ?? {}, { contextValue: traits(comment), subject: comment });
+  return all;
 }

@@ -39,10 +39,11 @@ function boxRow(box: Box): Row<never> {
   return { key: box.key, label: line(box.text), description, iconPath: icon("edit"), command: click("box.show", box.key) };
 }
 
-function standing({ state, unseen, unsent, author, uri }: CommentView): string {
+function standing({ state, unseen, unsent, unposted, author, name, uri, progress }: CommentView): string {
   if (unseen) return "answered and resolved";
   if (state === "resolved") return uri ? line(fileName(uri)) : "whole review";
-  return unsent ? "draft" : author === "agent" ? "from the agent" : "sent";
+  if (name !== null) return line(`by ${name}${unposted ? ", with a draft" : ""}`);
+  return unsent ? "draft" : author === "agent" ? "from the agent" : line(progress ? `sent · ${progress}` : "sent");
 }
 
 function commentRow(comment: CommentView): Row<CommentView> {

@@ -15,6 +15,7 @@ export function showWaiting(session: Session): void {
   const [pages, paged] = [new Map<string, number>(), new vscode.EventEmitter<void>()];
   const rows = () => [...proposals.value.map(proposalRow), ...reviews.value.map((review) => reviewRow(review, lists.of(review.id), pages)), ...unreadRows(lists.unread, pages)];
   const view = showTree(session, "waiting", [...changes, lists.onChange, paged.event], rows);
+  session.own(session.inbox.onChange(() => (view.description = session.inbox.value.mode ?? undefined)));
   session.command("change.more", ({ subject }: { subject: string }) => {
     pages.set(subject, (pages.get(subject) ?? 1) + 1);
     paged.fire();
@@ -75,9 +76,9 @@ function hunkRow(proposal: ProposalView, hunk: HunkView): Row<Target> {
     ...decidable({ proposal, hunk }),
     key: String(hunk.number),
     label: line(first ?? hunk.title),
-    description: [place, hunk.stale ? "in conflict" : sizeOf([hunk])].filter(Boolean).join(" · "),
+    description: [place, hunk.stale ? "in conflict" : sizeOf([hunk]), hunk.repeats && line(hunk.repeats)].filter(Boolean).join(" · "),
     tooltip: markdown(hunk.title, diff(hunk.removed, hunk.added), "diff"),
-    iconPath: hunk.stale ? icon("warning", "list.warningForeground") : icon(symbol),
+    iconPath: hunk.stale || hunk.repeats ? icon("warning", "list.warningForeground") : icon(symbol),
   };
 }
 

@@ -1,4 +1,4 @@
-// The commands that start a review, choose what its list holds, and finish it.
+// The commands that start a review of changes or of a pull request, choose what its list holds, and finish it.
 
 import * as vscode from "vscode";
 import type { Reader } from "../changes/reader";
@@ -9,6 +9,7 @@ import { here, isSame, reveal, setContext } from "../editor";
 import type { ReviewId, ReviewView } from "../protocol";
 import { pickOne, say, type Session } from "../session";
 import { label } from "../text";
+import { registerPosting } from "./posting";
 
 export function registerReviews(session: Session, screen: Screen, reader: Reader): void {
   const find = (id: ReviewId | undefined) => session.reviews.value.find((review) => review.id === id);
@@ -19,20 +20,27 @@ export function registerReviews(session: Session, screen: Screen, reader: Reader
     await (first ? reader.show(first) : reveal(uri));
   }
 
-  session.command("review.start", () => session.act({ command: "countersign.review", argument: { uri: here().uri } }));
-  session.intercept("countersign.review", async (argument) => {
-    const options = { location: vscode.ProgressLocation.Window, title: "Listing the changes" };
-    const start = (text?: string) => vscode.window.withProgress(options, () => session.send({ command: "countersign.review", argument: { ...argument, text } }));
-    let result = await start(argument.text);
-    if ("choices" in result) {
-      const text = await pickOrType(result.title, result.choices, "The base or range typed above");
-      if (!text) return;
-      result = await start(text);
-    }
-    if (!("review" in result)) return;
-    if (result.open) await vscode.commands.executeCommand("countersign.waiting.focus", { preserveFocus: true });
-    await read({ id: result.review, uri: result.uri });
-  });
+  const sources = [
+    ["start", "countersign.review", "The base or range typed above"],
+    ["pullRequest", "countersign.pullRequest", "The number or address typed above"],
+  ] as const;
+  for (const [name, command, typed] of sources) {
+    session.command(`review.${name}`, () => session.act({ command, argument: { uri: here().uri } }));
+    session.intercept(command, async (argument) => {
+      const options = { location: vscode.ProgressLocation.Window, title: "Listing the changes" };
+      const start = (text?: string) => vscode.window.withProgress(options, () => session.send({ command, argument: { ...argument, text } }));
+      let result = await start(argument.text);
+      if ("choices" in result) {
+        const text = await pickOrType(result.title, result.choices, typed);
+        if (!text) return;
+        result = await start(text);
+      }
+      if (!("review" in result)) return;
+      if (result.open) await vscode.commands.executeCommand("countersign.waiting.focus", { preserveFocus: true });
+      await read({ id: result.review, uri: result.uri });
+    });
+  }
+  registerPosting(session);
 
   // The file in view stays in view, unless the list is now of another commit.
   session.intercept("countersign.viewReview", async (argument) => {
@@ -56,7 +64,12 @@ export function registerReviews(session: Session, screen: Screen, reader: Reader
   }
   onReview("read", read);
   onReview("page", ({ uri }) => reveal(uri));
-  onReview("decide", ({ title, actions }) => session.choose(`Review of ${title}`, actions));
+  const more = ({ title, actions }: ReviewView) => session.choose(`Review of ${title}`, actions);
+  onReview("more", more);
+  onReview("decide", (review) => {
+    const finish = offered(review, "finish");
+    return finish ? session.act(finish) : more(review);
+  });
   const lacking = { whole: "This review has no diff.", nextCommit: "There is no later commit.", previousCommit: "There is no earlier commit.", allCommits: "All commits are shown.", walk: "This review has no tour." };
   for (const kind of Object.keys(lacking) as (keyof typeof lacking)[]) {
     onReview(kind, (review) => {
