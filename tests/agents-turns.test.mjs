@@ -43,7 +43,7 @@ test("claude-code: all that a fresh one writes through its shell in auto mode is
   ]);
   await editor(w);
   delete env.ANTHROPIC_MODEL;
-  const terminal = open("Change it");
+  const terminal = await open("Change it");
   await terminal.see("Started.");
   await terminal.see(/auto mode on/);
   await w.until(() => w.json("status")[0].agents[0].state === "idle");
@@ -69,7 +69,7 @@ test("claude-code: a subagent that edits after the turn's stop, and after the ne
   const otherwise = ({ body }) => scripts[JSON.stringify(body.messages[0]).includes("SUBTASK") ? "sub" : "main"].shift();
   const { open } = await hookedAgent(t, w, "claude-code", [], { otherwise });
   await editor(w);
-  const terminal = open("Delegate", "--permission-mode", "acceptEdits");
+  const terminal = await open("Delegate", "--permission-mode", "acceptEdits");
   await terminal.see("Launched.");
   await w.until(() => w.json("status")[0].agents[0].state === "idle");
   first.release();
@@ -93,7 +93,7 @@ test("claude-code: a refusal at its own prompt and an API error each end the run
     ...each(claude.create(w.path("one.txt"), "x\n"), claude.command("python3 -V")),
     ...each(claude.create(w.path("two.txt"), "x\n")),
   ]);
-  const terminal = open("Write one", "--permission-mode", "acceptEdits");
+  const terminal = await open("Write one", "--permission-mode", "acceptEdits");
   await terminal.see(/python3 -V.*Do you want to proceed/s);
   await w.until(() => processes(w, "hook claude-code ||").every((pid) => processes(w, "--wait").includes(pid)));
   w.write("a.txt", "mine\n");
@@ -207,7 +207,7 @@ for (const name of ["codex", "copilot", "opencode", "pi"]) {
     const running = name === "codex" ? call("exec_command", { cmd, yield_time_ms: 30_000 }) : TOOLS[name].command(cmd);
     const { open } = await hookedAgent(t, w, name, each(running), { otherwise: held("Never.") });
     w.write("../countersign/config.toml", `[allow]\ncommands = ["${cmd}"]\n`);
-    const terminal = open("Make it");
+    const terminal = await open("Make it");
     await terminal.until(() => w.exists("made.txt"));
     // Some ask for a second press.
     await terminal.until(() => w.json("status")[0].agents[0].state === "idle" || terminal.press("Escape"));

@@ -44,7 +44,7 @@ for (const [name, leave] of Object.entries(LEAVE)) {
     const tools = TOOLS[name];
     const { model, open } = await hookedAgent(t, w, name, [{ calls: [tools.create(w.path("a.txt"), "hello\n")] }, "Written."]);
     w.ok("mode", "autopilot");
-    const terminal = open("Write a greeting");
+    const terminal = await open("Write a greeting");
     await idle(w, terminal, "Written.");
     // From here on, anything that needed a decision would wait for ever.
     w.ok("mode", "copilot");
@@ -71,7 +71,7 @@ for (const [name, leave] of Object.entries(LEAVE)) {
 test("claude-code: /clear leaves only the new conversation's waiter, which wakes it", async (t) => {
   const w = world(t, { "a.txt": "hello\n" });
   const { model, open } = await hookedAgent(t, w, "claude-code", ["Looked.", "Answered."]);
-  const terminal = open("Look around");
+  const terminal = await open("Look around");
   await idle(w, terminal, "Looked.");
   const [{ id }] = agents(w);
   await command(terminal, "/clear", /Start a new session/);

@@ -50,7 +50,7 @@ for (const [name, tools] of Object.entries(TOOLS)) {
         [tools.create(w.path("killed-with-its-shell.txt"), "no\n")],
         [tools.command("touch refused.txt")],
         [tools.command("touch made.txt")],
-        [tools.command("countersign trust")],
+        [tools.command("countersign trust"), tools.command("countersign comment reply c1 -m 'It is greeted'")],
       ].map((calls) => ({ calls })),
     );
     const comment = (text) => {
@@ -103,6 +103,9 @@ for (const [name, tools] of Object.entries(TOOLS)) {
     const firstWith = (text) => model.requests.findIndex((request) => request.raw.includes(text));
     assert.deepEqual(told.map(([, text]) => [firstWith(text), text]), told);
     assert.equal(firstWith("not written as it was approved"), -1);
+
+    const { replies } = w.json("comment", "list").find(({ id }) => id === "c1");
+    assert.deepEqual(replies.map(({ author, body }) => [author, body]), [["agent", "It is greeted"]]);
 
     const listing = () => fs.readdirSync(w.root).filter((file) => !file.startsWith("."));
     assert.deepEqual(listing(), ["a.txt", "b.txt", "made.txt", amendedFile.split("/")[0]]);
@@ -162,7 +165,7 @@ test("claude-code: its terminal says that it waits, and its plan is a review", a
     { calls: [call("Bash", { command: `touch ${w.path("answered-there.txt")}` })] },
     "All finished.",
   ]);
-  const terminal = open("Plan the work", "--permission-mode", "plan");
+  const terminal = await open("Plan the work", "--permission-mode", "plan");
   await terminal.see("Waiting for Countersign");
   await sendBack(w, waiting);
   assert.match((await model.request(2)).results.at(-1), /Delete everything.*Keep the tests/s);

@@ -85,6 +85,24 @@ test("Codex's subagent keeps its run live past the stop, and Esc interrupts a tu
   assert.deepEqual(statuses(w), ["interrupted", "done"]);
 });
 
+test("an agent whose work tree is removed in mid-turn goes on in the one that it returns to", async (t) => {
+  const { w, call } = await session(t, "claude-code", FILES, { attached: false });
+  w.git("init");
+  w.git("commit", "--allow-empty", "-m", "First");
+  w.git("worktree", "add", "../x");
+  const write = async (file, cwd) => {
+    const fields = { cwd, permission_mode: "acceptEdits", tool_input: { file_path: w.path(file), content: "x\n" } };
+    assert.deepEqual(await call("PreToolUse-Write", fields), { decision: "allow" });
+    w.write(file, "x\n");
+    await call("PostToolUse-Write", fields);
+  };
+  await write("../x/there.txt", w.path("../x"));
+  w.git("worktree", "remove", "--force", "../x");
+  await write("here.txt", w.root);
+  await call("Stop");
+  assert.deepEqual([unread(w), statuses(w)], [["here.txt"], ["done"]]);
+});
+
 test("Pi's several replacements are each found in the file as it was", async (t) => {
   const { w, start, call, waiting } = await session(t, "pi", { "a.txt": "one\r\n2\r\n3\r\n4\r\n5\r\n6\r\n7\r\n8\r\ntwo\r\n" }, { attached: false });
   const edit = (...pairs) => ({ tool_name: "edit", tool_input: { path: "a.txt", edits: pairs.map(([oldText, newText]) => ({ oldText, newText })) } });

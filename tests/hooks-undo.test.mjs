@@ -75,7 +75,7 @@ test("after Esc in the real Claude Code, undo takes back the turn and not what c
   const { open } = await agent(t, w, "claude-code", [{ calls: [toolCall("Bash", { command: "echo > made; tail -f made" })] }]);
   w.ok("setup", "claude-code");
   w.write(".claude/settings.json", JSON.stringify({ permissions: { allow: ["Bash"] } }));
-  const terminal = open("Make it", "--permission-mode", "default");
+  const terminal = await open("Make it", "--permission-mode", "default");
   await terminal.until(() => w.exists("made"));
   terminal.press("Escape");
   await terminal.see(/Interrupted/);

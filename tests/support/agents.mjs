@@ -11,7 +11,7 @@ import { pipeline } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { KEY, startModel } from "./model.mjs";
 import { startTerminal } from "./tmux.mjs";
-import { binary, tool } from "./world.mjs";
+import { PATIENCE, binary, tool, until } from "./world.mjs";
 
 const support = path.dirname(fileURLToPath(import.meta.url));
 /** A variable that all of an agent's processes inherit. */
@@ -133,7 +133,7 @@ AGENTS["codex-acp"] = AGENTS.codex;
  *   command, env            the words and further variables that start the agent
  *   start(...arguments)     starts it, as `w.start` does
  *   prompt(text, ...more)   starts it on one prompt, without a terminal
- *   open(text, ...more)     starts it on a terminal, as a person does, with a first prompt
+ *   open(text, ...more)     starts it on a terminal, as a person does, and waits until its model has that prompt
  */
 export async function agent(t, w, name, replies, options) {
   const { provider, configure, prompt, ownTool, open = (_, text) => [text] } = AGENTS[name];
@@ -148,7 +148,12 @@ export async function agent(t, w, name, replies, options) {
   return {
     ...{ model, command, env, start },
     prompt: (text, ...more) => start(...prompt(text), ...more),
-    open: (text, ...more) => startTerminal(w, [...command, ...open(w, text), ...more], { env }),
+    async open(text, ...more) {
+      const terminal = startTerminal(w, [...command, ...open(w, text), ...more], { env });
+      // Some take many seconds of processor time to start.
+      await until(() => model.requests.length > 0, () => terminal.screen(), 5 * PATIENCE);
+      return terminal;
+    },
   };
 }
 

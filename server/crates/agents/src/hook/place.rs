@@ -13,7 +13,9 @@ use crate::edit::Edit;
 /// Where an agent is whose current folder is `folder`, and that was in `last` before.
 pub fn of_agent(last: Option<&Workspace>, folder: &Path, phase: Phase) -> Result<Workspace> {
     let here = Workspace::around(folder)?;
-    let Some(last) = last.filter(|last| **last != here) else { return Ok(here) };
+    let Some(last) = last.filter(|last| **last != here && last.root.exists()) else {
+        return Ok(here);
+    };
     let is_linked = Repository::at(&last.root).is_some_and(|it| it.main_root() != it.root);
     let has_left = is_linked && here.contains(&last.root);
     let has_moved = phase == Phase::Prompt && !last.contains(&here.root);
