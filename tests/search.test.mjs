@@ -33,6 +33,34 @@ test("a search gives exact passages, best first, however the file was saved", (t
   assert.match(w.ok("search", "retry"), /^guide.md:5-7\n {4}## Retries/);
 });
 
+test("a definition ranks above its tests and uses, unless the question is about tests", (t) => {
+  const uses = "    assert read_choice(user, choice) == prompt(user, choice)\n".repeat(3);
+  const w = world(t, {
+    "app/prompt.py": 'def read_choice(options):\n    """Prompt the user to pick one."""\n    return options[int(input())]\n',
+    "examples/prompt.py": `def show_user_choice():\n${uses}`,
+    "tests/test_prompt.py": `def test_user_is_prompted_for_choice():\n${uses}`,
+    "src/lock.rs": `/// Takes the lock.\nfn acquire() {\n${"    step();\n".repeat(12)}}\n\n#[cfg(test)]\nmod tests {\n    fn lock_is_taken() { lock(lock) }\n}\n`,
+  });
+  assert.deepEqual(paths(w, "how is the user prompted for a choice?"), ["app/prompt.py", "examples/prompt.py", "tests/test_prompt.py"]);
+  assert.equal(paths(w, "which test prompts the user for a choice?")[0], "tests/test_prompt.py");
+  const lines = (query) => w.json("search", query).filter((it) => it.path === "src/lock.rs").map((it) => it.start.line);
+  assert.deepEqual([lines("lock"), lines("how is the lock tested?")], [[1, 17], [17, 1]]);
+});
+
+test("a long definition takes one place, and other words for a thing find it", (t) => {
+  const w = world(t, {
+    "long.py": `def sweep():\n${"    gather(dust, from_the_floor)\n".repeat(100)}    gather(dust, cobweb)\n`,
+    "files.py": "def rm_dir(filename): ...\n",
+    "notes.txt": "Erase the folder.\n",
+    "other.txt": "Delete the directory.\n",
+  });
+  const [best, ...others] = w.json("search", "gather dust cobweb");
+  assert.deepEqual([best.end.line, others], [102, []]);
+  assert.deepEqual(paths(w, "erasing folders").filter((it) => it.endsWith(".txt")), ["notes.txt", "other.txt"]);
+  assert.ok(paths(w, "erasing folders").includes("files.py"));
+  assert.equal(paths(w, "file name")[0], "files.py");
+});
+
 test("any query is text, and no file draws on the terminal", (t) => {
   const w = world(t, { "a.txt": "salt NEAR pepper \x1b]0;title\x07\n", "b.txt": "東京の天気予報\n" });
   for (const query of ['"salt', "salt AND", "NOT salt", "NEAR(salt", "text:salt*", "-salt", "salt'; DROP TABLE files"]) {

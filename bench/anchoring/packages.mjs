@@ -49,6 +49,10 @@ const fetchers = {
     const options = ["--no-deps", "--no-compile", "--only-binary=:all:", "--target=."];
     run("python3", "-m", "pip", "install", ...options, `${name}==${version}`);
   },
+  sdist(name, version, run) {
+    run("python3", "-m", "pip", "download", "--no-deps", `--no-binary=${name}`, `${name}==${version}`);
+    run("tar", "xzf", `${name}-${version}.tar.gz`, "--strip-components=1");
+  },
   crate(name, version, run) {
     run("cargo", "info", `${name}@${version}`);
     const downloads = path.join(process.env.CARGO_HOME ?? path.join(os.homedir(), ".cargo"), "registry", "cache");

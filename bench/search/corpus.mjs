@@ -10,6 +10,17 @@ const CRATES = { semver: "1.0.28", walkdir: "2.5.1", fastrand: "2.5.0", "shell-w
 export const sources = () =>
   Object.entries(CRATES).map(([name, version]) => [name, path.join(folder(`crate:${name}`, version), "src")]);
 
+/** For each file of questions, the folders of its workspace, by name. */
+export const WORKSPACES = {
+  questions: sources,
+  cookiecutter: () => [["cookiecutter", folder("sdist:cookiecutter", "2.6.0")]],
+  "held-out": () => [
+    ["toolz", folder("pypi:toolz", "1.0.0")],
+    ["colorama", folder("pypi:colorama", "0.4.6")],
+    ["indicatif", folder("crate:indicatif", "0.17.8")],
+  ],
+};
+
 /** COUNTERSIGN if it is set, else a release build. */
 export function program() {
   if (process.env.COUNTERSIGN) return path.resolve(process.env.COUNTERSIGN);

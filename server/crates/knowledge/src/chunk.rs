@@ -1,75 +1,56 @@
 //! Cuts a text into passages at its headings or definitions, within a token budget.
 
-use std::path::Path;
-
 use countersign_text::Span;
-
 use countersign_text::lines::Position;
+
+use crate::definitions;
+use crate::section::{Section, Syntax, lines, shortened};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Chunk {
     pub start: Position,
     pub end: Position,
-    /// The headings above it, or the definition that it is part of.
-    pub title: String,
+    pub section: Section,
+    /// Whether the chunk before it is of the same section.
+    pub goes_on: bool,
     pub text: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Syntax {
-    Markdown,
-    Prose,
-    Code,
 }
 
 pub const BYTES_PER_TOKEN: usize = 4;
 /// 256 tokens are what small embedding models read.
 const LONGEST: usize = 256 * BYTES_PER_TOKEN;
-/// A definition shorter than this shares its passage with the next.
-const SHORTEST: usize = 120;
-const LONGEST_TITLE: usize = 120;
-
 pub fn chunks(text: &str, syntax: Syntax) -> Vec<Chunk> {
     let text = &text.replace("\r\n", "\n");
     let mut cursor = Cursor { text, offset: 0, position: Position { line: 1, column: 1 } };
     let mut starts = match syntax {
         Syntax::Markdown => headings(text),
         Syntax::Prose => Vec::new(),
-        Syntax::Code => definitions(text),
+        Syntax::Code => definitions::sections(text),
     };
-    if starts.first().is_none_or(|first| first.0 > 0) {
-        starts.insert(0, (0, String::new()));
+    if starts.first().is_none_or(|first| first.start > 0) {
+        starts.insert(0, Section::default());
     }
     let mut chunks = Vec::new();
-    for (at, (start, title)) in starts.iter().enumerate() {
-        let end = starts.get(at + 1).map_or(text.len(), |next| next.0);
-        let mut rest = trimmed(text, *start..end);
+    for (at, section) in starts.iter().enumerate() {
+        let end = starts.get(at + 1).map_or(text.len(), |next| next.start);
+        let (mut rest, earlier) = (trimmed(text, section.start..end), chunks.len());
         while !rest.is_empty() {
             let cut = rest.start + first_cut(&text[rest.clone()]);
             let span = trimmed(text, rest.start..cut);
             rest = trimmed(text, cut..rest.end);
             if !span.is_empty() {
                 let (start, end) = (cursor.advance(span.start), cursor.advance(span.end));
-                chunks.push(Chunk { start, end, title: title.clone(), text: text[span].into() });
+                let (section, goes_on) = (section.clone(), chunks.len() > earlier);
+                chunks.push(Chunk { start, end, section, goes_on, text: text[span].into() });
             }
         }
     }
     chunks
 }
 
-impl Syntax {
-    pub fn of(path: &Path) -> Self {
-        match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
-            "md" | "markdown" | "mdx" => Self::Markdown,
-            "txt" | "rst" | "adoc" => Self::Prose,
-            _ => Self::Code,
-        }
-    }
-}
-
 /// Where each section starts, and the headings that it lies under.
-fn headings(text: &str) -> Vec<(usize, String)> {
-    let (mut starts, mut trail) = (Vec::<(usize, String)>::new(), Vec::<(usize, &str)>::new());
+fn headings(text: &str) -> Vec<Section> {
+    let (mut starts, mut trail) = (Vec::<Section>::new(), Vec::<(usize, &str)>::new());
     let (mut fence, mut has_body) = (None, true);
     let mut lines = lines(text).peekable();
     while let Some((at, line)) = lines.next() {
@@ -103,57 +84,17 @@ fn headings(text: &str) -> Vec<(usize, String)> {
         trail.retain(|above| above.0 < level);
         trail.push((level, shortened(heading)));
         // A heading with nothing under it belongs to the next one.
-        let start = starts.pop_if(|_| !has_body).map_or(at, |empty| empty.0);
-        starts.push((start, Vec::from_iter(trail.iter().map(|it| it.1)).join(" > ")));
+        let start = starts.pop_if(|_| !has_body).map_or(at, |empty| empty.start);
+        let title = Vec::from_iter(trail.iter().map(|it| it.1)).join(" > ");
+        starts.push(Section {
+            start,
+            title,
+            name: shortened(heading).to_owned(),
+            ..Section::default()
+        });
         has_body = false;
     }
     starts
-}
-
-/// Where each definition starts, with the comments and attributes above it, and its first line.
-fn definitions(text: &str) -> Vec<(usize, String)> {
-    let (mut starts, mut preamble) = (Vec::<(usize, String)>::new(), None);
-    let mut after_gap = true;
-    for (at, line) in lines(text) {
-        let code = line.trim();
-        if ["//", "/*", "*", "#", "@", "--", ";"].iter().any(|mark| code.starts_with(mark)) {
-            preamble.get_or_insert(at);
-            continue;
-        }
-        let start = preamble.take().unwrap_or(at);
-        if is_definition(line, after_gap) {
-            let title = shortened(code.trim_end_matches(['{', ':', ' ']));
-            match starts.last_mut() {
-                Some(last) if start - last.0 < SHORTEST => last.1.extend([" ", title]),
-                _ => starts.push((start, title.to_owned())),
-            }
-        }
-        after_gap = code.is_empty();
-    }
-    starts
-}
-
-/// Goes by the words that most languages share, and by the shape of C's and Java's functions.
-fn is_definition(line: &str, after_gap: bool) -> bool {
-    const KEYWORDS: &str = "class def defmodule defp enum fn fun func function impl interface \
-                            macro_rules mod module namespace object struct sub trait";
-    const MODIFIERS: &str = "abstract async const crate default export extern final local private \
-                             protected pub public static super unsafe";
-    const STATEMENTS: &str = "catch do else for foreach if let loop match return switch try while";
-    let code = line.trim();
-    let indent = line.len() - line.trim_start().len();
-    if indent > 4 || !code.starts_with(char::is_alphabetic) {
-        return false;
-    }
-    let among = |list: &str, word: &str| list.split(' ').any(|one| one == word);
-    let words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
-    let word = words.into_iter().find(|word| !word.is_empty() && !among(MODIFIERS, word));
-    let word = word.unwrap_or_default();
-    let has_body = || {
-        code.ends_with('{') && (indent == 0 || (code.contains('(') && !code.contains(['=', '.'])))
-    };
-    (among(KEYWORDS, word) && !code.ends_with([';', ',']) && !code.contains(" = "))
-        || (after_gap && !among(STATEMENTS, word) && has_body())
 }
 
 /// Where the first passage of `text` ends: after a paragraph, else a line, else a word.
@@ -168,10 +109,6 @@ fn first_cut(text: &str) -> usize {
     ["\n\n", "\n", ". ", " ", ","].into_iter().find_map(after).unwrap_or(to)
 }
 
-fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    text.split('\n').scan(0, |at, line| Some((std::mem::replace(at, *at + line.len() + 1), line)))
-}
-
 /// Without blank lines before it or white space after it. The first line keeps its indentation.
 fn trimmed(text: &str, span: Span) -> Span {
     let part = text[span.clone()].trim_end();
@@ -179,10 +116,6 @@ fn trimmed(text: &str, span: Span) -> Span {
     let start = part[..blank].rfind('\n').map_or(0, |at| at + 1);
     let start = if blank - start > LONGEST / 4 { blank } else { start };
     span.start + start..span.start + part.len()
-}
-
-fn shortened(title: &str) -> &str {
-    &title[..title.floor_char_boundary(LONGEST_TITLE)]
 }
 
 /// Turns offsets into lines and columns. It only moves forward, so a very long line is scanned
@@ -215,7 +148,7 @@ mod tests {
     use super::*;
 
     fn outline(text: &str, syntax: Syntax) -> Vec<String> {
-        let line = |it: Chunk| format!("{}-{} {}", it.start.line, it.end.line, it.title);
+        let line = |it: Chunk| format!("{}-{} {}", it.start.line, it.end.line, it.section.title);
         chunks(text, syntax).into_iter().map(line).collect()
     }
 

@@ -1,4 +1,4 @@
-//! The index's SQLite file. All of this crate's SQL is here.
+//! The index's SQLite file: its files, passages and vectors.
 
 use countersign_workspace::platform::os_string;
 use countersign_workspace::platform::private_file;
@@ -11,10 +11,10 @@ use countersign_workspace::{Context, Error};
 use rusqlite::{Connection, ErrorCode, Params, Row, Transaction, params};
 
 use crate::chunk::Chunk;
-use crate::{Passage, Skipped, Space, Summary, words};
+use crate::{Passage, Role, Skipped, Space, Summary, words};
 
 /// Raise it when the schema, the listings, the chunks or the words change.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 /// Open only while the index's lock is held.
 pub struct Database(Connection);
@@ -33,6 +33,7 @@ pub struct IndexedFile<'a> {
     pub path: &'a Path,
     pub name: &'a str,
     pub extracted: bool,
+    pub role: Role,
 }
 
 pub enum Content {
@@ -113,7 +114,7 @@ impl Database {
     }
 
     pub fn add_file(&self, source: &IndexedFile, content: &Content) -> Result<()> {
-        let IndexedFile { root, path, name, extracted } = *source;
+        let IndexedFile { root, path, name, extracted, role } = *source;
         let (pages, skipped) = match content {
             Content::Pages(pages) => (&pages[..], None),
             Content::Skipped(reason) => (&[][..], Some(reason)),
@@ -127,20 +128,32 @@ impl Database {
         ];
         self.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", row)?;
         let file = self.0.last_insert_rowid();
+        let mut first = None;
         for (page, chunks) in pages {
-            for Chunk { start, end, title, text } in chunks {
-                let title = format!("{name} {title}");
+            for Chunk { start, end, section, goes_on, text } in chunks {
+                let title = format!("{name} {}", section.title);
                 let hash = hash(&to_embed(&title, text));
                 let page = page.map(|page| page as i64);
                 let [a, b, c, d] =
                     [start.line, start.column, end.line, end.column].map(|n| n as i64);
+                let role = role.within(section) as i64;
+                let (label, summary) =
+                    (words::split(&section.name), words::split(&section.summary));
+                let name_words = label.split_whitespace().count() as i64;
+                first = first.filter(|_| *goes_on && section.is_definition);
                 self.execute(
-                    "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    params![file, hash, page, a, b, c, d, title, text],
+                    "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    params![file, hash, page, a, b, c, d, role, first, name_words, title, text],
                 )?;
+                let id = self.0.last_insert_rowid();
+                first.get_or_insert(id);
                 self.execute(
                     "INSERT INTO words (rowid, title, text) VALUES (?, ?, ?)",
-                    params![self.0.last_insert_rowid(), words::split(&title), words::split(text)],
+                    params![id, words::split(&title), words::split(text)],
+                )?;
+                self.execute(
+                    "INSERT INTO labels (rowid, name, summary) VALUES (?, ?, ?)",
+                    params![id, label, summary],
                 )?;
             }
         }
@@ -160,21 +173,6 @@ impl Database {
         let skipped =
             self.rows(&sql, [], |row| Ok(Skipped { path: row.get(0)?, reason: row.get(1)? }))?;
         Ok(Summary { files, passages, skipped })
-    }
-
-    /// How many passages hold this word, up to `most`.
-    pub fn frequency(&self, word: &str, most: usize) -> Result<usize> {
-        let sql = "SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ?)";
-        let parameters = params![any_of(&[word]), most as i64];
-        Ok(self.0.prepare_cached(sql)?.query_row(parameters, |row| number(row, 0))?)
-    }
-
-    /// Of the passages that hold one of the `needed` words, the best for `all` of them by BM25.
-    pub fn by_words(&self, all: &[&str], needed: &[&str], most: usize) -> Result<Vec<i64>> {
-        let sql = "SELECT rowid FROM words WHERE words MATCH ?1
-                   AND (?1 = ?2 OR +rowid IN (SELECT rowid FROM words WHERE words MATCH ?2))
-                   ORDER BY bm25(words, 2.0, 1.0), rowid LIMIT ?3";
-        self.rows(sql, params![any_of(all), any_of(needed), most as i64], |row| row.get(0))
     }
 
     /// Each passage's cosine with the query, or `None` if it has no vector in this space.
@@ -246,7 +244,7 @@ impl Database {
         Ok(self.0.prepare_cached(sql)?.execute(parameters).map(drop)?)
     }
 
-    fn rows<T, All: FromIterator<T>>(
+    pub fn rows<T, All: FromIterator<T>>(
         &self,
         sql: &str,
         parameters: impl Params,
@@ -257,14 +255,8 @@ impl Database {
     }
 }
 
-fn number(row: &Row, column: usize) -> rusqlite::Result<usize> {
+pub fn number(row: &Row, column: usize) -> rusqlite::Result<usize> {
     row.get::<_, u32>(column).map(|number| number as usize)
-}
-
-/// Quoted, so that no word is FTS5 syntax.
-fn any_of(words: &[&str]) -> String {
-    let quoted = words.iter().map(|word| format!("\"{}\"", word.replace('"', "\"\"")));
-    quoted.collect::<Vec<_>>().join(" OR ")
 }
 
 fn to_embed(title: &str, text: &str) -> String {

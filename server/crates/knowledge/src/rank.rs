@@ -4,17 +4,14 @@ use std::collections::BTreeMap;
 
 use crate::chunk::BYTES_PER_TOKEN;
 use crate::database::{Database, IndexError};
+use crate::matching::by_words;
 use crate::refresh::refresh;
-use crate::{By, Index, Query, Ranked, Space, words};
+use crate::{By, Index, Query, Ranked, Space};
 
 /// The constant of reciprocal rank fusion.
 const K: f64 = 60.0;
 /// How far down each list the fusion looks, at least.
 const DEPTH: usize = 50;
-/// A word in more passages than this adds to scores but selects no passage by itself, because
-/// scoring them all is slow.
-const COMMON: usize = 5000;
-
 impl Index {
     /// Updates the index, then searches it. Without the query's `vector`, only words count.
     pub fn search(
@@ -60,21 +57,6 @@ fn rank(
         }
     }
     Ok(Ranked { passages, unembedded })
-}
-
-fn by_words(database: &Database, query: &str, depth: usize) -> Result<Vec<i64>, IndexError> {
-    let words = words::of_query(query);
-    let (mut present, mut rare) = (Vec::new(), Vec::new());
-    for word in &words {
-        let frequency = database.frequency(word, COMMON)?;
-        present.extend((frequency > 0).then_some(&**word));
-        rare.extend((1..COMMON).contains(&frequency).then_some(&**word));
-    }
-    match (&present[..], &rare[..]) {
-        ([], _) => Ok(Vec::new()),
-        (all, []) => database.by_words(all, all, depth),
-        (all, rare) => database.by_words(all, rare, depth),
-    }
 }
 
 /// Merges ranked lists by reciprocal rank fusion. In a tie, the passage from the earlier list comes

@@ -17,10 +17,11 @@ use countersign_workspace::scan::{Folder, FolderState, Purpose, Scan};
 use countersign_workspace::secrets::{holds_secrets, is_secret};
 use countersign_workspace::{Context, Hash, Result, Workspace, fail};
 
-use crate::chunk::{Chunk, Syntax, chunks};
+use crate::chunk::{Chunk, chunks};
 use crate::convert::{self, Format};
 use crate::database::{Content, Database, IndexError, IndexedFile};
-use crate::{Added, Index, Progress, Skipped, Summary};
+use crate::section::Syntax;
+use crate::{Added, Index, Progress, Role, Skipped, Summary};
 
 /// How much work is lost if the process is killed.
 const BATCH: Duration = Duration::from_secs(2);
@@ -192,7 +193,12 @@ impl<'a> Root<'a> {
             Ok(pages) if pages.is_empty() => {}
             Ok(pages) => {
                 let (name, extracted) = (&self.name(path), format.is_some());
-                let source = IndexedFile { root: self.key(), path, name, extracted };
+                let role = if extracted {
+                    Role::Prose
+                } else {
+                    Role::of(self.index.workspace.relative(path))
+                };
+                let source = IndexedFile { root: self.key(), path, name, extracted, role };
                 database.add_file(&source, &Content::Pages(pages))?;
             }
             Err(error) => self.skip(database, path, error.cause)?,
@@ -203,7 +209,13 @@ impl<'a> Root<'a> {
     fn skip(&self, database: &Database, path: &Path, reason: String) -> Result<(), IndexError> {
         let skipped = Skipped { path: self.name(path), reason };
         self.index.report(Progress::Skipped(&skipped));
-        let source = IndexedFile { root: self.key(), path, name: &skipped.path, extracted: false };
+        let source = IndexedFile {
+            root: self.key(),
+            path,
+            name: &skipped.path,
+            extracted: false,
+            role: Role::Prose,
+        };
         database.add_file(&source, &Content::Skipped(skipped.reason))
     }
 }

@@ -27,6 +27,11 @@ CREATE TABLE passages (
   start_column INTEGER NOT NULL,
   end_line INTEGER NOT NULL,
   end_column INTEGER NOT NULL,
+  role INTEGER NOT NULL,
+  -- For a later part of a definition, its first passage.
+  first INTEGER,
+  -- How many words its name has.
+  name_words INTEGER NOT NULL,
   title TEXT NOT NULL,
   text TEXT NOT NULL
 );
@@ -36,8 +41,14 @@ CREATE VIRTUAL TABLE words USING fts5 (
   title, text, content = '', contentless_delete = 1,
   tokenize = 'porter unicode61 remove_diacritics 2'
 );
+-- A table of their own keeps the search for a common word in names short.
+CREATE VIRTUAL TABLE labels USING fts5 (
+  name, summary, content = '', contentless_delete = 1,
+  tokenize = 'porter unicode61 remove_diacritics 2'
+);
 CREATE TRIGGER forget_words AFTER DELETE ON passages BEGIN
   DELETE FROM words WHERE rowid = old.id;
+  DELETE FROM labels WHERE rowid = old.id;
 END;
 
 -- Little-endian 32-bit floats, scaled to length 1.

@@ -3,8 +3,10 @@
 const MOST_QUERY_WORDS: usize = 64;
 
 /// Words that are left out of a query, because they say nothing about its subject.
-const FILLERS: &str = "a an and are as at be by can did do does for from how i in is it its me of \
-                       on or s that the their there this to was we what when where which who why with";
+const FILLERS: &str = "a about already also an and another are as at be been but by can could did \
+    do does even for from had happen happens has have how i if in into is it its just may me might \
+    much my of on or our s should so some such than that the their them there these they this those \
+    to too us very was we were what when where whether which who why will with would you your";
 
 /// The words, with spaces between. An identifier gives its parts, and itself without underscores.
 pub fn split(text: &str) -> String {
@@ -18,7 +20,7 @@ pub fn of_query(query: &str) -> Vec<String> {
     each(query, |word| {
         if words.len() < MOST_QUERY_WORDS {
             let word = word.to_lowercase();
-            let is_filler = FILLERS.split(' ').any(|filler| filler == word);
+            let is_filler = is_among(FILLERS, &word);
             let list = if is_filler { &mut fillers } else { &mut words };
             if !list.contains(&word) {
                 list.push(word);
@@ -26,6 +28,34 @@ pub fn of_query(query: &str) -> Vec<String> {
         }
     });
     if words.is_empty() { fillers } else { words }
+}
+
+/// Each two neighbouring words of a query as one, so that "file name" finds `filename`.
+pub fn compounds(query: &str) -> Vec<String> {
+    let words = Vec::from_iter(
+        query
+            .split_whitespace()
+            .take(MOST_QUERY_WORDS)
+            .map(|word| word.trim_matches(|c: char| c.is_ascii_punctuation()).to_lowercase()),
+    );
+    let is_plain = |word: &String| {
+        !word.is_empty()
+            && word.chars().all(|c| c.is_ascii_alphabetic())
+            && !is_among(FILLERS, word)
+    };
+    words.windows(2).filter(|pair| pair.iter().all(is_plain)).map(<[_]>::concat).collect()
+}
+
+/// Whether `text` has one of the words of `list`, in any case, alone or as part of an identifier.
+pub fn has_any(text: &str, list: &str) -> bool {
+    let mut has = false;
+    each(text, |word| has |= is_among(list, &word.to_lowercase()));
+    has
+}
+
+/// `list` has spaces between its words.
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
 }
 
 fn each(text: &str, mut emit: impl FnMut(&str)) {
