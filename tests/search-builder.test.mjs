@@ -4,9 +4,11 @@ import { createServer } from "node:http";
 import { test } from "node:test";
 import { AUTOPILOT, complete, does, site, write } from "./support/builder.mjs";
 
-test("the research recipe searches, fetches an approved page and writes its summary", async (t) => {
+const TOKEN = ["ghp", "a1B2".repeat(9)].join("_");
+
+test("the research recipe searches, fetches an approved page, writes its summary and leaves the page searchable", async (t) => {
   let fetched = 0;
-  const server = createServer((_, response) => response.end(`Puffins dive. Visit ${++fetched}.`));
+  const server = createServer((_, response) => response.end(`Puffins dive. Visit ${++fetched}. ${TOKEN}`));
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.after(() => server.close());
   const host = `127.0.0.1:${server.address().port}`;
@@ -16,10 +18,12 @@ test("the research recipe searches, fetches an approved page and writes its summ
     { "birds.md": "# Puffins\n\nThey nest in burrows.\n", ".env": "PUFFIN=hunter2\n" },
     [
       does("search", { query: "where do puffins nest?" }),
-      does("fetch", { url: `http://${host}/` }),
+      does("fetch", { url: `http://${host}/#diving` }),
       complete(),
       write("research/puffins.md", summary),
       complete(),
+      does("search", { query: "visit" }),
+      `They dive (http://${host}/:1).`,
     ],
   );
   settings(`fetch.private = ["${host}"]\n`);
@@ -34,4 +38,12 @@ test("the research recipe searches, fetches an approved page and writes its summ
   assert.match(page, /Puffins dive. Visit 1./);
   assert.ok(model.requests[0].raw.includes("How do puffins live?") && model.requests[0].raw.includes("Cite a source"));
   assert.equal(w.read("research/puffins.md"), summary);
+
+  const [found, ...others] = w.json("search", "visit");
+  assert.deepEqual([found.path, others], [`http://${host}/`, []]);
+  assert.match(found.excerpt, /^Puffins dive. Visit 1. \[masked/);
+  const answer = JSON.parse((await w.start("ask", "Do they dive?", "--json").done).stdout);
+  assert.deepEqual([answer.citations.map((it) => it.path), answer.dropped], [[found.path], 0]);
+  w.ok("index", "remove", found.path);
+  assert.deepEqual(w.json("search", "visit"), []);
 });

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use countersign_workspace::files::{self, File};
 use countersign_workspace::paths::real_path;
-use countersign_workspace::secrets::is_secret_on_disk;
+use countersign_workspace::secrets::{is_secret_on_disk, mask};
 use countersign_workspace::{Context, Error, Hash, Result, fail};
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,7 @@ impl Index {
 
     /// Adds a file or folder, which is then followed as the workspace is.
     pub fn add_path(&self, named: &Path) -> Result<()> {
+        self.require_developer()?;
         let (path, name) = (real_path(named)?, self.workspace.name(named));
         path.metadata().context(format_args!("cannot add {name}"))?;
         if [named, &path].iter().any(|path| is_secret_on_disk(self.workspace.relative(path), path))
@@ -51,6 +52,16 @@ impl Index {
 
     /// Saves Markdown under this name, in place of any earlier text of that name.
     pub fn add_text(&self, name: &str, markdown: &str) -> Result<()> {
+        self.require_developer()?;
+        self.save(name, markdown)
+    }
+
+    /// Saves a page whose fetch the developer has approved, which a run may therefore do.
+    pub fn add_approved_page(&self, url: &str, markdown: &str) -> Result<()> {
+        self.save(&mask(url), &mask(markdown))
+    }
+
+    fn save(&self, name: &str, markdown: &str) -> Result<()> {
         let folder = self.home.folder(self.added_folder())?;
         let path = folder.join(format!("{}.md", Hash::of(name.as_bytes())));
         files::write(&path, &File { content: markdown.into(), mode: 0o600 })?;
@@ -59,6 +70,7 @@ impl Index {
 
     /// Takes out what was added under this name or path.
     pub fn remove(&self, name: &str, path: &Path) -> Result<()> {
+        self.require_developer()?;
         let path = real_path(path)?;
         self.change_added(|list| {
             let named = |one: &Added| one.name.as_deref() == Some(name) || one.path == path;
@@ -84,9 +96,12 @@ impl Index {
         })
     }
 
+    /// Otherwise an agent could add a file from outside the workspace, and then search it.
+    fn require_developer(&self) -> Result<()> {
+        self.home.require_developer("change what the index covers")
+    }
+
     fn change_added(&self, change: impl FnOnce(&mut Vec<Added>) -> Result<()>) -> Result<()> {
-        // Otherwise an agent could add a file from outside the workspace, and then search it.
-        self.home.require_developer("change what the index covers")?;
         let _alone = self.lock()?;
         let mut list = self.added()?;
         change(&mut list)?;

@@ -6,11 +6,13 @@ mod tests;
 
 use std::{net::SocketAddr, time::Duration};
 
-use countersign_knowledge::html_to_markdown;
+use countersign_knowledge::{Index, html_to_markdown};
 use countersign_workspace::{Context, Error, Result, fail};
 use reqwest::{Response, Url, header, redirect};
 use tokio::time::timeout;
 
+use crate::driver::Driver;
+use crate::recipes::RESEARCH;
 use crate::runtime::on_thread;
 use crate::web::{self, innermost};
 
@@ -35,6 +37,23 @@ pub struct Page {
 }
 
 const REDIRECT_LIMIT: usize = 10;
+
+impl Page {
+    /// Adds a page that a research run fetched to the index, under its URL. If that fails, the
+    /// run's log says so and the run goes on.
+    pub async fn keep_if_research(&self, driver: &Driver) -> Result<()> {
+        if driver.run()?.recipe() != Some(RESEARCH) {
+            return Ok(());
+        }
+        let (index, Self { mut url, text }) =
+            (Index::new(&driver.peer.home, &driver.workspace), self.clone());
+        url.truncate(url.find('#').unwrap_or(url.len()));
+        match on_thread(move || index.add_approved_page(&url, &text)).await {
+            Ok(()) => driver.log("added the page to the search index"),
+            Err(error) => driver.log(format_args!("the page is not searchable: {}", error.cause)),
+        }
+    }
+}
 
 impl<'a> Fetch<'a> {
     pub fn new(url: &'a str, exceptions: &'a [String]) -> Self {

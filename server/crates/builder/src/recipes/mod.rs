@@ -24,11 +24,13 @@ pub struct Recipe {
 pub const ADDRESS_COMMENTS: &str = "address-comments";
 /// The recipe that gets no tool for changing files.
 pub const REVIEW_CHANGES: &str = "review-changes";
+/// The recipe whose fetched pages are added to the index.
+pub const RESEARCH: &str = "research";
 
 const BUILT_IN: [(&str, &str); 4] = [
     (ADDRESS_COMMENTS, include_str!("address-comments.toml")),
     ("make-checks-pass", include_str!("make-checks-pass.toml")),
-    ("research", include_str!("research.toml")),
+    (RESEARCH, include_str!("research.toml")),
     (REVIEW_CHANGES, include_str!("review-changes.toml")),
 ];
 

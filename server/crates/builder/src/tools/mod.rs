@@ -163,6 +163,7 @@ impl<'a> Toolbox<'a> {
         let url = given.text("url")?;
         once_approved(self.driver, Subject::Fetch { url: url.to_owned() }, None, async {
             let page = Fetch::new(url, &self.settings.fetch.private).run().await?;
+            page.keep_if_research(self.driver).await?;
             Ok(ToolResult::Plain(untrusted(&page.url, &capped(&page.text))))
         })
         .await
