@@ -8,7 +8,9 @@ use std::path::PathBuf;
 use clap::Args;
 use countersign_agents::adapters::acp_names;
 use countersign_builder::acp::Agent;
-use countersign_builder::ask::{Change, Choice, CitedAnswer, Inquiry, Place, Question, Stop, Tier};
+use countersign_builder::ask::{
+    Change, Choice, CitedAnswer, Inquiry, Place, Question, Stop, TOUR_QUESTION, Tier,
+};
 use countersign_builder::runtime::{block_on, on_thread};
 use countersign_review::editors::{self, BufferAction};
 use countersign_text::visible::{one_line, visible};
@@ -23,11 +25,14 @@ use crate::session::Session;
 
 #[derive(Args)]
 pub struct AskArguments {
-    #[arg(required_unless_present = "walk")]
+    #[arg(required_unless_present_any = ["walk", "tour"])]
     question: Vec<String>,
     /// In place of a question: walk me through the changes of this review
     #[arg(long, value_name = "REVIEW", conflicts_with_all = ["question", "file"])]
     walk: Option<String>,
+    /// In place of a question: a tour of the project's parts and entry points
+    #[arg(long, conflicts_with_all = ["question", "file", "walk"])]
+    tour: bool,
     /// The file that the question is about
     #[arg(long)]
     file: Option<PathBuf>,
@@ -56,6 +61,7 @@ impl AskArguments {
                 let review = peer.reviews().get(id.parse()?)?;
                 Question::walk(peer, &review, &peer.reviews().listing(&review)?)?
             }
+            None if self.tour => Question::new(TOUR_QUESTION, None)?,
             None => Question::new(&self.question.join(" "), self.place(session)?)?,
         };
         let choice = match &self.agent {
@@ -166,6 +172,14 @@ impl Screen<'_> {
         if answer.dropped > 0 {
             let dropped = count(answer.dropped, "citation");
             note!("{YELLOW}Dropped {dropped} that did not match what was read.{YELLOW:#}");
+        }
+        if answer.tier == Tier::Passages && !answer.tour.is_empty() {
+            for (number, Stop { passage, note }) in (1..).zip(&answer.tour) {
+                let stop =
+                    format!("{}  {}", passage.citation(), note.as_deref().unwrap_or_default());
+                say!("{number:3}. {}", one_line(&stop, usize::MAX));
+            }
+            return Ok(());
         }
         for passage in &answer.citations {
             let citation = one_line(&passage.citation(), usize::MAX);

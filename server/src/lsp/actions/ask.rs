@@ -1,5 +1,7 @@
 //! The code actions of Ask and of the prompt box.
 
+use countersign_builder::ask::TOUR_QUESTION;
+
 use crate::lsp::asking::OpenInquiry;
 use crate::lsp::document::Document;
 use crate::lsp::ext::ActionKind::AtCursor;
@@ -8,13 +10,20 @@ use crate::lsp::ext::{
 };
 use crate::lsp::{routes, uris};
 
-/// The actions that ask a question about this place, or open the prompt box on it.
-pub fn starts(uri: Option<String>, range: Option<Range>) -> [Action; 2] {
+/// The actions that ask a question about this place, or open the prompt box on it. A README,
+/// where a newcomer begins, also offers a tour of the project.
+pub fn starts(uri: Option<String>, range: Option<Range>) -> Vec<Action> {
     let request = PromptBox { uri: uri.clone(), range, ..PromptBox::default() };
-    [
+    let name = uri.as_ref().and_then(|uri| uri.rsplit('/').next()).unwrap_or_default();
+    let tour = name.to_lowercase().starts_with("readme").then(|| {
+        let ask = Ask { text: Some(TOUR_QUESTION.to_owned()), uri: uri.clone(), ..Ask::default() };
+        AtCursor.action(TOUR_QUESTION, ask)
+    });
+    let always = [
         AtCursor.prompt("Ask about this", None, Ask { uri, range, ..Ask::default() }),
         AtCursor.prompt("Build, repair or ask", None, request),
-    ]
+    ];
+    always.into_iter().chain(tour).collect()
 }
 
 /// The ways to submit the prompt box, the suggested one first.

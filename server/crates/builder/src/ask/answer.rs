@@ -56,6 +56,10 @@ impl CitedAnswer {
         let by = self.by.as_deref().unwrap_or_default();
         match self.tier {
             _ if self.cancelled => "Cancelled.".to_owned(),
+            Tier::Passages if !self.text.is_empty() => {
+                "With no model, this comes from the manifests, the files and their imports."
+                    .to_owned()
+            }
             Tier::Passages if !self.tour.is_empty() => {
                 "With no model, the tour follows the reading order.".to_owned()
             }

@@ -3,6 +3,7 @@
 mod agent;
 mod answer;
 mod evidence;
+mod project;
 pub mod route;
 mod task;
 mod walk;
@@ -19,6 +20,7 @@ use countersign_workspace::{Error, Result, Workspace, files};
 pub use self::answer::{Change, CitedAnswer, Stop, Tier, Watcher};
 use self::evidence::Evidence;
 pub use self::evidence::locate;
+pub use self::project::QUESTION as TOUR_QUESTION;
 use self::walk::Walk;
 use self::writer::AnswerWriter;
 use crate::acp::{Agent, Connection};
@@ -88,9 +90,14 @@ impl Question {
     /// Asks for a tour of a review's changes.
     pub fn walk(peer: &Peer, review: &Review, listing: &Listing) -> Result<Self> {
         Ok(Self {
-            walk: Some(Walk::new(peer, review, listing)?),
+            walk: Some(Walk::of_review(peer, review, listing)?),
             ..Self::new(walk::QUESTION, None)?
         })
+    }
+
+    fn asks_for_tour(&self) -> bool {
+        let has_selection = self.place.as_ref().is_some_and(|place| place.lines.is_some());
+        !has_selection && route::asks_for_tour(&self.text)
     }
 
     pub fn text(&self) -> &str {
@@ -117,10 +124,19 @@ impl<'a> Inquiry<'a> {
     ) -> Result<CitedAnswer> {
         let Self { evidence, search, answerer, earlier } = self;
         let writer = RefCell::new(AnswerWriter::new(&question.text, evidence, watcher));
+        let mut walk = question.walk.clone();
         let work = async {
+            if question.asks_for_tour() {
+                writer.borrow().activity("looking over the project");
+                let (peer, workspace) = writer.borrow().evidence.within();
+                walk = Some(project::tour(&Evidence::new(peer, workspace)).await?);
+            }
+            for passage in walk.iter().flat_map(|walk| &walk.shown) {
+                writer.borrow_mut().evidence.note_passage(passage);
+            }
             let (context, selected) = in_view(question, &mut writer.borrow_mut());
-            let change = question.walk.as_ref().map_or("", |walk| &walk.context);
-            let prompt = format!("{context}{change}{}", question.text);
+            let prepared = walk.as_ref().map_or("", |walk| &walk.context);
+            let prompt = format!("{context}{prepared}{}", question.text);
             match answerer.answer(&writer, search, prompt, earlier).await {
                 Ok(true) => {
                     writer.borrow_mut().finish();
@@ -129,7 +145,10 @@ impl<'a> Inquiry<'a> {
                 Ok(false) => {}
                 Err(error) => writer.borrow_mut().give_up(&error),
             }
-            if question.walk.is_some() {
+            if let Some(walk) = &walk {
+                let mut writer = writer.borrow_mut();
+                writer.say(&walk.text);
+                writer.finish();
                 return Ok(());
             }
             let query = Query::new(&format!("{} {selected}", question.text));
@@ -145,12 +164,10 @@ impl<'a> Inquiry<'a> {
             done = work => done.map(|()| false)?,
         };
         let mut answer = CitedAnswer { cancelled, ..writer.into_inner().answer };
-        if let Some(walk) = question
-            .walk
-            .as_ref()
-            .filter(|_| !cancelled && answer.tour.is_empty() && answer.citations.is_empty())
-        {
-            answer.tour.clone_from(&walk.stops);
+        let has_own_tour = answer.tier != Tier::Passages
+            && !(answer.tour.is_empty() && answer.citations.is_empty());
+        if let Some(walk) = walk.filter(|_| !cancelled && !has_own_tour) {
+            answer.tour = walk.stops;
         }
         earlier.push(format!("Question: {}\nAnswer: {}", answer.question, answer.text));
         Ok(answer)

@@ -10,17 +10,16 @@ pub enum Route {
 /// The guess uses English keywords. The developer sees it, and can choose another route.
 pub fn route(request: &str) -> Route {
     let request = request.trim().to_lowercase();
-    let words = request.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
-    let words: Vec<_> = words.collect();
+    let words = words(&request);
     let (is_order, words) = match &words[..] {
         ["can" | "could" | "would" | "will", "you", rest @ ..] => (true, rest),
         all => (false, all),
     };
     let words = words.strip_prefix(&["please"]).unwrap_or(words);
-    let is_in = |list: &str, word: &&str| list.split(' ').any(|listed| listed == *word);
     let has = |list| words.iter().any(|word| is_in(list, word));
     match words {
         [] => Route::Ask,
+        _ if asks_for_tour(&request) => Route::Ask,
         [first, ..] if is_in(ASKING, first) => Route::Ask,
         ["do", "we" | "i" | "you" | "they" | "these", ..] => Route::Ask,
         _ if !is_order && request.ends_with(['?', '？', '؟']) => Route::Ask,
@@ -32,6 +31,30 @@ pub fn route(request: &str) -> Route {
     }
 }
 
+/// Whether the request is for a tour of the whole project, and says nothing more.
+pub fn asks_for_tour(request: &str) -> bool {
+    let request = request.to_lowercase();
+    let mut words = words(&request);
+    let names_project = words.iter().any(|word| is_in(PROJECTS, word));
+    words.retain(|word| !is_in(PROJECTS, word) && !is_in(AROUND_A_TOUR, word));
+    match words[..] {
+        ["tour"] | ["show", "around"] => true,
+        ["overview" | "explain" | "describe" | "walk"] => names_project,
+        _ => false,
+    }
+}
+
+fn words(request: &str) -> Vec<&str> {
+    request.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty()).collect()
+}
+
+fn is_in(list: &str, word: &&str) -> bool {
+    list.split(' ').any(|listed| listed == *word)
+}
+
+const PROJECTS: &str = "project repo repository codebase workspace";
+const AROUND_A_TOUR: &str =
+    "a an can could get give guided i me of on please quick take the this through want you";
 const ASKING: &str = "what why how where when which who whose is are was were does did can could \
     should would explain describe summarise summarize tell walk";
 const FAULTS: &str = "errors warning warnings diagnostic diagnostics failing failure failures \
@@ -40,10 +63,19 @@ const PASSING: &str = "pass passing compile compiling build green";
 
 #[cfg(test)]
 mod tests {
-    use super::{Route, route};
+    use super::{Route, asks_for_tour, route};
 
     fn check(expected: Route, requests: &[&str]) {
         requests.iter().for_each(|request| assert_eq!(route(request), expected, "{request}"));
+    }
+
+    #[test]
+    fn a_tour_is_asked_for_only_in_so_many_words() {
+        let tours = ["tour", "Give me a tour of this repo.", "walk me through the codebase"];
+        check(Route::Ask, &tours);
+        assert!(tours.into_iter().all(asks_for_tour));
+        let others = ["add a tour", "explain this", "how does the tour work?", "project"];
+        assert!(!others.into_iter().any(asks_for_tour));
     }
 
     #[test]

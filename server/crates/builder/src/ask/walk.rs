@@ -1,4 +1,4 @@
-//! "Walk me through this": a guided tour of a review's changes.
+//! A guided tour that is prepared before any model is asked, and the one of a review's changes.
 
 use std::time::SystemTime;
 
@@ -18,16 +18,21 @@ pub const QUESTION: &str = "Walk me through this change: what it is for, then th
 const STOPS: usize = 20;
 const STOP_LINES: usize = 12;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Walk {
-    /// What a model or an agent is told of the change.
+    /// What a model or an agent is told.
     pub context: String,
-    /// The tour if neither gives one: each file that is not folded, in reading order.
+    /// The lines that the context shows, which may therefore be cited.
+    pub shown: Vec<Passage>,
+    /// The answer if neither gives one.
+    pub text: String,
+    /// The tour if neither gives one.
     pub stops: Vec<Stop>,
 }
 
 impl Walk {
-    pub fn new(peer: &Peer, review: &Review, listing: &Listing) -> Result<Self> {
+    /// Its stops are the files that are not folded, in reading order.
+    pub fn of_review(peer: &Peer, review: &Review, listing: &Listing) -> Result<Self> {
         let copies =
             ReviewCopy::make_all(&peer.home, review, &listing.versions, SystemTime::now())?;
         let name = |file: &ListedFile| review.workspace.name(&file.whole.path);
@@ -80,6 +85,10 @@ impl Walk {
                 .unwrap_or_default();
             Some(Stop { passage, note: Some(facts(file) + &care) })
         };
-        Ok(Self { context, stops: unfolded().filter_map(stop).take(STOPS).collect() })
+        Ok(Self {
+            context,
+            stops: unfolded().filter_map(stop).take(STOPS).collect(),
+            ..Self::default()
+        })
     }
 }
