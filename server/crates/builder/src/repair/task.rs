@@ -259,6 +259,7 @@ impl Task for RepairTask<'_, '_> {
     async fn updates(&mut self) -> Result<String, Halt> {
         let at_fault = self.faults.iter().map(|fault| fault.path.clone());
         self.updates.splice(0..0, self.toolbox.reader.hand_over(at_fault));
+        self.updates.extend(self.driver.take_notices()?);
         let feedback = self.driver.comments_due()?;
         if !feedback.is_empty() {
             self.updates.push(format!("The developer's comments:\n\n{}", feedback.markdown()));

@@ -68,7 +68,13 @@ impl ChangedFile {
     pub fn json(&self, workspace: &Workspace, read: bool) -> Value {
         let name = |path: &PathBuf| workspace.relative(path).to_string_lossy().into_owned();
         let of_lines = self.hunks.iter().filter(|hunk| !hunk.diff.is_empty());
-        let hunk = |hunk: &ChangedHunk| json!({ "line": hunk.line(), "diff": hunk.diff, "runs": hunk.runs, "repeats": hunk.repeats });
+        let hunk = |hunk: &ChangedHunk| {
+            let mut own = json!({ "line": hunk.line(), "diff": hunk.diff, "runs": hunk.runs });
+            if let Some(words) = &hunk.repeats {
+                own["repeats"] = json!(words);
+            }
+            own
+        };
         json!({
             "path": name(&self.path),
             "old_path": self.old_path.as_ref().map(name),
