@@ -80,6 +80,7 @@ const PLUGIN: &[(&str, &str)] = embed![
     "lua/countersign/changes/files.lua",
     "lua/countersign/changes/init.lua",
     "lua/countersign/changes/list.lua",
+    "lua/countersign/changes/screen.lua",
     "lua/countersign/changes/sides.lua",
     "lua/countersign/choices.lua",
     "lua/countersign/client.lua",

@@ -44,7 +44,7 @@ local KINDS = {
       ["<"] = "commit previous",
       ["="] = "commit all",
     },
-    hints = "[y] read  [Y] file  [c] comment  [n] next  [f] finish  [w] whole  [<] [>] commits  [W] walk  [o] page",
+    hints = "[y] read  [Y] file  [c] comment  [n] next  [f] finish  [w] whole  [.] more",
   },
 }
 
@@ -71,7 +71,10 @@ end
 ---@return countersign.List
 function M.open(kind)
   local buffer = panel.new(kind, M.keys(kind, true))
-  return { buffer = buffer, window = panel.open_below(buffer, " " .. KINDS[kind].hints .. "%<%= [g?] "), entries = {} }
+  local window = panel.open_below(buffer, " " .. KINDS[kind].hints .. "%<%= [g?] ")
+  -- The files under a folded group's heading are to be seen when a key there decides them.
+  vim.wo[window][0].scrolloff = 2
+  return { buffer = buffer, window = window, entries = {} }
 end
 
 ---@type table<countersign.ChangedFile, countersign.Chunks>
