@@ -210,7 +210,7 @@ test("the menu starts with what fits the cursor, and a decision moves on to the 
   const entries = async () => (await nvim.see("Type number")).match(/(?<=^\d+: ).*/gm);
   nvim.command("Countersign");
   assert.deepEqual(await entries(), ["Add a comment…", "Build, repair or ask…", "Connect an agent…", "Review changes…", "More…"]);
-  nvim.type("4\n");
+  nvim.type("5\n");
   await nvim.choose("Suggest deleting this");
   await nvim.see("Unsent draft");
 

@@ -42,7 +42,8 @@ local views = {
           vim.fn.setreg('"', result.feedback)
           local clipboard = vim.fn.has("clipboard") == 1 and vim.fn.setreg("+", result.feedback) == 0
           local where = clipboard and "copied to the clipboard" or "yanked"
-          result.message = ("%s; the feedback is %s"):format(result.message:gsub("; the feedback.*", ""), where)
+          notice.say((assert(result.message):gsub("; the feedback.*", "")), "; the feedback is " .. where)
+          result.message = nil
         end
       end,
     })

@@ -160,7 +160,7 @@ function M.request(method, params, done, failed)
 end
 
 ---Their messages can end with what was left behind, was not restored or is still to do.
-local TOLD_IN_FULL = { "decideReview", "undo", "redo", "submit", "connect", "disconnect", "chooseModel", "send" }
+local TOLD_IN_FULL = { "decideReview", "undo", "redo", "submit", "connect", "disconnect", "chooseModel" }
 
 ---Runs one of the server's commands, then `done`, and shows the result's message unless `done` has removed it.
 ---@param command string

@@ -58,7 +58,10 @@ local function render()
   end
   panel.fill(buffer, rows[1] and rows or { { { " No work tree is known yet", "CountersignDim" } } })
   vim.wo[window][0].winbar = " %#CountersignHeading#Inbox%*" .. (MODES[state.inbox.mode] or "")
-  vim.api.nvim_win_set_height(window, math.min(math.max(#rows, 1), math.floor(vim.o.lines / 3)) + 1)
+  -- A window that is alone, as while a tab page opens, would give its rows to the command line.
+  if vim.fn.winlayout()[1] == "col" then
+    vim.api.nvim_win_set_height(window, math.min(math.max(#rows, 1), math.floor(vim.o.lines / 3)) + 1)
+  end
   if line then
     vim.api.nvim_win_set_cursor(window, { line, 0 })
   end

@@ -4,14 +4,24 @@ local canvases = require("countersign.inline.canvas")
 local client = require("countersign.client")
 local hunks = require("countersign.inline.hunks")
 local state = require("countersign.state")
+local text = require("countersign.text")
 local thread = require("countersign.inline.thread")
 
 local M = { enabled = require("countersign.config").get().inline }
 
 local namespace = canvases.namespace
 
----The two buffers of the diff that is open. One that is no file says itself what is on it.
----@type table<integer, { twin: integer, tab: integer, diff?: countersign.Diff, items?: fun(): countersign.Item[] }>
+---@alias countersign.Remark { range: lsp.Range, change: countersign.Change, text: string }
+
+---A buffer of the diff that is open. One that is no file says itself what is on it.
+---@class countersign.Side
+---@field twin integer
+---@field tab integer
+---@field diff? countersign.Diff
+---@field items? fun(): countersign.Item[]
+---@field remarks? fun(): countersign.Remark[]
+
+---@type table<integer, countersign.Side>
 M.sides = {}
 
 ---By buffer and extmark, which follows typing until the server has caught up.
@@ -94,6 +104,11 @@ local function redraw()
       all[buffer], twins[buffer] = canvases.new(buffer), side and side.twin
       vim.api.nvim_win_call(window, function()
         draw(all[buffer], items, side ~= nil)
+        for _, remark in ipairs(side and side.remarks and side.remarks() or {}) do
+          local words = { { "╰ " .. text.line(remark.text, 400), "CountersignError" } }
+          local _, bottom = canvases.rows({ range = remark.range, change = remark.change }, buffer)
+          canvases.hang(all[buffer], bottom, text.wrap(words, all[buffer].width, { words = true }), false)
+        end
       end)
     end
   end

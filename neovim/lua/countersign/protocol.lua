@@ -18,7 +18,7 @@
 ---@field uri string
 ---@field kind "text"|"comment"|"suggestion"|"file"|"promptBox"|"preview"
 
----@alias countersign.CommentsSent { message: string, feedback?: string, unheard?: boolean }
+---@alias countersign.CommentsSent { message?: string, feedback?: string, unheard?: boolean }
 ---@alias countersign.ReviewOpened { review: string, uri: string, open: boolean }
 ---@alias countersign.UndoResult { confirm?: string[], overlaps: string[] }
 ---@alias countersign.Choice { text?: string, label: string, detail: string, missingKey?: string }

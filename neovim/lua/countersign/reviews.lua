@@ -52,12 +52,14 @@ M.views = {
 ---Adds a work tree for a pull request, and offers to go there.
 ---@param action countersign.Command
 function M.add_work_tree(action)
-  ---@param result { uri: string }
+  ---@param result { uri: string, message?: string }
   client.execute(action.command, action.argument, function(result)
     local folder = vim.uri_to_fname(result.uri)
+    -- After the list, it would need a key to dismiss.
+    result.message = nil
     notice.choose("The work tree is ready", { "Open " .. folder .. " in a tab page" }, tostring, function()
       vim.cmd.tabnew()
-      vim.cmd.tcd(vim.fn.fnameescape(folder))
+      vim.cmd("silent tcd " .. vim.fn.fnameescape(folder))
     end)
   end)
 end

@@ -87,6 +87,18 @@ local function on_old_side(diff)
   return items
 end
 
+---What is said under the old side of each hunk that the developer turned down before.
+---@param file countersign.ChangedFile
+---@return countersign.Remark[]
+local function repeats(file)
+  local remarks = {}
+  for _, change in ipairs(file.hunks) do
+    local range = file.isMade and M.other_range(file, change) or state.lines(change.line, change.count)
+    remarks[#remarks + 1] = change.repeats and { range = range, change = change, text = change.repeats }
+  end
+  return remarks
+end
+
 ---Shows each line that has hidden characters once more, with those written out.
 ---@param buffer integer
 local function spell_out(buffer)
@@ -214,6 +226,9 @@ function M.show(windows, item, texts, prompt_uri)
   inline.sides[new] = { twin = diff.old, tab = tab, diff = diff }
   inline.sides[diff.old] = {
     twin = new,
+    remarks = function()
+      return repeats(diff.file)
+    end,
     tab = tab,
     items = function()
       return on_old_side(diff)
@@ -264,7 +279,6 @@ function M.point(windows, diff, item, scroll)
     or not file.isMade and "Proposed"
     or ("%s, %s"):format(change.read and "Read" or "Unread", text.for_bar(change.note or file.status))
   local care = file.care and not change.note and " · %#CountersignError#" .. text.for_bar(file.care) or ""
-  care = care .. (change.repeats and " · %#CountersignError#" .. text.for_bar(change.repeats) or "")
   local hint = file.isMade and table.concat(change.runs, ", ") or ":Countersign approve|deny"
   vim.wo[windows.new][0].winbar = (" %s%s%%=%%<%%#CountersignDim#  %s "):format(heading, care, hint)
 

@@ -23,7 +23,7 @@ local function commenting(title, kind)
         or kind ~= "suggestion" and changes.comment_place(range)
         or call.uri and { uri = call.uri, range = range }
       if not argument then
-        return notice.say("This buffer is no file to comment on")
+        return notice.say(changes.has_focus() and "That is not shown yet" or "This buffer is no file to comment on")
       end
       argument.kind, argument.range = kind, not call.flags.file and argument.range or nil
       if kind == "suggestion" then
