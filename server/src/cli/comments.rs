@@ -185,17 +185,16 @@ impl CommentAction {
                     (.., true) => CommentKind::Deletion,
                     _ => CommentKind::Comment,
                 };
-                let whole = |file: PathBuf| match old.as_deref().or(new.as_deref()) {
-                    Some("unread") if old.is_some() => {
+                let side = old.as_deref().filter(|id| *id != "unread").or(new.as_deref());
+                let review = side.map(|id| peer.reviews().get(id.parse()?)).transpose()?;
+                let whole = |file: PathBuf| match &review {
+                    Some(review) => peer.reviews().listing(review)?.side(
+                        review,
+                        &real_path(&file)?,
+                        old.is_some(),
+                    ),
+                    None if old.is_some() => {
                         unread::old_side(peer, &session.workspace, &real_path(&file)?)
-                    }
-                    Some(id) => {
-                        let review = peer.reviews().get(id.parse()?)?;
-                        peer.reviews().listing(&review)?.side(
-                            &review,
-                            &real_path(&file)?,
-                            old.is_some(),
-                        )
                     }
                     None => Target::file(&real_path(&file)?),
                 };
@@ -206,6 +205,9 @@ impl CommentAction {
                     Some(_) => peer.comments().add_on_old_side(&session.workspace, new)?,
                     None => peer.comments().add(&session.workspace, new)?,
                 };
+                if let Some(review) = review {
+                    peer.forge_threads().note_series(added.id, &review.series)?;
+                }
                 say!("{}", added.id);
             }
             Self::List { paths, resolved, json } => list(session, &paths, resolved, json)?,
@@ -317,9 +319,7 @@ pub fn thread(workspace: &Workspace, placed: &Placed) -> String {
     );
     out.extend((!comment.body.is_empty()).then(|| draw::indented(&comment.body)));
     let replies = comment.replies.iter();
-    out.extend(
-        replies.map(|reply| draw::indented(&format!("{}: {}", reply.author.word(), reply.body))),
-    );
+    out.extend(replies.map(|reply| draw::indented(&format!("{}: {}", reply.writer(), reply.body))));
     out.extend(comment.progress().map(|words| format!("    {DIM}{words}{DIM:#}")));
     let change = comment.delivery.iter().filter_map(|delivery| delivery.change.as_deref());
     out.extend(change.flat_map(str::lines).map(|line| format!("    {}", draw::diff(line))));

@@ -16,6 +16,7 @@ mod index;
 mod mode;
 mod neovim;
 mod proposals;
+mod pull_requests;
 mod repair;
 mod reviews;
 mod runs;
@@ -85,6 +86,8 @@ enum WorkspaceCommand {
     Comments(comments::CommentsCommand),
     /// Put files before the developer, wait for one decision, and print the feedback
     Review(reviews::ReviewArguments),
+    /// Publish the drafts as one review on a pull request
+    Post(pull_requests::PostArguments),
     #[command(flatten)]
     Proposals(proposals::ProposalsCommand),
     /// Show a proposal, a run, a comment or a review
@@ -181,6 +184,7 @@ impl WorkspaceCommand {
             Self::Status(arguments) => arguments.run(session),
             Self::Unread(command) => command.run(session),
             Self::Comments(command) => command.run(session),
+            Self::Post(arguments) => arguments.run(session),
             Self::Review(arguments) => arguments.run(session),
             Self::Proposals(command) => command.run(session),
             Self::Show(arguments) => arguments.run(session),

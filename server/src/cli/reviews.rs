@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use clap::Args;
+use countersign_forge::PostVerdict;
 use countersign_review::Peer;
 use countersign_review::comments::{Author, CommentKind, NewComment, Target};
 use countersign_review::reviews::{Listing, Review, ReviewDecision, ReviewSubject};
@@ -17,6 +18,7 @@ use serde_json::json;
 
 use super::draw::{self, BOLD, DIM};
 use super::exit::Exit;
+use super::pull_requests::{self, RequestArguments};
 use super::terminal::{Terminal, split_answer};
 use crate::session::Session;
 
@@ -34,6 +36,8 @@ pub struct ReviewArguments {
     /// One commit
     #[arg(long, value_name = "REV", group = "changes")]
     commit: Option<String>,
+    #[command(flatten)]
+    request: RequestArguments,
     /// Print the review's id and return; it stays open
     #[arg(long)]
     no_wait: bool,
@@ -44,20 +48,28 @@ pub struct ReviewArguments {
 impl ReviewArguments {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let Session { peer, workspace, .. } = session;
-        let subject = self.subject(session)?;
+        let (review, _open) = match self.request.open(session)? {
+            Some(review) => (review, None),
+            None if self.no_wait => {
+                (peer.reviews().start(workspace, self.subject(session)?)?, None)
+            }
+            None => {
+                let (review, open) = peer.reviews().open(workspace, self.subject(session)?)?;
+                (review, Some(open))
+            }
+        };
         if self.no_wait {
-            let review = peer.reviews().start(workspace, subject)?;
             match self.json {
                 true => draw::json(&json!({ "id": review.id, "round": review.round }))?,
                 false => say!("{}", review.id),
             }
             return Ok(Exit::Done);
         }
-        let (review, _open) = peer.reviews().open(workspace, subject)?;
         let id = review.id;
         let in_editor = !peer.editors().on(workspace)?.is_empty();
         match Terminal::open(&peer.home).filter(|_| !in_editor) {
             Some(terminal) => ask(&terminal, peer, &review)?,
+            None if review.stays_open => note!("Waiting for a verdict on review {id}."),
             None => note!(
                 "Waiting for a decision on review {id}, in an editor or by `countersign approve {id}` or `deny {id}`."
             ),
@@ -115,7 +127,9 @@ pub fn list(Session { peer, workspace, .. }: &Session, json: bool) -> Result<()>
 fn ask(terminal: &Terminal, peer: &Peer, review: &Review) -> Result<()> {
     const PROMPT: &str = "a [NOTE] approve, r [NOTE] request changes, c [FILE:]LINE TEXT comment, \
         v FILE view, k FILE mark as read, s show again, q close:";
-    let reviews = peer.reviews();
+    let (reviews, is_request) =
+        (peer.reviews(), countersign_forge::is_elsewhere(peer, review)?.is_some());
+    let prompt = if is_request { format!("p [NOTE] post, {PROMPT}") } else { PROMPT.to_owned() };
     let show = || {
         let listing = reviews.listing(review)?;
         note!("{}", draw::document(&reviews.document(review, &listing, false)?.text));
@@ -126,11 +140,16 @@ fn ask(terminal: &Terminal, peer: &Peer, review: &Review) -> Result<()> {
         view(&Target::file(&only.path)?);
     }
     while let Some(answer) =
-        terminal.ask(PROMPT, || Ok(reviews.get(review.id)?.outcome.is_some()))?
+        terminal.ask(&prompt, || Ok(reviews.get(review.id)?.outcome.is_some()))?
     {
         let (key, text) = split_answer(&answer);
         let decide = |decision| reviews.decide(review.id, decision, text).map(drop);
+        let post =
+            |verdict| pull_requests::post(peer, Some(terminal), review.id, verdict, text).map(drop);
         let done = match (&*key, text) {
+            ("a", _) if is_request => post(PostVerdict::Approve),
+            ("r", _) if is_request => post(PostVerdict::RequestChanges),
+            ("p", _) if is_request => post(PostVerdict::Comment),
             ("a", _) => decide(ReviewDecision::Approve),
             ("r", _) => decide(ReviewDecision::RequestChanges),
             ("q", None) => decide(ReviewDecision::Close),
@@ -178,6 +197,8 @@ fn comment(peer: &Peer, review: &Review, listing: &Listing, typed: &str) -> Resu
         body: body.to_owned(),
         replacement: None,
     };
-    note!("Added draft {}.", peer.comments().add(&review.workspace, new)?.id);
+    let id = peer.comments().add(&review.workspace, new)?.id;
+    peer.forge_threads().note_series(id, &review.series)?;
+    note!("Added draft {id}.");
     Ok(())
 }

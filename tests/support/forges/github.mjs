@@ -18,7 +18,7 @@ function load() {
   const require = createRequire(description);
   const graphql = require("graphql");
   const schema = graphql.buildClientSchema(require("../../graphql-schema/schema.json"));
-  return { openapi: require(description), ajv: new (require("ajv"))({ strict: false }), graphql: graphql.graphql, schema };
+  return { openapi: require(description), ajv: new (require("ajv"))({ strict: false, formats: { int64: true } }), graphql: graphql.graphql, schema };
 }
 
 async function answer(state, request) {

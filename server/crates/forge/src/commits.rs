@@ -154,17 +154,18 @@ impl Commits {
         self.ask(&words).is_ok_and(|listed| !listed.is_empty())
     }
 
-    /// Checks a commit out in a new work tree, on a new branch.
+    /// The keys that set up filters, any of which could run a script that a request has changed.
+    /// Git's own LFS cannot.
+    pub fn filter_settings(&self) -> Vec<String> {
+        let pattern = r"^filter\..*\.(clean|smudge|process|required)$";
+        let keys =
+            self.ask(&["config", "--name-only", "--get-regexp", pattern]).unwrap_or_default();
+        keys.lines().filter(|key| !key.starts_with("filter.lfs.")).map(str::to_owned).collect()
+    }
+
+    /// Checks a commit out in a new work tree, on a new branch, without those filters.
     pub fn add_work_tree(&self, folder: &Path, branch: &str, commit: &str) -> Result<()> {
-        // A filter could be a script among the files that are checked out. Git's own LFS is not.
-        let filters = self.ask(&[
-            "config",
-            "--name-only",
-            "--get-regexp",
-            r"^filter\..*\.(smudge|process|required)$",
-        ]);
-        let filters = filters.unwrap_or_default();
-        let filters = filters.lines().filter(|key| !key.starts_with("filter.lfs."));
+        let filters = self.filter_settings().into_iter();
         let off = Vec::from_iter(filters.flat_map(|key| ["-c".to_owned(), format!("{key}=")]));
         let words = NO_HOOKS.into_iter().chain(off.iter().map(|it| &**it));
         let words = words.chain(["worktree", "add", "--quiet", "-b", branch, "--"]).map(OsStr::new);

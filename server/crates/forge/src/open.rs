@@ -47,8 +47,11 @@ pub fn open(peer: &Peer, workspace: &Workspace, named: Option<&str>) -> Result<O
     // The work tree stands in for the request only if it holds all of it.
     let is_current = link.is_current(&request);
     let is_here = is_current && link.commits.is_checked_out(&request.head);
+    // Git runs filters to compare a work tree, and none to compare commits.
+    let may_filter =
+        request.listing.author == link.user || link.commits.filter_settings().is_empty();
     let base = link.commits.merge_base(&request.base, &request.head)?;
-    let comparison = match is_here {
+    let comparison = match is_here && may_filter {
         true => Comparison::work_tree(&base),
         false => Comparison::range(&format!("{base}..{}", request.head)),
     };
