@@ -221,6 +221,7 @@ test("the menu starts with what fits the cursor, and a decision moves on to the 
   assert.deepEqual((await entries()).map((entry) => entry.split(" ")[0]), ["Approve", "Deny", "Approve", "Deny", "Add", "Send", "More…"]);
   await nvim.choose("Approve hunk 1:");
   await nvim.until(() => nvim.place() === "a.txt:22" && nvim.text().includes("three"));
+  await nvim.see(/^- line 20 *\n\+ twenty/m);
   nvim.command("Countersign! deny");
   await nvim.answer("Deny with a reason", "No.");
   await nvim.until(() => nvim.place() === "b.txt:5");
