@@ -18,7 +18,7 @@ use crate::driver::Driver;
 use crate::models::Tool;
 
 pub(super) fn tools() -> [Tool; 4] {
-    let path = ("path", ArgType::Text, "");
+    let path = ("path", ArgType::Text, "Such as src/main.rs");
     [
         tool(
             "edit_file",

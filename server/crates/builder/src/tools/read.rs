@@ -150,11 +150,10 @@ impl<'a> Reader<'a> {
                 && self.workspace.secret(&named).is_none()
                 && let Ok(ToolResult::Plain(text)) = self.read(path, Arguments(&Value::Null))
             {
-                texts.push(text);
+                texts.push(format!("The file {} holds:\n{text}", self.workspace.name(&named)));
             }
         }
-        (!texts.is_empty())
-            .then(|| format!("These files have been read for you:\n{}", texts.join("\n")))
+        (!texts.is_empty()).then(|| texts.join("\n\n"))
     }
 
     /// The first line that a call of `read_file` wants, and how many at most.

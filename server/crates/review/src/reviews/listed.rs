@@ -26,9 +26,11 @@ pub struct ListedFile {
     pub(super) pair: Arc<Pair>,
     /// `None` if it is the old side.
     known: Option<Arc<[u8]>>,
-    /// What it was worked out from besides `pair`: readings, and the revision of agents' edits.
-    pub(super) marks: (Vec<ReadingId>, Option<i64>),
+    pub(super) marks: Marks,
 }
+
+/// What a file was worked out from besides its two sides: readings, and the revision of agents' edits.
+pub(super) type Marks = (Vec<ReadingId>, Option<i64>);
 
 impl ListedFile {
     /// `known` is the old side with what was read in reviews. `agents` may have had more of it read.

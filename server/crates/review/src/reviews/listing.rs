@@ -8,7 +8,7 @@ use countersign_text::lines::without_bom;
 use countersign_workspace::version_control::Commit;
 use countersign_workspace::{Result, fail};
 
-use super::listed::ListedFile;
+use super::listed::{ListedFile, Marks};
 use super::pair::Pair;
 use super::reading::{DiffName, Readings, known_text};
 use super::review::Review;
@@ -41,28 +41,44 @@ impl Listing {
         );
         let earlier = earlier.files.iter().filter(|_| earlier.diff_name(review) == diff);
         let earlier = HashMap::<_, _>::from_iter(earlier.map(|file| (&file.pair.path, file)));
-        let list = |pair: &Arc<Pair>| {
-            // An ended review is shown whole, whatever was read before or since.
-            if review.outcome.is_some() {
-                return Ok(ListedFile::new(
-                    &store.home,
-                    workspace,
-                    pair.clone(),
-                    pair.old.clone(),
-                    false,
-                    &ReadLines::default(),
-                ));
-            }
-            let readings = readings.of_file(pair);
-            let marks = (
-                readings.iter().map(|reading| reading.id).collect(),
+        // An ended review is shown whole, whatever was read before or since.
+        let marks = |pair: &Pair| match review.outcome {
+            Some(_) => Marks::default(),
+            None => (
+                readings.of_file(pair).iter().map(|it| it.id).collect(),
                 edited.get(&pair.path).copied(),
-            );
-            if let Some(same) =
-                earlier.get(&pair.path).filter(|it| it.marks == marks && it.pair == *pair)
+            ),
+        };
+        let same = |pair: &Arc<Pair>| {
+            earlier.get(&pair.path).filter(|it| it.marks == marks(pair) && it.pair == *pair)
+        };
+        // Most files have no marks, and so need no store.
+        let unmarked = listing
+            .versions
+            .pairs
+            .iter()
+            .filter(|pair| marks(pair) == Marks::default() && same(pair).is_none());
+        let home = &store.home;
+        let mut unmarked = in_parallel(&Vec::from_iter(unmarked), |pair| {
+            ListedFile::new(
+                home,
+                workspace,
+                Arc::clone(pair),
+                pair.old.clone(),
+                false,
+                &ReadLines::default(),
+            )
+        })
+        .into_iter()
+        .peekable();
+        let list = |pair: &Arc<Pair>| {
+            if let Some(file) = unmarked
+                .next_if(|file| Arc::ptr_eq(&file.pair, pair))
+                .or_else(|| same(pair).copied().cloned())
             {
-                return Ok((*same).clone());
+                return Ok(file);
             }
+            let (readings, marks) = (readings.of_file(pair), marks(pair));
             let agents = match marks.1 {
                 None => ReadLines::default(),
                 Some(_) if pair.changes.is_empty() && listing.versions.is_work_tree => {
@@ -146,4 +162,22 @@ impl Listing {
     pub(super) fn diff_name(&self, review: &Review) -> DiffName {
         DiffName { rounds: review.rounds(), commit: self.commit().map(|commit| commit.id.clone()) }
     }
+}
+
+/// The results in order, worked out on all cores.
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    const LEAST_SHARE: usize = 50;
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| {
+        let shares = items.chunks(items.len().div_ceil(cores).max(LEAST_SHARE));
+        let threads = Vec::from_iter(
+            shares.map(|share| scope.spawn(|| Vec::from_iter(share.iter().map(&work)))),
+        );
+        threads
+            .into_iter()
+            .flat_map(|thread| {
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+            .collect()
+    })
 }
