@@ -12,6 +12,7 @@ export function pullRequest(code, w, forge) {
     await code.press("Control+Enter");
     await code.row("Comments", "Round it.").waitFor();
     await code.row("Comments", /Why a tenth.*by alice/).click();
+    await code.at("cart.js (review)", 11);
     const thread = code.thread("Why a tenth?");
     await thread.locator(".author", { hasText: "alice" }).waitFor();
     assert.equal(await thread.locator(".comment-body a").count(), 0);

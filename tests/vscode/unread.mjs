@@ -122,6 +122,8 @@ code.scenario("a held key, a doubled key and a double click each keep one thing,
   await code.clickOnce(code.lens("Revert"));
   await holds("pace/d.txt", `${TEN}mine`);
   await code.at("e.txt (unread)", 2);
+  // That comes last. Until then the diff may take the focus, which would close a menu.
+  await page.locator(".tab", { hasText: "d.txt" }).waitFor({ state: "detached" });
 
   await code.menu(code.row("Runs", /NEUF/), "Go Back to Before This Run");
   await code.button("OK", page.locator(".quick-input-widget")).click();

@@ -30,9 +30,7 @@ afterEach(() => {
 });
 
 export async function startRun(goal, mode = "Copilot") {
-  await code.press("Control+k");
-  await code.status("Waiting for second key").waitFor();
-  await code.press("g");
+  await code.press("Control+k", "g");
   await code.answer("Start a run", goal);
   await code.pick(mode);
 }

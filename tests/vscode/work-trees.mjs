@@ -30,7 +30,7 @@ export function workTrees(code, w) {
     await code.press("Control+k", "y");
 
     await second.model.request(2);
-    await code.row("Inbox", "1 file unread").click();
+    await code.row("Inbox", /^1 file unread/).click();
     await code.at(/rate\.txt \(.*unread\)/, 1);
     await code.shows("rate = 2\n");
     await code.press("Control+k", "a");
@@ -43,13 +43,13 @@ export function workTrees(code, w) {
     pause.release();
     assert.equal((await running[1].done).status, 0);
     assert.equal(mentions(second.model.requests[3], "It is a percentage."), 1);
-    await code.thread("It is a percentage.").getByText(/\+rate.=.20/).waitFor();
+    await code.thread(/It is a percentage[^]*\+rate.=.20/).waitFor();
     await code.picture("answered");
 
-    await code.row("Waiting", /^rate\.txt/).click();
+    await code.row("Waiting", /^rate\.txt.*\[tax\]/).click();
     await code.at(/rate\.txt \(.*unread\)/);
     await code.shows("rate = 20\n");
-    await code.key("Alt+y", () => code.status("unread").waitFor({ state: "hidden" }));
+    await code.key("Alt+y", () => code.status("file unread").waitFor({ state: "hidden" }));
     assert.deepEqual([w.json("unread", { cwd: "../tax" }), w.read(there), w.exists(here)], [[], "rate = 20\n", false]);
   });
 }

@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { registerAsk } from "./ask/commands";
 import { registerChanges } from "./changes/commands";
 import { registerComments } from "./comments/commands";
+import { setContext } from "./editor";
 import { registerInbox } from "./inbox";
 import { askForKey } from "./keys";
 import { finishMoves } from "./moves";
@@ -20,13 +21,20 @@ let session: Session | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   session = new Session(context);
-  session.own(finishMoves());
+  tellTrust();
+  session.own(finishMoves(), vscode.workspace.onDidGrantWorkspaceTrust(tellTrust));
   for (const register of FEATURES) register(session);
   void session.server.restart();
 }
 
 export async function deactivate(): Promise<void> {
   await session?.server.stop();
+}
+
+/** VS Code sets its own `isWorkspaceTrusted` long after a busy window has loaded, and until then a key that needs it does nothing. */
+function tellTrust(): void {
+  setContext("trusted", vscode.workspace.isTrusted);
+  setContext("restricted", !vscode.workspace.isTrusted);
 }
 
 function registerServerCommands(session: Session): void {

@@ -15,10 +15,12 @@ const PAGE = 100;
 export function changedRow({ uri, name, status, added, removed, care, read, unchanged, hunks }: ChangedFileView): Row<never> {
   const notes = unchanged ? [] : hunks.flatMap(({ note }) => note ?? []);
   const facts = [status !== "changed" && status, size(added, removed) || notes[0]].filter(Boolean).join(" ");
+  // Its folder and, for another work tree's file, that tree.
+  const whereabouts = name.endsWith(fileName(uri)) ? name.slice(0, -fileName(uri).length).replace(/[/ ]$/, "") : name;
   return {
     key: uri,
     label: line(fileName(uri)),
-    description: line([facts, name.replace(/\/?[^/]*$/, ""), read ? "read" : care].filter(Boolean).join(" · ")),
+    description: line([facts, whereabouts, read ? "read" : care].filter(Boolean).join(" · ")),
     tooltip: markdown([`${name}: ${facts}`, ...notes, care && `Take care: ${care}.`].filter(Boolean).join("\n\n")),
     resourceUri: vscode.Uri.parse(uri),
     iconPath: read ? icon("pass", "testing.iconPassed") : care ? icon("warning", "list.warningForeground") : vscode.ThemeIcon.File,

@@ -1,9 +1,10 @@
 // The commands on comments that exist, and the notice of an agent's answer.
 
 import * as vscode from "vscode";
+import { hasLines } from "../changes/list";
 import { pick } from "../choices";
 import { offered } from "../commands";
-import { here, isVisible, reveal } from "../editor";
+import { here, isSame, isVisible, reveal } from "../editor";
 import type { ActionKind, Command, CommentView } from "../protocol";
 import { announce, say, type Session } from "../session";
 import { line, notice } from "../text";
@@ -31,9 +32,15 @@ export function registerComments(session: Session): void {
     const comment = [...session.comments.value, ...session.resolved].find((one) => one.id === id);
     if (!comment) return say(`Comment ${id} is gone.`);
     const { uri, range } = placeOf(comment);
-    const changes = session.lists.all.map((list) => ({ list, file: comment.old && comment.uri ? list.file(comment.uri) : undefined }));
-    const subject = changes.findLast(({ file }) => file);
+    // A file that is under review opens as its diff, and so does the old side of an unread one.
+    const changes = session.lists.all.filter(({ review }) => review ?? comment.old).map((list) => ({ list, file: list.file(comment.uri ?? uri) }));
+    const subject = comment.listed && !comment.old ? undefined : changes.findLast(({ file }) => file && hasLines(file));
     await (subject ? vscode.commands.executeCommand("countersign.change.show", { subject }) : reveal(uri, range));
+    const editor = vscode.window.activeTextEditor;
+    if (subject && range && editor && isSame(uri, editor.document.uri)) {
+      editor.selection = new vscode.Selection(range.start.line, 0, range.start.line, 0);
+      editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+    }
     threads.expand(id);
   }
   session.command("comment.show", ({ subject }: { subject: CommentView }) => show(subject));

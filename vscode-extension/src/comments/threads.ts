@@ -6,7 +6,7 @@ import { afterChanges, isSame } from "../editor";
 import { moveThread, putThread } from "../moves";
 import type { Author, CommentView } from "../protocol";
 import type { PlacedComment, Session } from "../session";
-import { capital, diff, line, markdown, prose } from "../text";
+import { diff, line, markdown, prose } from "../text";
 import { type Box, type Boxes, entry } from "./boxes";
 import { createThread, placeOf, threadRange } from "./place";
 
@@ -144,7 +144,7 @@ function remark({ anchor, listed }: CommentView): string {
 
 /** Who has the comment, and then the change that answers it. */
 function progress({ progress, delivery }: CommentView): vscode.Comment[] {
-  return progress ? [{ author: { name: "Countersign" }, body: markdown(capital(progress), delivery?.change?.trimEnd(), "diff"), mode: vscode.CommentMode.Preview }] : [];
+  return progress ? [{ author: { name: "Countersign" }, body: markdown(progress, delivery?.change?.trimEnd(), "diff"), mode: vscode.CommentMode.Preview }] : [];
 }
 
 function entries(comment: CommentView): vscode.Comment[] {
