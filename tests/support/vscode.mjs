@@ -22,6 +22,8 @@ const SETTINGS = {
   "workbench.welcomePage.walkthroughs.openOnInstall": false,
   "workbench.reduceMotion": "on",
   "workbench.tips.enabled": false,
+  // A tooltip under the resting pointer would cover the next row to click.
+  "workbench.hover.delay": 3_600_000,
   "window.autoDetectColorScheme": false,
   "chat.disableAIFeatures": true,
   "editor.minimap.enabled": false,

@@ -34,16 +34,16 @@ export function showTree(session: Session, name: string, changes: vscode.Event<u
   const changed = new vscode.EventEmitter<Node | undefined>();
   const root: Node = { id: "", row: { key: "" } };
   function update(node: Node, row: Row): void {
-    const [old, known] = [node.row, new Map(node.children?.map((child) => [child.row.key, child]))];
+    const [old, known] = [node.row, new Map(node.children?.map((child) => [nameOf(child.row), child]))];
     node.row = row;
-    node.children &&= row.children?.map((child) => known.get(child.key) ?? { id: `${node.id}/${child.key}`, row: child });
+    node.children &&= row.children?.map((child) => known.get(nameOf(child)) ?? { id: `${node.id}/${nameOf(child)}`, row: child });
     if (!isDeepStrictEqual(outline(old), outline(row))) changed.fire(node === root ? undefined : node);
     row.children?.forEach((child, at) => node.children?.[at] && update(node.children[at], child));
   }
   const view = vscode.window.createTreeView<Node>(`countersign.${name}`, {
     treeDataProvider: {
       onDidChangeTreeData: changed.event,
-      getChildren: (node = root) => (node.children ??= node.row.children?.map((row) => ({ id: `${node.id}/${row.key}`, row }))),
+      getChildren: (node = root) => (node.children ??= node.row.children?.map((row) => ({ id: `${node.id}/${nameOf(row)}`, row }))),
       getTreeItem: (node) => {
         const { subject, command } = node.row;
         Object.assign(node, { subject, command });
@@ -65,7 +65,12 @@ export function showTree(session: Session, name: string, changes: vscode.Event<u
 
 /** A row, and as much of its children as VS Code reads when it draws the row. */
 function outline(row: Row): unknown {
-  return { ...row, resourceUri: row.resourceUri?.toString(), children: row.children?.map((child) => [child.key, folding(child)]) };
+  return { ...row, resourceUri: row.resourceUri?.toString(), children: row.children?.map(nameOf) };
+}
+
+/** VS Code can leave a row folded when it gets its first children, so it is then another row. */
+function nameOf(row: Row): string {
+  return `${row.key} ${folding(row)}`;
 }
 
 function folding({ children, expanded }: Row): vscode.TreeItemCollapsibleState {

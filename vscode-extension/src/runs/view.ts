@@ -52,8 +52,7 @@ function runRow(run: RunProgress, index: number): Row<RunProgress> {
   const files = run.changed.map((path) => openingRow(vscode.Uri.joinPath(vscode.Uri.file(run.workspace), path).toString()));
   const expanded = index === 0 || run.live;
   return {
-    // A new key folds it, once a newer run has come.
-    key: `${run.id} ${expanded}`,
+    key: run.id,
     subject: run,
     label: line(run.goal),
     description: [statusWords(run), progress(run)].filter(Boolean).join(" · "),
