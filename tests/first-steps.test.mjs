@@ -60,14 +60,14 @@ test("with no model no goal is asked for, and a chosen model is remembered", asy
   assert.match(w.read("../countersign/config.toml"), /^model = "openai:large"/, "other projects keep theirs");
 });
 
-test("no sentence that an editor can show advises an option of the command line", () => {
+test("no sentence that an editor can show advises an option of Countersign's command line", () => {
   const sources = fs.globSync(["server/crates/*/src/**/*.rs", "server/src/lsp/**/*.rs"], { cwd: repository });
   const advice = sources
     .filter((file) => !/(tests|typescript)\.rs$/.test(file))
     .flatMap((file) => {
       const [code] = fs.readFileSync(path.join(repository, file), "utf8").split("#[cfg(test)]\nmod tests {");
       const tokens = code.matchAll(/\/\/.*|'\\?.'|(terminal_hint\(\s*(?:format!\(\s*)?)?"((?:[^"\\]|\\[^])*)"/g);
-      const shared = [...tokens].filter(([, forTerminal, text]) => text && !forTerminal).map(([, , text]) => text);
+      const shared = [...tokens].filter(([, forTerminal, text]) => text && !forTerminal).map(([, , text]) => text.replace(/`git [^`]*`/g, "git"));
       // With fewer words that are no options, it is a command that Countersign runs.
       return shared.filter((text) => /[ `]--[a-z]/.test(text) && text.split(" ").filter((word) => /^\w/.test(word)).length > 4).map((text) => `${file}: ${text}`);
     });

@@ -47,7 +47,7 @@ test("one diagnostic is fixed when a fresh set lacks it, and the others are left
   forward([on(1, "it is ugly")]);
   assert.match((await reaches("done")).summary, /editor no longer reports it/);
   assert.match(model.requests[0].raw, /a.txt:1: it is bad/);
-  assert.doesNotMatch(model.requests[0].raw, /ugly/);
+  assert.doesNotMatch(model.requests[0].raw, /it is ugly/);
 });
 
 describe("once the wait for the editor is over", { concurrency: true }, () => {

@@ -64,7 +64,7 @@ static HOOKS: Hooks = Hooks {
         in_linked_work_tree: LinkedWorkTree::Own,
         repeats_duplicates: true,
         require_enabled,
-        next_step: "Start OpenCode afresh. Under `--pure` it loads no plugin, and nothing waits \
+        next_step: "Start OpenCode afresh. In its pure mode it loads no plugin, and nothing waits \
             for you.",
     },
 };
