@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use countersign_review::proposals::Proposal;
-use countersign_review::{EntryId, Peer};
+use countersign_review::{EntryId, Peer, RunId};
 use countersign_workspace::{Result, Workspace};
 
 use super::comments::Comments;
@@ -30,6 +30,8 @@ pub struct Reader {
     allowance: usize,
     /// Those of the inbox at the last refresh.
     work_trees: Vec<Workspace>,
+    /// The runs that were live then. The editor hears how each ends, whichever work tree it is in.
+    live_runs: Vec<RunId>,
 }
 
 pub struct Refreshed {
@@ -45,6 +47,7 @@ impl Reader {
         let (journal_seen, (comments, cache)) = (peer.journal().end()?, Default::default());
         Ok(Self {
             peer,
+            live_runs: Vec::new(),
             watch,
             journal_seen,
             comments,
@@ -118,11 +121,17 @@ impl Reader {
         let open = || snapshot.documents.values().map(|(path, _)| path);
         let planned =
             open().filter_map(|path| countersign_review::documents::planned_run(&peer.home, path));
-        for id in proposals.values().map(|proposal| proposal.run).chain(planned) {
+        for id in proposals
+            .values()
+            .map(|proposal| proposal.run)
+            .chain(planned)
+            .chain(self.live_runs.drain(..))
+        {
             if !runs.contains_key(&id) {
                 runs.extend(peer.runs().get(id).map(|run| (id, run)));
             }
         }
+        self.live_runs.extend(runs.values().filter(|run| run.status.is_live()).map(|run| run.id));
         comments.refresh(peer, snapshot, &scopes, builder.view.severities)?;
 
         // Watched before they are read, so that no change falls in between.

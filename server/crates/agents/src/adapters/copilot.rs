@@ -110,6 +110,10 @@ fn read(bytes: &[u8]) -> serde_json::Result<Input> {
     if let Some((_, event)) = SIGNS.iter().find(|(field, _)| call.contains_key(*field)) {
         call.insert("hook_event_name".to_owned(), json!(event));
     }
+    // The error that ends a session may not be in its transcript yet.
+    if call.get("reason").is_some_and(|reason| reason == "error") {
+        call.entry("error").or_insert(json!({ "message": "Copilot CLI ended with an error" }));
+    }
     for (own, common) in NAMES {
         let value = call.remove(*own).filter(|value| !value.is_null());
         call.extend(value.map(|value| ((*common).to_owned(), value)));
