@@ -306,8 +306,8 @@ class VSCode {
 
   /** Clicks the + in the gutter, beside the line with this text. */
   async clickGutter(text) {
-    const line = await this.editor.locator(".view-line", { hasText: text }).first().boundingBox();
-    const gutter = await this.editor.locator(".comment-range-glyph").first().boundingBox();
+    const line = await this.world.until(() => this.editor.locator(".view-line", { hasText: text }).first().boundingBox());
+    const gutter = await this.world.until(() => this.editor.locator(".comment-range-glyph").first().boundingBox());
     await this.page.mouse.move(gutter.x, line.y + 5);
     await this.page.mouse.click(gutter.x + 1, line.y + 8);
   }
@@ -317,8 +317,9 @@ class VSCode {
     if (process.env.PICTURES) await this.page.screenshot({ path: path.join(process.env.PICTURES, `vscode-${name}.png`) });
   }
 
+  /** A modal one. A notification has the same role. */
   dialog(text) {
-    return this.page.getByRole("dialog").filter({ hasText: text });
+    return this.page.locator(".monaco-dialog-box").filter({ hasText: text });
   }
 
   button(name, holder = this.page) {

@@ -23,7 +23,7 @@ code.scenario("a thread is made from the gutter, edited, answered, sent and reso
   await thread.locator(".review-comment", { hasText: "And soon." }).waitFor();
   await code.click(code.view("Comments"), "Send Comments");
   await code.notice("on the clipboard").waitFor();
-  assert.match(await page.evaluate("navigator.clipboard.readText()"), /Why three\? Say\.[^]*And soon\./);
+  await w.until(async () => /Why three\? Say\.[^]*And soon\./.test(await page.evaluate("navigator.clipboard.readText()")));
 
   w.write("thread.txt", "Nothing of it is left.\n");
   await code.thread("unanchored").getByText("three", { exact: true }).waitFor();
@@ -66,9 +66,9 @@ code.scenario("a comment stays on its line when the file changes while it is typ
   await tail.waitFor();
   await code.press("Control+Enter");
   await code.notice("64 KiB").waitFor();
-  assert.ok(await tail.isVisible());
+  await tail.waitFor();
   await code.click(thread.locator(".review-comment"), "Delete");
-  await code.button("Delete", page.getByRole("dialog").filter({ hasText: "its replies" })).click();
+  await code.button("Delete", code.dialog("its replies")).click();
   await w.until(() => comments("moving.txt").length === 0);
 });
 

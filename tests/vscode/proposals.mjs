@@ -47,7 +47,7 @@ code.scenario("saving or closing a diff approves nothing; the edited side is wha
   await code.at("diff.txt");
 
   await code.clickOnce(code.lens("Approve"));
-  await code.button("Cancel", page.getByRole("dialog").filter({ hasText: "You edited the proposed diff.txt" })).click();
+  await code.button("Cancel", code.dialog("You edited the proposed diff.txt")).click();
   assert.deepEqual([w.read("diff.txt"), w.json("pending").length], ["timeout=10\r\n", 1]);
   await code.open("diff.txt");
   await code.codeAction("after editing it");

@@ -89,7 +89,7 @@ code.scenario("autopilot pauses at a budget, resumes, and leaves changes unread;
   await code.click(code.row("Runs", "Go alone"), "Save Run as Recipe…");
   await code.answer("Name the recipe", "../bad");
   await page.locator(".quick-input-message", { hasText: "../bad" }).waitFor();
-  assert.equal(await code.input.inputValue(), "../bad");
+  await w.until(async () => (await code.input.inputValue()) === "../bad");
   await code.answer("Name the recipe", "alone");
   await code.input.waitFor({ state: "hidden" });
   const first = model.requests.length;

@@ -74,7 +74,8 @@ code.scenario("a hunk's line, and a line that has a comment, take one in the ord
     return range.getBoundingClientRect().left;
   });
   await code.picture("hunk");
-  const offset = (await left(proposed)) - (await left(code.editor.locator(".view-lines").first()));
+  // Text that is being drawn anew has no place, and measures 0.
+  const offset = (await w.until(() => left(proposed))) - (await w.until(() => left(code.editor.locator(".view-lines").first())));
   assert.ok(Math.abs(offset) <= 4, `the proposed line is ${offset} pixels from under the file's`);
 
   await code.clickOnce(code.button("Comment on This Hunk", code.thread("Proposed")));

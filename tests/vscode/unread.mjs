@@ -62,7 +62,7 @@ code.scenario("Claude Code's five turns are read to zero by keyboard", async (t)
   await code.key("Alt+n", () => code.at(/^cart\.py \(unread/, 2));
   await code.status("5 of 6 files unread").waitFor();
   await drawn(code.editor, /sum\(items\).\*.TAX/).waitFor();
-  assert.ok((await drawn(oldSide, /return.sum/).locator("span > span").evaluateAll((all) => new Set(all.map((one) => one.ownerDocument.defaultView.getComputedStyle(one).color)).size)) > 1, "it has syntax colours");
+  await w.until(async () => (await drawn(oldSide, /return.sum/).locator("span > span").evaluateAll((all) => new Set(all.map((one) => one.ownerDocument.defaultView.getComputedStyle(one).color)).size)) > 1, "it has no syntax colours");
   await code.command("Show or Focus Hover");
   await page.locator(".monaco-hover", { hasText: "Name the rate" }).waitFor();
   await code.picture("blame");
@@ -172,7 +172,7 @@ code.scenario("comments go on either side, on a removed line in the file and in 
   await code.row("Waiting", /^gone\.txt/).click();
   await code.at("gone.txt (deleted, unread)");
   await code.lens("Keep").waitFor();
-  const line = await drawn(oldSide, "second").boundingBox();
+  const line = await w.until(() => drawn(oldSide, "second").boundingBox());
   const gutter = await w.until(() => oldSide.locator(".comment-range-glyph").first().boundingBox());
   await page.mouse.move(gutter.x, line.y + 5);
   await page.mouse.click(gutter.x + 1, line.y + 8);
