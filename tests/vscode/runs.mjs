@@ -28,6 +28,7 @@ code.scenario("an agent that waits gets one notice, takes no focus, and its text
   assert.ok(model.requests.some(({ results }) => results.at(-1)?.includes("Left")));
   await code.row("Comments", "from the agent").click();
   const body = code.thread("Agent").locator(".comment-body");
+  await body.getByText("<U+202E>").waitFor();
   assert.equal((await body.innerText()).trim(), trap.replace("\u202e", "<U+202E>"));
   assert.equal(await body.locator("a, img, b, .codicon").count(), 0);
   await code.click(code.row("Comments", "from the agent"), "Resolve");
