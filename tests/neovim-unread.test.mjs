@@ -88,6 +88,17 @@ test("the list's keys act on the row that has the cursor, once it has been shown
   await nvim.see("3 of 3 files left");
 });
 
+test("a move in the list holds when news from the server comes at the same moment", async (t) => {
+  const w = world(t, { "a.txt": "a\n", "b.txt": "b\n" });
+  writeTexts(w, { "a.txt": "new a\n", "b.txt": "new b\n" });
+  const nvim = await startNeovim(w, { init: `vim.keymap.set("n", "J", "<Cmd>doautocmd User CountersignUnread<CR>j")` });
+  await nvim.see("(:Countersign unread)");
+  nvim.command("Countersign unread");
+  await nvim.see("new a");
+  nvim.type("J");
+  await nvim.see("new b");
+});
+
 test("a hunk that an agent rewrites under the cursor is shown anew, and a key at that moment keeps nothing", async (t) => {
   const w = world(t, { "a.txt": "old\n" });
   writeTexts(w, { "a.txt": "harmless\n" });

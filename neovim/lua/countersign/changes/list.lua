@@ -12,6 +12,7 @@ local M = {}
 ---@field buffer integer
 ---@field window integer
 ---@field entries countersign.Entry[]
+---@field line integer Where the cursor was when the list had last been drawn.
 
 local STATUS = {
   added = { "A", "CountersignAddedSign" },
@@ -74,7 +75,7 @@ function M.open(kind)
   local window = panel.open_below(buffer, " " .. KINDS[kind].hints .. "%<%= [g?] ")
   -- The files under a folded group's heading are to be seen when a key there decides them.
   vim.wo[window][0].scrolloff = 2
-  return { buffer = buffer, window = window, entries = {} }
+  return { buffer = buffer, window = window, entries = {}, line = 1 }
 end
 
 ---@type table<countersign.ChangedFile, countersign.Chunks>
@@ -149,6 +150,14 @@ function M.render(list, source, current)
   if line then
     vim.api.nvim_win_set_cursor(list.window, { line, 0 })
   end
+  list.line = vim.api.nvim_win_get_cursor(list.window)[1]
+end
+
+---Whether the developer has moved the cursor to another row since the list was drawn.
+---@param list countersign.List
+---@return boolean
+function M.has_moved(list)
+  return vim.api.nvim_win_get_cursor(list.window)[1] ~= list.line
 end
 
 ---@param list countersign.List

@@ -139,11 +139,39 @@ local function is_busy(open)
     or not open.is_decided and not open.source.proposal and window == open.windows.new
 end
 
+---The first hunk of the file on the list's cursor line.
+---@param open countersign.Screen
+---@return countersign.Item?
+local function listed(open)
+  local entry = list.at_cursor(assert(open.list))
+  if not entry then
+    return nil
+  elseif entry.file.uri == open.current.file.uri and (entry.group ~= nil) == (open.current.group ~= nil) then
+    return open.current
+  end
+  local item = vim.iter(state.changes(open.source)):find(function(one)
+    return one.file.uri == entry.file.uri
+  end)
+  return item and vim.tbl_extend("force", item, { group = entry.group })
+end
+
+---Shows the file on the list's cursor line.
+---@param open countersign.Screen
+local function follow_cursor(open)
+  local item = listed(open)
+  if item and item ~= open.current then
+    select(open, item)
+  end
+end
+
 ---Follows the server's list. Once the current hunk has left it, the next one takes its place.
 local function refresh()
   local open = screen
   if not open then
     return
+  elseif open.list and list.has_moved(open.list) then
+    -- The key's own event may be queued behind this one, and drawing the list would put the cursor back.
+    follow_cursor(open)
   end
   local current = open.current
   local review, first = state.review(open.source.review), open.source.review and state.first(open.source)
@@ -186,22 +214,6 @@ local function refresh()
   end
 end
 
----The first hunk of the file on the list's cursor line.
----@param open countersign.Screen
----@return countersign.Item?
-local function listed(open)
-  local entry = list.at_cursor(assert(open.list))
-  if not entry then
-    return nil
-  elseif entry.file.uri == open.current.file.uri and (entry.group ~= nil) == (open.current.group ~= nil) then
-    return open.current
-  end
-  local item = vim.iter(state.changes(open.source)):find(function(one)
-    return one.file.uri == entry.file.uri
-  end)
-  return item and vim.tbl_extend("force", item, { group = entry.group })
-end
-
 ---@param open countersign.Screen
 local function listen(open)
   local group = vim.api.nvim_create_augroup("countersign.changes", {})
@@ -242,10 +254,7 @@ local function listen(open)
   if open.list then
     on("WinEnter", { buffer = open.list.buffer }, refresh)
     on("CursorMoved", { buffer = open.list.buffer }, function()
-      local item = listed(open)
-      if item and item ~= open.current then
-        select(open, item)
-      end
+      follow_cursor(open)
     end)
     for _, key in ipairs({ "<C-d>", "<C-u>", "<C-f>", "<C-b>" }) do
       vim.keymap.set("n", key, function()
