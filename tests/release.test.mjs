@@ -13,7 +13,7 @@ test("the release archive holds every part, and its program runs the demo outsid
     stdio: "pipe",
   });
   w.ok("-xzf", archive.trim(), "--strip-components=1", { program: "tar" });
-  for (const part of ["countersign.vsix", "neovim/plugin/countersign.lua", "docs/using.md", "LICENSE-MIT"]) {
+  for (const part of ["countersign.vsix", "neovim/plugin/countersign.lua", "docs/unread.md", "LICENSE-MIT"]) {
     assert.ok(fs.statSync(w.path(part)).size > 0, part);
   }
   assert.match(w.ok("-c", "source completions/countersign.bash && complete -p countersign", { program: "bash" }), /-F _countersign/);
