@@ -58,7 +58,7 @@ pub fn offer_json(id: ProposalId, offer: &Offer, files: &[ChangedFile]) -> Value
     let hunks = numbered(offer, files);
     let describe = |(number, file, hunk): &(usize, &ChangedFile, &ChangedHunk)| {
         json!({
-            "path": offer.workspace.relative(&file.path).to_string_lossy(), "number": number,
+            "path": offer.workspace.slashed(&file.path), "number": number,
             "kind": if hunk.note.is_some() || file.hunks.len() == 1 { verb(file).1 } else { "change" },
             "verdict": "waiting", "line": hunk.line(), "diff": hunk.diff, "repeats": hunk.repeats,
         })

@@ -2,7 +2,6 @@
 
 use std::io::IsTerminal;
 use std::path::Path;
-use std::process::Command;
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
@@ -29,7 +28,7 @@ use super::{changes, unread, unread_prompt};
 use crate::session::Session;
 use countersign_builder::plans::Report;
 use countersign_review::unread::HunkRef;
-use countersign_workspace::process::Process;
+use countersign_workspace::process::{self, Process};
 
 #[derive(Args)]
 pub struct DemoArguments {
@@ -93,7 +92,7 @@ impl DemoArguments {
             None => return block_on(unattended(&session, request)),
             Some(Place::Neovim) => block_on(in_neovim(&session, request, scripted))?,
             Some(Place::Vscode) => {
-                let mut code = Command::new("code");
+                let mut code = process::command("code");
                 code.arg(&session.folder).arg(session.folder.join(MAIN_FILE));
                 code.status().context("cannot start VS Code")?;
                 note!("In VS Code, trust the folder and open Countersign's side bar.");
@@ -140,7 +139,7 @@ impl DemoArguments {
 }
 
 fn has_extension() -> bool {
-    Command::new("code").arg("--list-extensions").output().is_ok_and(|listed| {
+    process::command("code").arg("--list-extensions").output().is_ok_and(|listed| {
         String::from_utf8_lossy(&listed.stdout).lines().any(|name| name.ends_with(".countersign"))
     })
 }

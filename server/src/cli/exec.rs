@@ -18,7 +18,7 @@ use super::exit::Exit;
 use crate::session::Session;
 use countersign_builder::plans::Report;
 use countersign_review::runs::{NewRun, RunKind};
-use countersign_workspace::process::{Mark, Signal, Signals, Watchdog, Watched, died_of_interrupt};
+use countersign_workspace::process::{self, Signal, Signals, Watchdog, died_of_interrupt};
 use countersign_workspace::terminal::Tty;
 
 #[derive(Args)]
@@ -98,19 +98,16 @@ async fn supervise(
 }
 
 fn spawn(words: &[OsString], run: RunId) -> Result<(Child, Watchdog)> {
-    let mut command = Command::new(&words[0]);
+    let mut command = Command::from(process::command(&words[0]));
     command.args(&words[1..]).env(RUN_VARIABLE, run.to_string());
-    let mark = Mark::put_on(&mut command);
-    let child = command.kill_on_drop(true).spawn().map_err(|error| {
+    Watchdog::spawn(command).map_err(|error| {
         let name = words[0].to_string_lossy();
         match error.kind() {
             ErrorKind::NotFound => Error::new(format!("there is no program {name}"))
                 .hint("for a shell's command line, use `countersign exec -- sh -c '…'`"),
             _ => Error::new(format!("cannot start {name}: {error}")),
         }
-    })?;
-    let watchdog = Watchdog::start(Watched::Program, child.id(), &mark);
-    Ok((child, watchdog.context("cannot start /bin/sh")?))
+    })
 }
 
 fn report(peer: &Peer, run: RunId) -> Result<()> {

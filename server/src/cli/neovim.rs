@@ -53,13 +53,17 @@ pub fn is_installed() -> bool {
     nvim.output().is_ok_and(|output| output.status.success())
 }
 
-/// Under Neovim's `stdpath("data")`, which follows XDG on macOS too.
+/// Under Neovim's `stdpath("data")`, which follows XDG on macOS and Windows too.
 fn package_folder() -> Result<PathBuf> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
     let data = variable("XDG_DATA_HOME").map(PathBuf::from);
-    let data = data.or_else(|| Some(std::env::home_dir()?.join(".local/share")));
+    let data = data.or_else(|| match cfg!(windows) {
+        true => variable("LOCALAPPDATA").map(PathBuf::from),
+        false => Some(std::env::home_dir()?.join(".local/share")),
+    });
     let data = data.ok_or_else(|| Error::new("cannot find a home folder").hint("set HOME"))?;
-    let application = variable("NVIM_APPNAME").unwrap_or_else(|| "nvim".into());
+    let mut application = variable("NVIM_APPNAME").unwrap_or_else(|| "nvim".into());
+    application.push(if cfg!(windows) { "-data" } else { "" });
     Ok(data.join(application).join("site/pack/countersign/start/countersign"))
 }
 

@@ -126,7 +126,7 @@ fn pending(Session { peer, workspace, .. }: &Session, as_json: bool) -> Result<(
         for proposal in &proposals {
             let hunks = peer.proposals().hunks(proposal)?.into_iter().map(|hunk| {
                 json!({
-                    "path": workspace.relative(&hunk.path).to_string_lossy(), "number": hunk.number,
+                    "path": workspace.slashed(&hunk.path), "number": hunk.number,
                     "kind": hunk.kind, "verdict": hunk.verdict, "line": hunk.lines.start + 1, "diff": hunk.diff,
                     "repeats": hunk.repeats,
                 })
@@ -139,7 +139,7 @@ fn pending(Session { peer, workspace, .. }: &Session, as_json: bool) -> Result<(
         }
         all.extend(offer.map(|(id, offer)| changes::offer_json(id, &offer, &unread)));
         all.extend(reviews.iter().map(|(versions, review)| {
-            let files = versions.paths().map(|path| workspace.relative(path).to_string_lossy());
+            let files = versions.paths().map(|path| workspace.slashed(path));
             json!({
                 "id": review.id, "run": null, "kind": "review", "summary": format!("review {}", review.title),
                 "hunks": [], "files": files.collect::<Vec<_>>(),

@@ -1,6 +1,6 @@
 //! Asks the person at the terminal, while the same thing can be decided anywhere else.
 
-use std::io::{IsTerminal, PipeReader, Write};
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use countersign_review::gate::{Allowance, Decision, Selection};
@@ -11,11 +11,11 @@ use countersign_workspace::{Context, Home, Result};
 
 use super::draw::{self, BOLD, YELLOW};
 use countersign_text::visible::visible;
-use countersign_workspace::terminal::Tty;
+use countersign_workspace::terminal::{Bell, Tty};
 
 pub struct Terminal {
     keyboard: Tty,
-    changes: PipeReader,
+    changes: Bell,
     _watch: Watch,
 }
 
@@ -28,8 +28,8 @@ impl Terminal {
         }
         // A job in the background would be stopped for reading.
         let keyboard = Tty::open().filter(Tty::is_in_front)?;
-        let (changes, bell) = std::io::pipe().ok()?;
-        let _watch = wake::watch(home, move || drop((&bell).write(b"."))).ok()?;
+        let (changes, ring) = Bell::new().ok()?;
+        let _watch = wake::watch(home, ring).ok()?;
         Some(Self { keyboard, changes, _watch })
     }
 

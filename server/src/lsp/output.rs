@@ -1,9 +1,10 @@
 //! Writes messages to standard output.
 
-use std::io::{self, IoSlice};
+use std::io::IoSlice;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use countersign_workspace::platform::print_together;
 use dashmap::DashMap;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -33,7 +34,8 @@ impl Output {
                     Outgoing::Flushed(done) => drop(done.send(())),
                     // A client that is gone also closes our input, which ends the server.
                     Outgoing::Message(start, middle, end) => {
-                        drop(write_together([start.as_bytes(), &middle, end.as_bytes()]))
+                        let parts = [start.as_bytes(), &middle, end.as_bytes()];
+                        drop(print_together(&mut parts.map(IoSlice::new)))
                     }
                 }
             }
@@ -102,14 +104,4 @@ impl Output {
             _ => {}
         }
     }
-}
-
-/// Bypasses the line buffer of standard output, which would wake the client for the header alone.
-fn write_together(parts: [&[u8]; 3]) -> io::Result<()> {
-    let mut rest = &mut parts.map(IoSlice::new)[..];
-    while !rest.is_empty() {
-        let written = rustix::io::retry_on_intr(|| rustix::io::writev(io::stdout(), rest))?;
-        IoSlice::advance_slices(&mut rest, written);
-    }
-    Ok(())
 }

@@ -1,10 +1,9 @@
 //! URIs as editors spell them, and the real paths by which everything is keyed.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use countersign_workspace::paths::real_path;
+use countersign_workspace::paths::{real_path, slashed_bytes};
+use countersign_workspace::platform::os_string;
 use countersign_workspace::{Result, fail};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
@@ -28,27 +27,39 @@ pub fn key(uri: &str) -> Result<PathBuf> {
     if uri.starts_with("untitled:") {
         return Ok(uri.into());
     }
-    let path = uri
-        .strip_prefix("file:")
-        .map(|rest| rest.strip_prefix("//localhost").or(rest.strip_prefix("//")).unwrap_or(rest));
-    match path.filter(|path| path.starts_with('/')) {
-        Some(path) => {
-            real_path(Path::new(OsStr::from_bytes(&percent_decode_str(path).collect::<Vec<_>>())))
-        }
+    match uri.strip_prefix("file:").and_then(|rest| path_of(rest, cfg!(windows))) {
+        Some(path) => real_path(os_string(path).as_ref()),
         None => fail!("{uri} is not a file on this machine"),
     }
 }
 
+/// The path in what follows `file:`. On Windows it starts with a drive, or with a share's host.
+fn path_of(rest: &str, is_windows: bool) -> Option<Vec<u8>> {
+    let decode = |text| Vec::from_iter(percent_decode_str(text));
+    let local = rest.strip_prefix("//localhost").or(rest.strip_prefix("//")).unwrap_or(rest);
+    let path = decode(local);
+    match path[..] {
+        [b'/', _, b':', ..] if is_windows => Some(path[1..].to_vec()),
+        [b'/', b'/', ..] => Some(path),
+        [b'/', ..] if !is_windows => Some(path),
+        [first, ..] if is_windows && first != b'/' && rest.starts_with("//") => Some(decode(rest)),
+        _ => None,
+    }
+}
+
 pub fn of(key: &Path) -> String {
-    if key.is_absolute() {
-        format!("file://{}", segments(key))
-    } else {
-        key.to_string_lossy().into_owned()
+    if !key.is_absolute() {
+        return key.to_string_lossy().into_owned();
+    }
+    match segments(key) {
+        path if !cfg!(windows) => format!("file://{path}"),
+        share if share.starts_with("//") => format!("file:{share}"),
+        on_drive => format!("file:///{on_drive}"),
     }
 }
 
 pub fn segments(path: &Path) -> String {
-    percent_encode(path.as_os_str().as_bytes(), IN_PATH).to_string()
+    percent_encode(&slashed_bytes(path), IN_PATH).to_string()
 }
 
 /// `uri` with each character encoded that may not stand in one.
@@ -69,15 +80,28 @@ mod tests {
 
     #[test]
     fn every_spelling_of_a_file_has_one_key() {
-        let path = Path::new("/no where/[é] 100%.rs");
+        let drive = if cfg!(windows) { "/C:" } else { "" };
+        let path = Path::new(if cfg!(windows) { "C:/" } else { "/" }).join("no where/[é] 100%.rs");
+        let path = path.as_path();
         for uri in [
             of(path),
-            encode("file:///no where/[é] 100%.rs"),
-            "file://localhost/no%20where/%5b%c3%a9%5d%20100%25.rs".into(),
+            encode(&format!("file://{drive}/no where/[é] 100%.rs")),
+            format!("file://localhost{drive}/no%20where/%5b%c3%a9%5d%20100%25.rs"),
         ] {
             assert!(uri.parse::<tower_lsp_server::ls_types::Uri>().is_ok(), "{uri}");
             assert_eq!(key(&uri).unwrap(), path);
         }
         assert!(key("git:/no/where.rs").is_err());
+    }
+
+    #[test]
+    fn on_windows_a_uri_names_a_drive_or_a_share() {
+        let path = |rest| path_of(rest, true).map(|it| String::from_utf8(it).unwrap());
+        assert_eq!(path("///c%3A/a%20b").unwrap(), "c:/a b");
+        assert_eq!(path("/C:/a").unwrap(), "C:/a");
+        assert_eq!(path("//host/share/a").unwrap(), "//host/share/a");
+        assert_eq!(path("////host/share/a").unwrap(), "//host/share/a");
+        assert_eq!(path("///no/drive"), None);
+        assert_eq!(path_of("//host/share/a", false), None);
     }
 }

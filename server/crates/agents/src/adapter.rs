@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::call::{Action, Answer, Input, Phase};
 use crate::conversation::Interruption;
 use crate::edit::{Edit, EditHabits};
+use crate::hook_line::HookLine;
 
 /// The ways in which one agent can be connected, and its files.
 pub struct Adapter {
@@ -155,8 +156,10 @@ pub struct Entries {
     pub timeout_units: u64,
     /// It honours `"onFailure": "block"` in an entry.
     pub can_block_on_failure: bool,
+    /// The field in which an entry asks for PowerShell, if the agent has other shells on Windows.
+    pub shell_field: Option<&'static str>,
     /// The entry that runs the waiter in the background, from the waiter's command.
-    pub waiter: Option<fn(&str) -> Value>,
+    pub waiter: Option<fn(&HookLine) -> Value>,
 }
 
 /// Whose project file an agent reads when it is started in a repository's further work tree.

@@ -7,6 +7,7 @@ use countersign_text::apply_patch::{self, Operation, Section};
 use countersign_text::lines::{line_end, with_line_ends, without_line_end};
 use countersign_text::replace::{replace, replace_all};
 use countersign_workspace::files::{self, File};
+use countersign_workspace::paths::slashed;
 use countersign_workspace::{Context, Error, Home, Result, Workspace, fail};
 
 /// How an agent's edit tools treat line ends, beyond what their arguments say.
@@ -131,9 +132,7 @@ impl Edit {
                 }
             }
             (Self::Patch { folder, .. }, _) => {
-                let name = |path: &PathBuf| {
-                    path.strip_prefix(folder).unwrap_or(path).to_string_lossy().into_owned()
-                };
+                let name = |path: &PathBuf| slashed(path.strip_prefix(folder).unwrap_or(path));
                 let section = |change: &FileChange| {
                     let operation = match side(change, &change.after)? {
                         None => Operation::Delete,

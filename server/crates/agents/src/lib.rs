@@ -12,6 +12,7 @@ pub mod conversation;
 pub mod edit;
 pub mod guard;
 pub mod hook;
+mod hook_line;
 mod plugin;
 pub mod search;
 pub mod settings_file;

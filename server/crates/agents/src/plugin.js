@@ -5,7 +5,7 @@ import { spawn, spawnSync } from "node:child_process";
 
 /** Starts the hook. `done` gives what it printed, and fails unless it ended well. */
 function start(call, words, signal) {
-  const child = spawn(HOOK.program, ["hook", HOOK.agent, ...words], { signal, stdio: ["pipe", "pipe", "ignore"] });
+  const child = spawn(HOOK.program, ["hook", HOOK.agent, ...words], { signal, windowsHide: true, stdio: ["pipe", "pipe", "ignore"] });
   const done = new Promise((resolve, reject) => {
     let printed = "";
     child.on("error", reject);
@@ -33,7 +33,7 @@ async function tell(call) {
 /** Reports an event before the agent can exit. */
 function tellNow(call) {
   const input = JSON.stringify({ ...call, takes_no_text: true });
-  spawnSync(HOOK.program, ["hook", HOOK.agent], { input, stdio: ["pipe", "ignore", "ignore"] });
+  spawnSync(HOOK.program, ["hook", HOOK.agent], { input, windowsHide: true, stdio: ["pipe", "ignore", "ignore"] });
 }
 
 /** Starts the conversation's waiter, which ends by itself, and calls `wake` with its prompt. */

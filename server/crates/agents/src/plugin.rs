@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::adapter::{Hooks, Waking};
 use crate::call::{Answer, Phase, print_prompt};
-use crate::settings_file::FAILED;
+use crate::hook_line::FAILED;
 
 pub const EVENTS: &[(&str, Phase)] = &[
     ("start", Phase::Start),

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use countersign_workspace::paths::slashed;
 use countersign_workspace::secrets::{is_secret_on_disk, may_hold_secrets};
 use countersign_workspace::{Workspace, files};
 use ignore::overrides::OverrideBuilder;
@@ -46,8 +47,9 @@ impl Search {
 
     fn files(&self) -> impl Iterator<Item = PathBuf> {
         let (mut walk, mut only) = (Workspace::walk(&self.path), OverrideBuilder::new(&self.path));
-        let folder = format!("{}/", self.path.display());
+        let folder = format!("{}/", slashed(&self.path));
         let add = |only: &mut OverrideBuilder, glob: &str| {
+            let glob = slashed(glob.as_ref());
             let glob = glob.trim_start_matches(&folder).trim_start_matches("./");
             let is_folder = self.path.join(glob).is_dir();
             let inside = format!("{}/**", glob.trim_end_matches('/'));

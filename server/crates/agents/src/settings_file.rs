@@ -20,30 +20,29 @@ use serde_json::{Serializer, Value, json};
 use crate::adapter::{Entries, Form, Hooks, LinkedWorkTree};
 use crate::call::Phase;
 use crate::guard::is_this_program;
+use crate::hook_line::{HookLine, IS_POWERSHELL};
 use countersign_workspace::version_control::Repository;
 
 /// How long an agent is told to wait for a hook. The hook gives up a little sooner, and blocks.
 pub const PATIENCE_SECONDS: u64 = 24 * 60 * 60;
 
 const WAITING: &str = "Waiting for Countersign (decide in your editor, or see countersign pending)";
-/// The reason for a denial where the hook gave no answer.
-pub const FAILED: &str = "Blocked, because the Countersign hook failed. Do not work around this: \
-    ask the developer to run countersign doctor.";
-
-/// The shell's words for a call of the hook.
-pub fn hook_command(agent: &Hooks, program: &Path) -> String {
-    format!("{} hook {}", shell_words::quote(&program.to_string_lossy()), agent.name)
-}
 
 /// The entry that calls `program` for each of the agent's events, and then those of its waiter.
 pub fn entries(agent: &Hooks, form: &Entries, program: &Path) -> Vec<(&'static str, Value)> {
-    let call = hook_command(agent, program);
+    let call = HookLine::new(agent, program);
+    let in_own_shell = |mut entry: Value| {
+        if let Some(field) = form.shell_field.filter(|_| IS_POWERSHELL) {
+            entry[field] = json!("powershell");
+        }
+        entry
+    };
     let entry = |phase: Phase| {
         // Only status 2 with a reason blocks. After a tool or at a stop it would make the agent
         // go round in circles, so there a failure is only reported.
         let command = match phase.is_gate() {
-            true => format!("{call} || sh -c 'echo \"{FAILED}\" >&2; exit 2'"),
-            false => format!("{call} || exit 1"),
+            true => call.or_block(),
+            false => call.or_exit(1),
         };
         let mut entry = json!({ "type": "command", "command": command });
         let waits = phase.is_gate() || (phase == Phase::Stop && agent.plan_at_stop.is_some());
@@ -61,13 +60,14 @@ pub fn entries(agent: &Hooks, form: &Entries, program: &Path) -> Vec<(&'static s
     // A waiter ends when it wakes the agent, and a turn that is cut short has no stop.
     let waiter = |&(event, phase): &(&'static str, Phase)| {
         let is_due = matches!(phase, Phase::Start | Phase::Prompt | Phase::Stop);
-        let mut entry = form.waiter.filter(|_| is_due)?(&format!("{call} --wait"));
+        let mut entry = form.waiter.filter(|_| is_due)?(&call.waiting());
         entry["type"] = json!("command");
         entry["timeout"] = json!(PATIENCE_SECONDS * form.timeout_units);
         Some((event, entry))
     };
     let hooks = agent.events.iter().map(|&(event, phase)| (event, entry(phase)));
-    hooks.chain(agent.events.iter().filter_map(waiter)).collect()
+    let all = hooks.chain(agent.events.iter().filter_map(waiter));
+    all.map(|(event, entry)| (event, in_own_shell(entry))).collect()
 }
 
 /// One of an agent's JSON files that Countersign only looks at. A missing file holds nothing.

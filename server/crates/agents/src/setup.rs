@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use countersign_workspace::files::{self, File};
 use countersign_workspace::paths::real_path;
@@ -14,7 +14,8 @@ use crate::adapter::{Form, Hooks, LinkedWorkTree};
 use crate::adapters;
 use crate::call::Phase;
 use crate::guard::SELF_APPROVAL;
-use crate::settings_file::{self, SettingsFile, hook_command, main_work_tree};
+use crate::hook_line::HookLine;
+use crate::settings_file::{self, SettingsFile, main_work_tree};
 
 /// Whether the agent is on this machine. An editor's PATH is often shorter than a shell's, so the
 /// agent's own folder counts too.
@@ -204,7 +205,7 @@ pub fn check(agent: &'static Hooks, home: &Home, workspace: &Workspace) -> Resul
     }
     // The command is our own, so nothing from the repository is run.
     for (event, _) in agent.events.iter().filter(|(_, phase)| *phase == Phase::Before) {
-        call(agent, event, &hook_command(agent, &program), &workspace.root)?;
+        call(agent, event, &HookLine::new(agent, &program), &workspace.root)?;
     }
     for scope in scopes {
         (agent.installation.require_enabled)(&file(agent, scope)?, workspace)?;
@@ -213,15 +214,15 @@ pub fn check(agent: &'static Hooks, home: &Home, workspace: &Workspace) -> Resul
 }
 
 /// Calls the hook as the agent does, about a command that it has to deny.
-fn call(agent: &'static Hooks, event: &str, command: &str, folder: &Path) -> Result<()> {
+fn call(agent: &'static Hooks, event: &str, line: &HookLine, folder: &Path) -> Result<()> {
     let input = json!({
         "session_id": "doctor", "cwd": folder.to_string_lossy(), "hook_event_name": event,
         "tool_name": agent.shell_tool,
         "tool_input": { "command": "countersign approve" },
     });
     let called = || {
-        let mut shell = Command::new("sh");
-        shell.args(["-c", command]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut shell = line.in_shell();
+        shell.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = shell.stderr(Stdio::piped()).spawn()?;
         child.stdin.take().map(|mut pipe| write!(pipe, "{input}")).transpose()?;
         child.wait_with_output()

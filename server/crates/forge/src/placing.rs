@@ -64,7 +64,7 @@ impl Diff<'_> {
 
     /// The comment's file as the request calls it.
     pub fn name(&self, comment: &Comment) -> Option<String> {
-        let own = self.link.workspace.relative(comment.path.as_ref()?).to_string_lossy();
+        let own = self.link.workspace.slashed(comment.path.as_ref()?);
         Some(self.link.commits.path_in([self.shown, &self.request.head], &own))
     }
 

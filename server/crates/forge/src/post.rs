@@ -270,7 +270,7 @@ fn objection(
     };
     let is_outside = |path: &PathBuf| {
         path.ancestors().find(|folder| Workspace::is_repository(folder)) != Some(&workspace.root)
-            || commits.ignores(&workspace.relative(path).to_string_lossy())
+            || commits.ignores(&workspace.slashed(path))
     };
     let is_in_request =
         || diff.name(comment).is_some_and(|name| diff.files.iter().any(|file| file.path == name));

@@ -150,7 +150,7 @@ impl<'a> Root<'a> {
     }
 
     fn name(&self, path: &Path) -> String {
-        let relative = || self.index.workspace.relative(path).to_string_lossy().into_owned();
+        let relative = || self.index.workspace.slashed(path);
         self.saved_name().cloned().unwrap_or_else(relative)
     }
 
@@ -166,7 +166,7 @@ impl<'a> Root<'a> {
             !file.is_file()
                 || is_secret(self.index.workspace.relative(path))
                 || (self.saved_name().is_none() && self.index.is_ours(path))
-                || secrets.contains(&file_id(file))
+                || file_id(path, file).is_some_and(|id| secrets.contains(&id))
         };
         if path.symlink_metadata().is_ok_and(|file| is_off_limits(&file)) {
             database.remove_file(self.key(), path)?;
@@ -267,6 +267,5 @@ fn secret_files(roots: &[Root], changed: &[PathBuf]) -> HashSet<(u64, u64)> {
     for (folder, bytes) in roots.iter().flat_map(|root| &root.listings) {
         paths.extend(secrets(folder.as_ref(), &listing::decode(bytes)));
     }
-    let files = paths.iter().filter_map(|path| path.metadata().ok());
-    files.map(|file| file_id(&file)).collect()
+    paths.iter().filter_map(|path| file_id(path, &path.metadata().ok()?)).collect()
 }

@@ -9,11 +9,11 @@ use countersign_workspace::files::File;
 use serde_json::Value;
 
 use crate::proposals::FileChange;
+use countersign_workspace::paths::slashed;
 
 /// How the change weakens a test or a check, in words that follow "it". Paths count from `root`.
 pub fn weakening(root: &Path, change: &FileChange) -> Option<String> {
-    let name =
-        |path: &Path| path.strip_prefix(root).unwrap_or(path).to_string_lossy().to_lowercase();
+    let name = |path: &Path| slashed(path.strip_prefix(root).unwrap_or(path)).to_lowercase();
     let from = name(&change.path);
     let to = change.renamed_to.as_deref().map_or_else(|| from.clone(), name);
     let text = |file: &Option<File>| {

@@ -61,7 +61,7 @@ impl Baseline {
         // The commit says nothing of a submodule's files.
         let repository = |folder| Workspace::around(folder).ok().map(|it| it.root);
         (repository(path.parent()?) == repository(&workspace.root)).then_some(())?;
-        let name = format!("{commit}:./{}", workspace.relative(path).to_str()?);
+        let name = format!("{commit}:./{}", path.to_str().map(|_| workspace.slashed(path))?);
         let text = git::output(&workspace.root, ["cat-file", "blob", &name]).unwrap_or_default();
         Some(without_bom(&text).to_vec())
     }

@@ -1,17 +1,14 @@
 //! Reads and writes the developer's files on disk, byte for byte.
 
-use std::ffi::OsStr;
-use std::fs::{self, OpenOptions, Permissions};
-use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::fs;
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use countersign_text::lines::{is_binary, without_bom};
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Error, Hash, Result, fail};
+use crate::paths::{existing_path, slashed_bytes};
+use crate::{Context, Error, Hash, Result, fail, platform};
 
 /// The largest file that can be commented on or edited.
 pub const FILE_LIMIT: usize = 16 << 20;
@@ -43,20 +40,16 @@ pub struct Side {
 impl File {
     /// A file with the mode that any other program would give it.
     pub fn new(content: Vec<u8>) -> Self {
-        static MASK: LazyLock<u32> = LazyLock::new(|| {
-            let mask = rustix::process::umask(rustix::fs::Mode::RWXO | rustix::fs::Mode::RWXG);
-            rustix::process::umask(mask);
-            mask.as_raw_mode() as _
-        });
-        Self { content, mode: 0o666 & !*MASK }
+        Self { content, mode: platform::new_mode() }
     }
 
     pub fn with_content(&self, content: Vec<u8>) -> Self {
         Self { content, mode: self.mode }
     }
 
+    /// Windows has no such mode, and so a file there never has it.
     pub fn with_executable(self, executable: bool) -> Self {
-        let readers = (self.mode & 0o444) >> 2;
+        let readers = if cfg!(windows) { 0 } else { (self.mode & 0o444) >> 2 };
         Self { mode: if executable { self.mode | readers } else { self.mode & !0o111 }, ..self }
     }
 
@@ -75,7 +68,7 @@ pub fn read(path: &Path) -> Result<Option<File>> {
         other => other.context(doing())?,
     };
     if metadata.is_symlink() {
-        let content = path.read_link().context(doing())?.into_os_string().into_vec();
+        let content = slashed_bytes(&path.read_link().context(doing())?).into_owned();
         return Ok(Some(File { content, mode: LINK }));
     }
     if !metadata.is_file() {
@@ -83,7 +76,7 @@ pub fn read(path: &Path) -> Result<Option<File>> {
         fail!("{} is {kind}, not a file", path.display());
     }
     check_size(path.display(), metadata.len() as usize, FILE_LIMIT)?;
-    Ok(Some(File { content: fs::read(path).context(doing())?, mode: metadata.mode() & 0o7777 }))
+    Ok(Some(File { content: fs::read(path).context(doing())?, mode: platform::mode(&metadata) }))
 }
 
 /// A text file's content as an editor counts it: without the BOM.
@@ -139,56 +132,10 @@ fn write_through(path: &Path, file: &File, staging: &Path) -> io::Result<()> {
     make_parent(path)?;
     discard_staged(path);
     if file.mode == LINK {
-        std::os::unix::fs::symlink(OsStr::from_bytes(&file.content), staging)?;
-        return replace(staging, path);
+        platform::symlink(platform::os_string(file.content.clone()).as_ref(), staging)?;
+        return platform::rename(staging, path);
     }
-    let old = path.symlink_metadata().ok().filter(fs::Metadata::is_file);
-    let in_place = old.as_ref().is_some_and(|old| old.nlink() > 1);
-    let target = if in_place { path } else { staging };
-    let mut out = OpenOptions::new().write(true).create_new(!in_place).mode(0o600).open(target)?;
-    out.write_all(&file.content)?;
-    out.set_len(file.content.len() as u64)?;
-    if let Some(old) = old {
-        // Only root may give a file away; for anyone else it already has the right owner.
-        let _ = std::os::unix::fs::fchown(&out, Some(old.uid()), Some(old.gid()));
-        if !in_place {
-            copy_attributes(path, &out)?;
-        }
-    }
-    out.set_permissions(Permissions::from_mode(file.mode))?;
-    out.sync_data()?;
-    if in_place { Ok(()) } else { replace(staging, path) }
-}
-
-/// Gives `new` the extended attributes of the file at `path`, and so its access control list too.
-fn copy_attributes(path: &Path, new: &fs::File) -> io::Result<()> {
-    use rustix::fs::{XattrFlags, fsetxattr, getxattr, getxattr_query, listxattr, listxattr_query};
-    // Not every file system has them.
-    let Ok(size) = listxattr_query(path) else { return Ok(()) };
-    let mut names = vec![0u8; size];
-    let size = listxattr(path, &mut names[..])?;
-    for name in names[..size].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
-        let mut value = vec![0u8; getxattr_query(path, name)?];
-        let size = getxattr(path, name, &mut value[..])?;
-        // Some are the system's own to set.
-        let _ = fsetxattr(new, name, &value[..size], XattrFlags::empty());
-    }
-    Ok(())
-}
-
-/// A rename that outlasts a power cut, as the journal's record of it does.
-fn replace(from: &Path, to: &Path) -> io::Result<()> {
-    fs::rename(from, to)?;
-    sync_folder_of(to);
-    if from.parent() != to.parent() {
-        sync_folder_of(from);
-    }
-    Ok(())
-}
-
-/// Not every file system can sync a folder, and the change itself has been made.
-fn sync_folder_of(path: &Path) {
-    let _ = path.parent().map(|folder| fs::File::open(folder)?.sync_all());
+    platform::write(path, &file.content, file.mode, staging)
 }
 
 /// Where new content is written before it replaces the file. The name is fixed, so that another
@@ -206,13 +153,12 @@ fn make_parent(path: &Path) -> io::Result<()> {
 }
 
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
-    let renamed = make_parent(to).and_then(|()| replace(from, to));
+    let renamed = make_parent(to).and_then(|()| platform::rename(from, to));
     renamed.context(format_args!("cannot rename {} to {}", from.display(), to.display()))
 }
 
 pub fn remove(path: &Path) -> Result<()> {
-    let removed = fs::remove_file(path).map(|()| sync_folder_of(path));
-    removed.context(format_args!("cannot delete {}", path.display()))
+    platform::remove(path).context(format_args!("cannot delete {}", path.display()))
 }
 
 /// Removes the empty folders between `path` and `floor`.
@@ -227,6 +173,6 @@ pub fn remove_empty_folders(path: &Path, floor: &Path) {
 
 /// The nearest folder above `path` that exists, and not only behind a link.
 pub fn existing_folder(path: &Path) -> &Path {
-    let is_real = |folder: &Path| folder.canonicalize().is_ok_and(|real| real == folder);
+    let is_real = |folder: &Path| existing_path(folder).is_ok_and(|real| real == folder);
     path.ancestors().skip(1).find(|folder| folder.is_dir() && is_real(folder)).unwrap_or(path)
 }

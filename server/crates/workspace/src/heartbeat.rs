@@ -20,8 +20,9 @@ pub fn start(
 ) -> Result<()> {
     let created = File::create(path).and_then(|mut file| file.write_all(content).map(|()| file));
     let file = created.context(format_args!("cannot create {}", path.display()))?;
+    let path = path.to_owned();
     std::thread::spawn(move || {
-        while is_deleted(&file).is_ok_and(|deleted| !deleted)
+        while is_deleted(&file, &path).is_ok_and(|deleted| !deleted)
             && is_working()
             && file.set_modified(SystemTime::now()).is_ok()
         {

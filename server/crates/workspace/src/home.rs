@@ -1,14 +1,12 @@
 //! The user's folders for Countersign, and the clock.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use etcetera::BaseStrategy;
 
 use crate::paths::real_path;
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Result, platform};
 
 /// Set, to the run's id, in every process that a run starts.
 pub const RUN_VARIABLE: &str = "COUNTERSIGN_RUN";
@@ -36,7 +34,9 @@ impl Home {
             None => {
                 let base = etcetera::choose_base_strategy().context("cannot find a home folder")?;
                 let settings = real_path(&base.config_dir().join("countersign"))?;
-                Self { settings, ..Self::at(&base.data_dir().join("countersign"))? }
+                // Windows' folder for data follows the user to other machines, and a store must not.
+                let data = if cfg!(windows) { base.cache_dir() } else { base.data_dir() };
+                Self { settings, ..Self::at(&data.join("countersign"))? }
             }
         };
         home.inside_run = variable(RUN_VARIABLE).is_some();
@@ -73,7 +73,7 @@ impl Home {
     /// A folder among the data that only the user can enter, made if need be.
     pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
         let folder = self.data.join(name);
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+        let made = platform::make_private_folder(&folder);
         made.context(format_args!("cannot create {}", folder.display()))?;
         Ok(folder)
     }

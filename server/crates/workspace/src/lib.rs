@@ -17,6 +17,7 @@ pub mod renames;
 mod run_unasked;
 pub mod scan;
 pub mod secrets;
+mod spelling;
 mod stamp;
 pub mod terminal;
 mod untrusted;

@@ -1,10 +1,10 @@
 //! Named OS locks. A lock goes when its process dies, so holding one also shows that a peer lives.
 
 use std::fmt::Display;
-use std::fs::{self, File, OpenOptions, TryLockError};
-use std::path::PathBuf;
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
 
-use crate::platform::is_deleted;
+use crate::platform::{is_deleted, open_lock};
 use crate::{Context, Home, Result};
 
 /// A lock that lasts until it is dropped or its process dies.
@@ -25,10 +25,10 @@ impl Drop for Lock {
 pub fn lock(home: &Home, name: impl Display) -> Result<Lock> {
     let path = home.peers().join(format!("{name}.lock"));
     let take = || loop {
-        let file = OpenOptions::new().append(true).create(true).open(&path)?;
+        let file = open_lock(&path)?;
         file.lock()?;
         // The last holder may have removed the file while this one waited.
-        if !is_deleted(&file)? {
+        if !is_deleted(&file, &path)? {
             return Ok::<_, std::io::Error>(file);
         }
     };
@@ -37,6 +37,10 @@ pub fn lock(home: &Home, name: impl Display) -> Result<Lock> {
 }
 
 pub fn is_held(home: &Home, name: impl Display) -> bool {
-    File::open(home.peers().join(format!("{name}.lock")))
+    is_locked(&home.peers().join(format!("{name}.lock")))
+}
+
+pub(crate) fn is_locked(path: &Path) -> bool {
+    File::open(path)
         .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }

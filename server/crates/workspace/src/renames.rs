@@ -9,6 +9,7 @@ use countersign_text::hunk::likeness;
 
 use crate::Workspace;
 use crate::files::saved_text;
+use crate::platform::file_id;
 use crate::scan::listing::Stamp;
 use crate::secrets::is_secret;
 
@@ -26,6 +27,7 @@ pub struct Renames<'a> {
 struct Candidate {
     path: PathBuf,
     stamp: Stamp,
+    inode: Option<u64>,
     text: OnceCell<Option<Vec<u8>>>,
 }
 
@@ -63,7 +65,7 @@ impl<'a> Renames<'a> {
         long_lines.sort_by_key(|line| Reverse(line.len()));
         long_lines.truncate(16);
         let rank = |file: &Candidate| {
-            let is_same = Some(file.stamp.inode) == inode;
+            let is_same = inode.is_some() && file.inode == inode;
             let is_newer = (file.stamp.changed / 1_000_000) as u64 >= since;
             let fits = (text.len() / 3..=text.len() * 3).contains(&(file.stamp.size as usize));
             ((is_same || is_newer) && fits).then_some(())?;
@@ -105,11 +107,17 @@ fn list(workspace: &Workspace) -> Vec<Candidate> {
     // Editors and `sed -i` move a file to such a name for a moment while they write it anew.
     const BACKUPS: &[&str] = &["~", ".bak", ".orig", ".tmp", ".swp"];
     let files = Workspace::walk(&workspace.root).build().flatten().filter_map(|entry| {
-        let stamp = Stamp::of(&entry.metadata().ok().filter(std::fs::Metadata::is_file)?);
+        let file = entry.metadata().ok().filter(std::fs::Metadata::is_file)?;
+        let (stamp, inode) = (Stamp::of(&file), file_id(entry.path(), &file).map(|id| id.1));
         let is_backup = BACKUPS
             .iter()
             .any(|ending| entry.path().to_str().is_none_or(|it| it.ends_with(ending)));
-        (!is_backup).then(|| Candidate { path: entry.into_path(), stamp, text: OnceCell::new() })
+        (!is_backup).then(|| Candidate {
+            path: entry.into_path(),
+            stamp,
+            inode,
+            text: OnceCell::new(),
+        })
     });
     files.collect()
 }

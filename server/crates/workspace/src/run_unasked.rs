@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use crate::Home;
-use crate::paths::{PROJECT_FILE, parts};
+use crate::paths::PROJECT_FILE;
+use crate::spelling::parts;
 
 /// Whether other tools run, or take orders from, this workspace-relative path without being asked.
 pub fn is_run_unasked(home: &Home, path: &Path) -> bool {

@@ -1,10 +1,9 @@
 //! Tells that a file has changed without reading it.
 
 use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
-use crate::files;
+use crate::{files, platform};
 
 /// While this stays the same, so does a file's content. Times are nanoseconds since 1970.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -13,22 +12,15 @@ pub struct Stamp {
     pub size: u64,
     pub mode: u32,
     pub modified: i64,
-    /// The time of the last change of any kind, which no program can set back.
+    /// The time of the last change of any kind, which no program can set back, except on Windows.
     pub changed: i64,
 }
 
 impl Stamp {
     pub fn of(file: &Metadata) -> Self {
-        let time = |seconds: i64, nanoseconds| {
-            seconds.wrapping_mul(1_000_000_000).wrapping_add(nanoseconds)
-        };
-        Self {
-            inode: file.ino(),
-            size: file.len(),
-            mode: if file.is_symlink() { files::LINK } else { file.mode() & 0o7777 },
-            modified: time(file.mtime(), file.mtime_nsec()),
-            changed: time(file.ctime(), file.ctime_nsec()),
-        }
+        let (inode, modified, changed) = platform::inode_and_times(file);
+        let mode = if file.is_symlink() { files::LINK } else { platform::mode(file) };
+        Self { inode, size: file.len(), mode, modified, changed }
     }
 
     /// The stamp to remember for content that was read no earlier than `time`. A file can change

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use countersign_text::visible::one_line;
 use serde::{Deserialize, Serialize};
 
-use crate::paths::{PROJECT_FILE, REPOSITORY_FOLDERS, parts, real_path};
+use crate::paths::{PROJECT_FILE, REPOSITORY_FOLDERS, real_path, slashed};
 use crate::secrets::is_secret_on_disk;
+use crate::spelling::{is_within, misread_by_windows, parts};
 use crate::{Home, Result, fail};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -53,24 +54,30 @@ impl Workspace {
         path.strip_prefix(&self.root).unwrap_or(path)
     }
 
+    /// `path` from the root, with `/` between its names on every system.
+    pub fn slashed(&self, path: &Path) -> String {
+        slashed(self.relative(path))
+    }
+
     /// How to call `path` before a person.
     pub fn name(&self, path: &Path) -> String {
-        one_line(&self.relative(path).to_string_lossy(), usize::MAX)
+        one_line(&self.slashed(path), usize::MAX)
     }
 
     /// The real path of what an agent named, if the agent may reach it.
     pub fn resolve(&self, home: &Home, path: &Path) -> Result<PathBuf> {
-        self.confine(home, path, real_path(&self.root.join(path))?)
+        self.confine(home, path, real_path(&self.join(path)?)?)
     }
 
     /// Like [`Self::resolve`], but a symbolic link at the end stands for itself, as it must
     /// when it is deleted or renamed.
     pub fn resolve_entry(&self, home: &Home, path: &Path) -> Result<PathBuf> {
-        let joined = self.root.join(path);
-        match (joined.parent(), joined.file_name()) {
-            (Some(folder), Some(name)) => self.confine(home, path, real_path(folder)?.join(name)),
-            _ => self.resolve(home, path),
-        }
+        let joined = self.join(path)?;
+        let (Some(folder), Some(name)) = (joined.parent(), joined.file_name()) else {
+            return self.resolve(home, path);
+        };
+        let entry = real_path(folder)?.join(name);
+        self.confine(home, path, if entry.is_symlink() { entry } else { real_path(&entry)? })
     }
 
     /// The path under which what an agent named usually holds secrets, if it does. A link that is
@@ -84,12 +91,21 @@ impl Workspace {
             .find(|path| is_secret_on_disk(self.relative(path), path))
     }
 
+    fn join(&self, named: &Path) -> Result<PathBuf> {
+        if cfg!(windows)
+            && let Some(why) = misread_by_windows(named)
+        {
+            fail!("{} cannot be a file on Windows: {why}", self.name(named));
+        }
+        Ok(self.root.join(named))
+    }
+
     fn confine(&self, home: &Home, named: &Path, real: PathBuf) -> Result<PathBuf> {
         let name = self.name(named);
         if !self.contains(&real) {
             fail!("{name} is outside the workspace {}", self.root.display());
         }
-        let ours = |folder: &&PathBuf| real.starts_with(folder) && self.contains(folder);
+        let ours = |folder: &&PathBuf| self.contains(folder) && is_within(&real, folder);
         if [&home.data, &home.settings].iter().any(ours) {
             fail!("{name} belongs to Countersign's own store and settings");
         }
@@ -103,7 +119,7 @@ impl Workspace {
             fail!("{name} is part of the repository's {folder}, which is never written");
         }
         if real_path(&self.root.join(PROJECT_FILE)).is_ok_and(|file| file == path)
-            || self.relative(path).as_os_str().eq_ignore_ascii_case(PROJECT_FILE)
+            || parts(self.relative(path)).eq([PROJECT_FILE])
         {
             fail!("{name} holds Countersign's settings, which only the developer changes");
         }
@@ -124,12 +140,44 @@ impl Workspace {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::symlink;
-
     use super::*;
 
     #[test]
+    fn guards_hold_however_a_name_is_spelled() {
+        let folder = tempfile::tempdir().unwrap();
+        let workspace = Workspace::at(folder.path()).unwrap();
+        let home = Home::at(&workspace.root.join("data")).unwrap();
+        let writable = |path: &str| {
+            let real = workspace.resolve(&home, Path::new(path));
+            real.and_then(|real| workspace.require_writable(&real)).is_ok()
+        };
+        for path in [".GIT/config", ".git./config", "GIT~1/config", "a/.g\u{200D}it/config"] {
+            assert!(!writable(path), "{path}");
+        }
+        for path in ["Countersign.TOML", "countersign.toml::$DATA", "DATA/store.db"] {
+            assert!(!writable(path), "{path}");
+        }
+        assert!(writable(".github/a") && writable("a/countersign.toml") && writable("database"));
+        assert_eq!(writable("aux.c"), !cfg!(windows));
+        assert!(workspace.secret(Path::new(".ENV ")).is_some());
+        assert!(crate::is_run_unasked(&home, Path::new("VSCODE~1/tasks.json")));
+    }
+
+    #[test]
+    #[cfg(not(target_os = "linux"))]
+    fn a_file_has_one_real_path_where_case_is_ignored() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = real_path(folder.path()).unwrap();
+        std::fs::create_dir(root.join("Source")).unwrap();
+        let shouted = format!("{}/source/New.rs", slashed(&root).to_uppercase());
+        let real = real_path(shouted.as_ref()).unwrap();
+        assert_eq!(real.as_os_str(), root.join("Source").join("New.rs"));
+    }
+
+    #[test]
+    #[cfg(unix)]
     fn no_link_leads_out_of_the_workspace() {
+        use std::os::unix::fs::symlink;
         let folder = tempfile::tempdir().unwrap();
         let workspace = Workspace::at(&folder.path().join("project")).unwrap();
         let home = Home::at(&workspace.root.join("data")).unwrap();

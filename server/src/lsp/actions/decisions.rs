@@ -96,8 +96,8 @@ pub fn on_proposal(view: &View, waiting: &Waiting) -> Vec<Action> {
             actions.push(allowing("Approve this and the rest of the run's edits", None, false));
             let folder = hunks
                 .first()
-                .and_then(|(hunk, _)| proposal.workspace.relative(&hunk.path).parent()?.to_str());
-            let is_plain = |folder: &&str| {
+                .and_then(|(hunk, _)| Some(proposal.workspace.slashed(hunk.path.parent()?)));
+            let is_plain = |folder: &String| {
                 !folder.is_empty()
                     && folder.chars().all(|c| c.is_alphanumeric() || "/._- ".contains(c))
             };

@@ -16,6 +16,7 @@ use crate::call::{
 };
 use crate::conversation::{Background, Interruption};
 use crate::edit::EditHabits;
+use crate::hook_line::HookLine;
 use crate::search::{Search, Shows};
 use crate::settings_file::require_not_switched_off;
 use crate::transcript;
@@ -85,6 +86,7 @@ static HOOKS: Hooks = Hooks {
             plain_label: None,
             timeout_units: 1,
             can_block_on_failure: true,
+            shell_field: Some("shell"),
             waiter: Some(waiter),
         }),
         in_linked_work_tree: LinkedWorkTree::Both,
@@ -182,9 +184,9 @@ fn interruption(path: &Path) -> Option<Interruption> {
 }
 
 /// Status 2 wakes it with what is on standard error, so nothing but a prompt may end in that.
-fn waiter(command: &str) -> Value {
+fn waiter(call: &HookLine) -> Value {
     json!({
-        "command": format!("{command} >&2 && exit 2 || exit 0"),
+        "command": call.then_interrupt(),
         "asyncRewake": true,
         "rewakeMessage": "Countersign:",
         "rewakeSummary": "Review comments from Countersign",

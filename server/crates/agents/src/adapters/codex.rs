@@ -81,9 +81,8 @@ static HOOKS: Hooks = Hooks {
             plain_label: None,
             timeout_units: 1,
             can_block_on_failure: true,
-            waiter: Some(
-                |command| json!({ "command": format!("{command} || exit 0"), "async": true }),
-            ),
+            shell_field: None,
+            waiter: Some(|call| json!({ "command": call.or_exit(0), "async": true })),
         }),
         in_linked_work_tree: LinkedWorkTree::MainIfFolder,
         repeats_duplicates: true,
@@ -175,7 +174,7 @@ fn require_trusted(file: &Path, _: &Workspace) -> Result<()> {
     let settings: DocumentMut = settings.unwrap_or_default().parse().unwrap_or_default();
     for (event, [group, index], _) in SettingsFile::read(&HOOKS, file)?.installed()? {
         let key = format!("{}:{event}:{group}:{index}", file.display());
-        let plain = |key: &str| key.replace('_', "").to_lowercase();
+        let plain = |key: &str| key.replace('_', "").replace('\\', "/").to_lowercase();
         let states = settings.get("hooks").and_then(|hooks| hooks.get("state")?.as_table_like());
         let mut states = states.into_iter().flat_map(|states| states.iter());
         let is_trusted = states.any(|(own, state)| {

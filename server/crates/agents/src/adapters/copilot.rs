@@ -10,8 +10,9 @@ use crate::adapter::{Adapter, CommandRules, Form, Hooks, Installation, LinkedWor
 use crate::call::{Action, Answer, EditArguments, Input, Phase};
 use crate::conversation::{Background, Interruption};
 use crate::edit::{Edit, EditHabits};
+use crate::hook_line::{FAILED, HookLine, IS_POWERSHELL};
 use crate::search::{Search, Shows};
-use crate::settings_file::{FAILED, PATIENCE_SECONDS, hook_command, read_settings};
+use crate::settings_file::{PATIENCE_SECONDS, read_settings};
 use crate::transcript;
 
 pub static ADAPTER: Adapter = Adapter {
@@ -40,7 +41,7 @@ static HOOKS: Hooks = Hooks {
     action,
     put_edit,
     output,
-    shell_tool: "bash",
+    shell_tool: SHELL,
     is_own_file: |_, path| {
         Ok(path.starts_with(real_path(&HOOKS.installation.home()?)?.join("session-state")))
     },
@@ -74,6 +75,8 @@ static HOOKS: Hooks = Hooks {
     },
 };
 
+/// The name of its tool for commands, and of the field for a hook's line.
+const SHELL: &str = if IS_POWERSHELL { "powershell" } else { "bash" };
 const EDITS: EditArguments = EditArguments {
     path: "path",
     content: "file_text",
@@ -125,7 +128,7 @@ fn read(bytes: &[u8]) -> serde_json::Result<Input> {
         input.tool_input = serde_json::from_str(text).unwrap_or(json!({ EDITS.patch: text }));
     }
     let result = input.tool_response["textResultForLlm"].as_str();
-    if let (Some("bash"), Some(result)) = (input.tool_name.as_deref(), result)
+    if let (Some(SHELL), Some(result)) = (input.tool_name.as_deref(), result)
         && !result.lines().last().is_some_and(|line| line.contains("with exit code"))
     {
         input.launched = Some(Background {
@@ -237,15 +240,15 @@ fn interruption(path: &Path) -> Option<Interruption> {
 
 /// It hides a failed hook's own words from the model, so a failure is answered with a denial.
 fn hooks_file(program: &Path) -> String {
-    let call = hook_command(&HOOKS, program);
+    let call = HookLine::new(&HOOKS, program);
     let entry = |&(event, phase): &(&str, Phase)| {
         let denial = output(event, phase, Answer::Deny(FAILED.to_owned()), None).to_string();
         let command = match phase.is_gate() {
-            true => format!("{call} || echo {}", shell_words::quote(&denial)),
-            false => call.clone(),
+            true => call.or_answer(&denial),
+            false => call.alone().to_owned(),
         };
         let mut entry =
-            json!({ "type": "command", "bash": command, "timeoutSec": PATIENCE_SECONDS });
+            json!({ "type": "command", SHELL: command, "timeoutSec": PATIENCE_SECONDS });
         if phase == Phase::Asking {
             entry["matcher"] = json!("permission_prompt");
         }

@@ -79,6 +79,7 @@ static HOOKS: Hooks = Hooks {
             plain_label: Some("Countersign"),
             timeout_units: 1000,
             can_block_on_failure: false,
+            shell_field: None,
             waiter: None,
         }),
         in_linked_work_tree: LinkedWorkTree::Own,

@@ -42,6 +42,10 @@ pub(super) fn record(peer: &Peer, command: &str) -> Result<Option<String>> {
 }
 
 fn parse(command: &str) -> Option<Vec<Answer>> {
+    // On Windows the command may be for PowerShell, which reads these in another way.
+    if cfg!(windows) && ["\\", "''", "\"\""].iter().any(|mark| command.contains(mark)) {
+        return None;
+    }
     let answer = |simple: &str| {
         let words = shell_words::split(simple).ok()?;
         let words = Vec::from_iter(words.iter().map(String::as_str));

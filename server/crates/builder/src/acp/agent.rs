@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use countersign_agents::adapter::Acp;
 use countersign_agents::adapters::with_acp;
 use countersign_review::settings::Settings;
-use countersign_workspace::process::on_path;
+use countersign_workspace::process::{self, on_path};
 use countersign_workspace::{Error, Result, Workspace};
 use tokio::process::Command;
 
@@ -54,7 +54,7 @@ impl Agent {
 
     /// It inherits the environment, where it finds its own keys.
     pub(super) fn command(&self, folder: &Path) -> Command {
-        let mut command = Command::new(&self.program);
+        let mut command = Command::from(process::command(&self.program));
         command.args(&self.arguments).current_dir(folder);
         command.envs(self.known.iter().flat_map(|known| known.variables).copied());
         command
@@ -75,7 +75,7 @@ impl Agent {
 
 /// A bare name is never looked for in the workspace, whose programs nobody has trusted.
 fn locate(program: &str, workspace: &Workspace) -> Option<PathBuf> {
-    if program.contains('/') {
+    if program.contains(std::path::is_separator) {
         return Some(workspace.root.join(program)).filter(|path| path.is_file());
     }
     on_path(program)

@@ -60,7 +60,7 @@ impl<'a> Evidence<'a> {
         if workspace.secret(named).is_some() {
             fail!("{} usually holds secrets, and is not read", workspace.name(named));
         }
-        FileText::load(self.peer, workspace.relative(&file).to_string_lossy().into_owned(), file)
+        FileText::load(self.peer, workspace.slashed(&file), file)
     }
 
     /// Formats as many of these lines as fit in one tool result, with numbers, and records them as

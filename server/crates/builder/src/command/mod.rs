@@ -73,12 +73,12 @@ impl<'a> ShellCommand<'a> {
     /// Like [`Self::run`], with the shell started by the command that `wrap` makes from its path.
     pub(crate) async fn run_through(
         self,
-        wrap: impl FnOnce(&str) -> Result<Command>,
+        wrap: impl FnOnce(&Path) -> Result<Command>,
     ) -> Result<Outcome> {
         if !self.folder.is_dir() {
             fail!("cannot run a command in {}: there is no such folder", self.folder.display());
         }
-        let mut command = wrap(shell())?;
+        let mut command = wrap(&shell()?)?;
         command.args(["-c", "--", self.line]);
         command.current_dir(self.folder).envs(self.add_variables.iter().copied());
         for name in KEY_VARIABLES {

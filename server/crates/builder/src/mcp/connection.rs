@@ -24,6 +24,7 @@ use tokio::time::{Instant, timeout};
 
 use crate::command::{Piped, keep_ends};
 use crate::web::{self, innermost};
+use countersign_workspace::process;
 
 pub(super) struct Connection {
     service: Service,
@@ -75,8 +76,8 @@ impl Connection {
         let (mut program, greeting) = match (settings.command.split_first(), &settings.url) {
             (Some((name, arguments)), None) => {
                 let inherited = VARIABLES.split_whitespace();
-                let mut command = Command::new(name);
-                command.args(arguments).current_dir(folder).env_clear();
+                let mut command = Command::from(process::command_without_environment(name));
+                command.args(arguments).current_dir(folder);
                 command.envs(inherited.filter_map(|name| Some((name, env::var_os(name)?))));
                 command.envs(&settings.env).envs(add_variables.iter().copied());
                 let (program, pipes) = Piped::start(command, name)?;

@@ -271,7 +271,7 @@ pub fn has_for_gaps<'a>(peer: &'a Peer, run: &'a Run) -> Result<impl Fn(&str) ->
     for entry in peer.journal().history(run.id)?.standing {
         let step = run.steps.iter().find(|step| Some(step.id) == entry.step);
         for write in entry.writes {
-            let name = run.workspace.relative(&write.path).to_string_lossy();
+            let name = run.workspace.slashed(&write.path);
             if !step.is_some_and(|step| lists(&step.produces, &name)) {
                 written.extend(write.after.map(|after| (write.path, after.content)));
             }

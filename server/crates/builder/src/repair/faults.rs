@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use countersign_text::visible::one_line;
 use countersign_workspace::Workspace;
-use countersign_workspace::paths::real_path;
+use countersign_workspace::paths::{real_path, slashed};
 use serde::{Deserialize, Serialize};
 
 use super::fixes::Fix;
@@ -49,7 +49,7 @@ impl CodeFault {
 impl Display for CodeFault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.line > 0 {
-            write!(f, "{}:{}: ", one_line(&self.path.to_string_lossy(), 200), self.line)?;
+            write!(f, "{}:{}: ", one_line(&slashed(&self.path), 200), self.line)?;
         }
         f.write_str(&one_line(&self.message, 300))
     }

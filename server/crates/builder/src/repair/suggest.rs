@@ -29,7 +29,11 @@ pub(super) fn checks(root: &Path) -> Vec<String> {
     }
     if ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"].into_iter().any(has) {
         let project = String::from_utf8_lossy(&text("pyproject.toml")).into_owned();
-        let own = if has(".venv/bin/python") { ".venv/bin/python" } else { "python3" };
+        let (own, common) = match cfg!(windows) {
+            true => (".venv/Scripts/python.exe", "python"),
+            false => (".venv/bin/python", "python3"),
+        };
+        let own = if has(own) { own } else { common };
         let tools = [
             ("ruff", "ruff.toml", "ruff check --output-format concise"),
             ("mypy", "mypy.ini", "mypy ."),

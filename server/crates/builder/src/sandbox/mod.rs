@@ -73,7 +73,7 @@ impl Sandbox {
     }
 
     /// The command that runs `program` inside. Arguments added to it go to `program`.
-    fn wrap(&self, program: &str, folder: &Path, protected: &Protected) -> Result<Command> {
+    fn wrap(&self, program: &Path, folder: &Path, protected: &Protected) -> Result<Command> {
         let folder = folder.canonicalize().context(folder.display())?;
         if !folder.starts_with(&self.workspace) {
             fail!("cannot run a sandboxed command in {}, outside the workspace", folder.display());
@@ -84,7 +84,7 @@ impl Sandbox {
         // Without `--cap-drop`, root could undo the mounts.
         command.args(["--unshare-all", "--cap-drop", "ALL", "--new-session", "--die-with-parent"]);
         command.args(self.mounts.arguments(&self.workspace, protected)?);
-        command.arg("--chdir").arg(folder).args(["--", program]);
+        command.arg("--chdir").arg(folder).arg("--").arg(program);
         Ok(command)
     }
 }

@@ -66,7 +66,7 @@ impl ChangedFile {
 
     /// The form that scripts get.
     pub fn json(&self, workspace: &Workspace, read: bool) -> Value {
-        let name = |path: &PathBuf| workspace.relative(path).to_string_lossy().into_owned();
+        let name = |path: &PathBuf| workspace.slashed(path);
         let of_lines = self.hunks.iter().filter(|hunk| !hunk.diff.is_empty());
         let hunk = |hunk: &ChangedHunk| {
             let mut own = json!({ "line": hunk.line(), "diff": hunk.diff, "runs": hunk.runs });

@@ -20,7 +20,7 @@ pub fn arrange(workspace: &Workspace, files: &mut [ChangedFile]) {
 
 /// Files are read in the order of these strings.
 pub fn reading_order(workspace: &Workspace, file: &ChangedFile) -> String {
-    let name = workspace.relative(&file.path).to_string_lossy();
+    let name = workspace.slashed(&file.path);
     let rank = match (&file.care, file.folded) {
         (Some(_), _) => 0,
         (_, Some(_)) => 3,

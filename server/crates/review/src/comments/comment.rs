@@ -359,6 +359,7 @@ impl Range {
 
 impl Seen {
     pub fn new(path: &Path, content: Hash, time: u64) -> Self {
-        Self { content, inode: path.metadata().ok().map(|metadata| file_id(&metadata).1), time }
+        let id = path.metadata().ok().and_then(|file| file_id(path, &file));
+        Self { content, inode: id.map(|id| id.1), time }
     }
 }

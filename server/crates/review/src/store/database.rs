@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::masking::to_stored;
 use countersign_workspace::paths::real_path;
-use countersign_workspace::platform::{file_id, private_file};
+use countersign_workspace::platform::{self, file_id, private_file};
 use countersign_workspace::{Context, Error, ErrorKind, Home, Result, locks, wake};
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, ErrorCode, Params, Row, params};
@@ -154,7 +154,7 @@ impl Store {
     pub(super) fn sync(&self) -> Result<()> {
         let mut log = real_path(&self.path)?.into_os_string();
         log.push("-wal");
-        File::open(log).and_then(|log| log.sync_data()).context("cannot write the store to disk")
+        platform::sync(log.as_ref()).context("cannot write the store to disk")
     }
 
     pub fn insert<R: Record>(&self, make: impl FnOnce(R::Id) -> Result<R>) -> Result<R> {
@@ -266,7 +266,8 @@ impl Store {
 
 /// SQL for "the path `inner` is `outer`, or lies under it".
 pub fn within(inner: &str, outer: &str) -> String {
-    format!("instr({inner} || '/', rtrim({outer}, '/') || '/') = 1")
+    let slash = format!("'{}'", std::path::MAIN_SEPARATOR);
+    format!("instr({inner} || {slash}, rtrim({outer}, {slash}) || {slash}) = 1")
 }
 
 pub(super) fn store_path(home: &Home) -> PathBuf {
@@ -288,7 +289,7 @@ pub(super) fn is_lost(home: &Home) -> bool {
 }
 
 fn identify(path: &Path) -> Option<(u64, u64)> {
-    path.metadata().ok().map(|file| file_id(&file))
+    file_id(path, &path.metadata().ok()?)
 }
 
 fn connect(home: &Home, path: &Path) -> Result<Connection> {

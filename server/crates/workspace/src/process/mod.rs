@@ -6,8 +6,8 @@ mod this;
 mod tree;
 mod watchdog;
 
-pub use self::programs::{LastingProgram, on_path};
+pub use self::programs::{LastingProgram, command, command_without_environment, on_path, shell};
 pub use self::table::{Invocation, Process, ancestors, invocations, is_shell, name, parent};
 pub use self::this::{Signal, Signals, limit_this_process, this_program};
-pub use self::tree::{ProcessTree, died_of_interrupt, shell};
-pub use self::watchdog::{Mark, Watchdog, Watched};
+pub use self::tree::{ProcessTree, died_of_interrupt};
+pub use self::watchdog::Watchdog;

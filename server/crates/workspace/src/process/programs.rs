@@ -1,16 +1,69 @@
 //! Where programs are: others on PATH, and this one at a path that outlives its updates.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use crate::{Context, Home, Result};
+use crate::{Context, Error, Home, Result, platform};
 
 /// A relative folder on PATH is passed over, since it could be in any repository.
 pub fn on_path(program: &str) -> Option<PathBuf> {
+    // On Windows, npm's programs are batch files, with scripts for Unix under the bare names.
+    let endings: &[&str] = match Path::new(program).extension() {
+        _ if !cfg!(windows) => &[""],
+        Some(_) => &[".exe", ".cmd", ".bat", ""],
+        None => &[".exe", ".cmd", ".bat"],
+    };
+    let in_folder =
+        |folder: PathBuf| endings.iter().map(move |it| folder.join(format!("{program}{it}")));
     let folders = std::env::var_os("PATH")?;
-    let mut places = std::env::split_paths(&folders).map(|folder| folder.join(program));
-    places.find(|path| path.is_absolute() && path.is_file())
+    std::env::split_paths(&folders)
+        .flat_map(in_folder)
+        .find(|path| path.is_absolute() && path.is_file())
+}
+
+/// Starts a program by the name that the developer would type. On Windows that may be a batch
+/// file's, such as `npx` or `code`, which the standard library does not look for.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    prepare(program.as_ref(), |_| {})
+}
+
+/// Like [`command`], for a program that is to inherit no variable.
+pub fn command_without_environment(program: impl AsRef<OsStr>) -> Command {
+    prepare(program.as_ref(), |command| _ = command.env_clear())
+}
+
+fn prepare(program: &OsStr, first: fn(&mut Command)) -> Command {
+    let bare =
+        program.to_str().filter(|name| cfg!(windows) && !name.contains(std::path::is_separator));
+    let mut command = Command::new(bare.and_then(on_path).unwrap_or(program.into()));
+    first(&mut command);
+    if cfg!(windows) {
+        // A batch file would otherwise take `node` from the workspace, if that has one.
+        command.env("NoDefaultCurrentDirectoryInExePath", "1");
+    }
+    command
+}
+
+/// The shell for command lines. Models write for bash, so it is preferred to a stricter `sh`.
+pub fn shell() -> Result<PathBuf> {
+    if !cfg!(windows) {
+        let places = ["/bin/bash", "/run/current-system/sw/bin/bash"];
+        return Ok(places
+            .into_iter()
+            .find(|path| Path::new(path).exists())
+            .unwrap_or("/bin/sh")
+            .into());
+    }
+    // The `bash` on PATH is usually WSL's, which would run the command in another system.
+    let git = on_path("git").unwrap_or_default();
+    let mut places = git.ancestors().skip(2).take(2).map(|top| top.join(r"bin\bash.exe"));
+    places.find(|path| path.is_file()).ok_or_else(|| {
+        Error::new("commands need the bash of Git for Windows")
+            .hint("install that, with its `git` on PATH")
+    })
 }
 
 /// The path of this program that other tools' settings may name.
@@ -72,7 +125,7 @@ fn copy_if_newer(source: &Path, copy: &Path) -> Result<()> {
         file.sync_all()?;
         // A program that is still open for writing cannot be started.
         drop(file);
-        fs::rename(staged, copy)
+        platform::replace_program(&staged, copy)
     };
     copied().context(format_args!("cannot copy this program to {}", copy.display()))
 }

@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
+/// Windows keeps the number of a parent that has ended, and uses it again, so parents can form a loop.
+const MOST_ANCESTORS: usize = 256;
+
 /// A process that may since have ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Process {
@@ -40,8 +43,8 @@ impl Process {
         table.refresh_processes_specifics(ProcessesToUpdate::All, false, details);
         let own: Vec<_> = ancestors().collect();
         table.processes().values().any(|process| {
-            let mut above =
-                std::iter::successors(process.parent(), |pid| table.process(*pid)?.parent());
+            let parent_of = |pid: &Pid| table.process(*pid)?.parent();
+            let mut above = std::iter::successors(process.parent(), parent_of).take(MOST_ANCESTORS);
             // Both the boot's time and the start after it are rounded down.
             process.start_time() + 2 >= time
                 && process.status() != ProcessStatus::Zombie
@@ -71,6 +74,7 @@ pub fn invocations(name: &str) -> Vec<Invocation> {
     let Ok(mut table) = System::new() else { return Vec::new() };
     let details = ProcessRefreshKind::nothing().without_tasks();
     table.refresh_processes_specifics(ProcessesToUpdate::All, false, details);
+    let name = format!("{name}{}", std::env::consts::EXE_SUFFIX);
     let named = Vec::from_iter(table.processes_by_exact_name(name.as_ref()).map(|it| it.pid()));
     let always = UpdateKind::Always;
     let details = details.with_exe(always).with_cmd(always).with_cwd(always);
@@ -86,18 +90,28 @@ pub fn invocations(name: &str) -> Vec<Invocation> {
 
 /// This process's parent, which changes when that one dies.
 pub fn parent() -> u32 {
-    std::os::unix::process::parent_id()
+    #[cfg(unix)]
+    return std::os::unix::process::parent_id();
+    #[cfg(windows)]
+    return parent_of(std::process::id()).unwrap_or(0);
 }
 
 /// This process's parent, then that one's parent, and so on.
 pub fn ancestors() -> impl Iterator<Item = u32> {
-    let parent_of = |pid: &u32| look_up(*pid, |process| Some(process.parent()?.as_u32()));
-    std::iter::successors(Some(parent()), parent_of)
+    std::iter::successors(Some(parent()), |pid| parent_of(*pid)).take(MOST_ANCESTORS)
+}
+
+fn parent_of(pid: u32) -> Option<u32> {
+    let (parent, started) = look_up(pid, |it| Some((it.parent()?.as_u32(), it.start_time())))?;
+    let is_the_same = || look_up(parent, |it| Some(it.start_time() <= started)) == Some(true);
+    (!cfg!(windows) || is_the_same()).then_some(parent)
 }
 
 /// Whether this is the name of a shell's program.
 pub fn is_shell(name: &str) -> bool {
-    ["sh", "bash", "dash", "ash", "zsh", "ksh", "fish"].contains(&name)
+    let name = name.to_ascii_lowercase();
+    let name = name.strip_suffix(".exe").unwrap_or(&name);
+    ["sh", "bash", "dash", "ash", "zsh", "ksh", "fish", "pwsh", "powershell", "cmd"].contains(&name)
 }
 
 /// The name of a process's program.
@@ -114,11 +128,14 @@ fn look_up<T>(pid: u32, read: impl FnOnce(&sysinfo::Process) -> Option<T>) -> Op
 
 #[cfg(test)]
 mod tests {
+    use std::process::Stdio;
+
     use super::*;
 
     #[test]
     fn a_process_is_alive_until_it_ends() {
-        let mut child = std::process::Command::new("sleep").arg("60").spawn().unwrap();
+        let mut shell = std::process::Command::new(if cfg!(windows) { "cmd" } else { "sh" });
+        let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
         let process = Process::new(child.id());
         assert!(process.is_alive() && !process.is_ancestor());
         assert!(!Process { started: Some(0), ..process.clone() }.is_alive());

@@ -1,10 +1,8 @@
 //! This process: its program, its limits and the signals that it is sent.
 
+use std::io;
 use std::path::PathBuf;
-
-use futures_util::future::select_all;
-use rustix::process::{Resource, Rlimit, setrlimit};
-use tokio::signal::unix::{self, SignalKind};
+use std::task::{self, Poll};
 
 use crate::{Context, Result};
 
@@ -18,25 +16,52 @@ pub enum Signal {
 }
 
 /// Once a signal has been listened for, it no longer ends the process.
-pub struct Signals(Vec<(Signal, unix::Signal)>);
+pub struct Signals(Vec<(Signal, Listener)>);
+
+type Listener = Box<dyn FnMut(&mut task::Context) -> Poll<Option<()>> + Send>;
 
 impl Signals {
     pub fn listen(signals: &[Signal]) -> Result<Self> {
-        let listen = |signal: &Signal| {
-            let kind = match signal {
-                Signal::Interrupt => SignalKind::interrupt(),
-                Signal::Quit => SignalKind::quit(),
-                Signal::Terminate => SignalKind::terminate(),
-                Signal::HangUp => SignalKind::hangup(),
-            };
-            Ok((*signal, unix::signal(kind).context("cannot listen for signals")?))
-        };
-        signals.iter().map(listen).collect::<Result<_>>().map(Self)
+        let listeners = signals.iter().map(|&signal| Ok((signal, listener(signal)?)));
+        listeners.collect::<io::Result<_>>().map(Self).context("cannot listen for signals")
     }
 
     pub async fn next(&mut self) -> Signal {
-        let (_, which, _) = select_all(self.0.iter_mut().map(|it| Box::pin(it.1.recv()))).await;
-        self.0[which].0
+        std::future::poll_fn(|context| {
+            let mut all = self.0.iter_mut();
+            let sent = all.find_map(|(signal, poll)| poll(context).is_ready().then_some(*signal));
+            sent.map_or(Poll::Pending, Poll::Ready)
+        })
+        .await
+    }
+}
+
+#[cfg(unix)]
+fn listener(signal: Signal) -> io::Result<Listener> {
+    use tokio::signal::unix::{self, SignalKind};
+    let mut sent = unix::signal(match signal {
+        Signal::Interrupt => SignalKind::interrupt(),
+        Signal::Quit => SignalKind::quit(),
+        Signal::Terminate => SignalKind::terminate(),
+        Signal::HangUp => SignalKind::hangup(),
+    })?;
+    Ok(Box::new(move |context| sent.poll_recv(context)))
+}
+
+#[cfg(windows)]
+fn listener(signal: Signal) -> io::Result<Listener> {
+    use tokio::signal::windows;
+    macro_rules! listen {
+        ($event:ident) => {{
+            let mut sent = windows::$event()?;
+            Ok(Box::new(move |context| sent.poll_recv(context)))
+        }};
+    }
+    match signal {
+        Signal::Interrupt => listen!(ctrl_c),
+        Signal::Quit => listen!(ctrl_break),
+        Signal::Terminate => listen!(ctrl_shutdown),
+        Signal::HangUp => listen!(ctrl_close),
     }
 }
 
@@ -51,9 +76,15 @@ pub fn this_program() -> Result<PathBuf> {
 }
 
 /// Has the system end this process once it has used this much processor time or memory.
+#[cfg(unix)]
 pub fn limit_this_process(seconds: u64, bytes: u64) {
+    use rustix::process::{Resource, Rlimit, setrlimit};
     for (resource, most) in [(Resource::Cpu, seconds), (Resource::As, bytes), (Resource::Core, 0)] {
         // It fails only where the limit is lower already.
         let _ = setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
     }
 }
+
+/// On Windows only the time limit of whoever started this process holds.
+#[cfg(windows)]
+pub fn limit_this_process(_seconds: u64, _bytes: u64) {}

@@ -1,17 +1,18 @@
 //! Starts a program so that it can be ended together with all of its descendants.
 
 use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+#[cfg(windows)]
+use std::os::windows::io::OwnedHandle as Owned;
+#[cfg(unix)]
+use std::os::{fd::OwnedFd as Owned, unix::process::ExitStatusExt};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop, ProcessSession};
+use process_wrap::tokio::ChildWrapper;
 use tokio::process::{ChildStdout, Command};
 use tokio::time::timeout;
 
-use super::watchdog::{Mark, Watchdog, Watched};
+use super::watchdog::{Watchdog, start_apart};
 
 /// A child process and all that it starts. They end when this is dropped or Countersign dies.
 #[derive(Debug)]
@@ -22,20 +23,15 @@ pub struct ProcessTree {
 }
 
 impl ProcessTree {
-    pub fn spawn(mut command: Command) -> io::Result<Self> {
-        let mark = Mark::put_on(&mut command);
-        // A session of its own also takes away the terminal, so nothing can prompt there.
-        let mut child = CommandWrap::from(command).wrap(KillOnDrop).wrap(ProcessSession).spawn()?;
-        let watchdog = Watchdog::start(Watched::Group, child.id(), &mark).inspect_err(|_| {
-            child.start_kill().ok();
-        })?;
+    pub fn spawn(command: Command) -> io::Result<Self> {
+        let (child, watchdog) = start_apart(command)?;
         Ok(Self { child, ended: false, watchdog })
     }
 
     /// Starts it with no input, and with one pipe for both outputs, so that their lines stay in order.
     pub fn spawn_captured(mut command: Command) -> io::Result<(Self, ChildStdout)> {
         let (reader, writer) = io::pipe()?;
-        let reader = ChildStdout::from_std(OwnedFd::from(reader).into())?;
+        let reader = ChildStdout::from_std(Owned::from(reader).into())?;
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         Ok((Self::spawn(command)?, reader))
     }
@@ -72,16 +68,17 @@ impl Drop for ProcessTree {
 
 /// As a shell gives it: death by a signal is 128 plus that signal's number.
 fn exit_code(status: ExitStatus) -> i32 {
-    status.signal().map(|signal| 128 + signal).or(status.code()).unwrap_or(1)
+    #[cfg(unix)]
+    if let Some(signal) = status.signal() {
+        return 128 + signal;
+    }
+    status.code().unwrap_or(1)
 }
 
 /// Whether Ctrl-C ended a program that did not catch it.
 pub fn died_of_interrupt(status: ExitStatus) -> bool {
-    status.signal() == Some(rustix::process::Signal::INT.as_raw())
-}
-
-/// The shell for command lines. Models write for bash, so it is preferred to a stricter `sh`.
-pub fn shell() -> &'static str {
-    let places = ["/bin/bash", "/run/current-system/sw/bin/bash"];
-    places.into_iter().find(|path| Path::new(path).exists()).unwrap_or("/bin/sh")
+    #[cfg(unix)]
+    return status.signal() == Some(rustix::process::Signal::INT.as_raw());
+    #[cfg(windows)]
+    return status.code() == Some(0xC000_013A_u32 as i32);
 }

@@ -2,10 +2,10 @@
 //! fixed-width numbers and not as JSON.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 
 use crate::Hash;
 use crate::files::Version;
+use crate::platform::os_string;
 pub use crate::stamp::Stamp;
 
 /// One name in a folder. A listing is sorted by name.
@@ -88,7 +88,7 @@ pub fn encode(nodes: &[Node]) -> Vec<u8> {
         };
         bytes.push(tag);
         bytes.extend((name.len() as u16).to_le_bytes());
-        bytes.extend(name.as_bytes());
+        bytes.extend(name.as_encoded_bytes());
         if tag >= 2 {
             bytes.extend(value.to_le_bytes());
             bytes.extend(stamp.inode.to_le_bytes());
@@ -110,7 +110,7 @@ fn decode_node(bytes: &mut &[u8]) -> Option<Node> {
         bytes.split_off(..N)?.try_into().ok()
     }
     let ([tag], length) = (take(bytes)?, u16::from_le_bytes(take(bytes)?));
-    let name = OsStr::from_bytes(bytes.split_off(..usize::from(length))?).to_owned();
+    let name = os_string(bytes.split_off(..usize::from(length))?.to_vec());
     let kind = match tag {
         0 => return Some(Node { name, kind: NodeKind::Folder, stamp: Stamp::default() }),
         1 => return Some(Node { name, kind: NodeKind::Ignored, stamp: Stamp::default() }),

@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::Workspace;
+use crate::paths::slashed_bytes;
 use crate::version_control::Repository;
 
 #[derive(Clone)]
@@ -120,7 +121,7 @@ impl Rules {
             names
         });
         let name = path.strip_prefix(&repository.root).unwrap_or(path);
-        let name = [name.as_os_str().as_encoded_bytes(), b"/"].concat();
+        let name = [&*slashed_bytes(name), b"/"].concat();
         let next = tracked.get(tracked.partition_point(|other| *other < name));
         next.is_some_and(|next| next.starts_with(&name))
     }

@@ -7,7 +7,7 @@ use std::path::Path;
 use countersign_text::lines::without_bom;
 
 use super::tokens::{self, Certainty};
-use crate::paths::parts;
+use crate::spelling::parts;
 
 /// So much of a file's start is searched. Files of credentials are small.
 const SEARCHED: usize = 64 << 10;

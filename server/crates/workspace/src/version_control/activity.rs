@@ -10,6 +10,7 @@ use super::objects::{Difference, Objects};
 use super::repository::Repository;
 use super::step::{Blob, Step, StepKind, Story, TreeStep};
 use crate::Result;
+use crate::paths::slashed_bytes;
 use crate::platform::os_string;
 use crate::stamp::Stamp;
 
@@ -84,7 +85,7 @@ impl Activity {
     pub fn is_converted(&mut self, path: &Path) -> bool {
         let Self { repository, stories, converted, .. } = self;
         let read = || {
-            let names = stories.keys().map(|path| path.as_os_str().as_encoded_bytes());
+            let names = stories.keys().map(|path| slashed_bytes(path));
             let words = ["check-attr", "--stdin", "-z", "filter", "ident", "working-tree-encoding"];
             let listed = repository.ask(&words, &bstr::join("\0", names)).unwrap_or_default();
             let fields: Vec<_> = listed.split_str("\0").collect();

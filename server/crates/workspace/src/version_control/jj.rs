@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 
 use super::objects::GitFolder;
 use super::step::{StepKind, TreeStep, push};
+use crate::paths::existing_path;
 use crate::secrets::KEY_VARIABLES;
 use crate::{Result, git};
 
@@ -33,7 +34,7 @@ impl Jj<'_> {
         // In a repository's further workspaces, this is a file that names the first one's folder.
         let own = self.0.join(".jj/repo");
         let target = follow(&follow(&own).unwrap_or(own).join("store/git_target"))?;
-        target.canonicalize().ok().map(GitFolder)
+        existing_path(&target).ok().map(GitFolder)
     }
 
     /// The operation that the files were last brought up to. Jj has no command that prints it, and

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use super::jj::Jj;
 use super::objects::{GitFolder, Objects};
 use super::position::Position;
+use crate::paths::existing_path;
 use crate::platform::os_string;
 use crate::{Error, Result, git};
 
@@ -35,7 +36,7 @@ impl Repository {
     pub fn at(root: &Path) -> Option<Self> {
         let named = |file: PathBuf, prefix: &str| {
             let text = std::fs::read_to_string(&file).ok()?;
-            file.with_file_name(text.strip_prefix(prefix)?.trim_end()).canonicalize().ok()
+            existing_path(&file.with_file_name(text.strip_prefix(prefix)?.trim_end())).ok()
         };
         let own = named(root.join(".git"), "gitdir: ").unwrap_or(root.join(".git"));
         let git = own.join("HEAD").is_file().then_some(GitFolder(own));
@@ -68,7 +69,9 @@ impl Repository {
     pub fn work_trees(&self) -> Vec<PathBuf> {
         let root_of = |folder: PathBuf| {
             let link = std::fs::read_to_string(folder.join("gitdir")).ok()?;
-            Some(folder.join(link.trim_end_matches('\n')).canonicalize().ok()?.parent()?.to_owned())
+            Some(
+                existing_path(&folder.join(link.trim_end_matches('\n'))).ok()?.parent()?.to_owned(),
+            )
         };
         let linked = self.common.0.join("worktrees").read_dir().into_iter().flatten().flatten();
         let mut roots = Vec::from_iter(linked.filter_map(|entry| root_of(entry.path())));

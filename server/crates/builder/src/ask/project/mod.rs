@@ -18,6 +18,7 @@ use super::evidence::Evidence;
 use super::walk::Walk;
 use crate::search::Passage;
 use crate::tools::{capped, untrusted};
+use countersign_workspace::paths::slashed;
 
 pub const QUESTION: &str = "Give me a tour of this project";
 const TASK: &str = "Above is an outline of the project, made by rules, and the lines that it cites. \
@@ -146,6 +147,6 @@ impl Outline {
 fn shown(path: &Path) -> String {
     match path.as_os_str().is_empty() {
         true => "the root".to_owned(),
-        false => one_line(&path.to_string_lossy(), usize::MAX),
+        false => one_line(&slashed(path), usize::MAX),
     }
 }

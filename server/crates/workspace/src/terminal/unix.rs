@@ -1,10 +1,23 @@
-//! The terminal that controls this process, whatever its standard streams are.
+//! The terminal on Linux and macOS.
 
 use std::fs::File;
-use std::io::{self, PipeReader, Read};
+use std::io::{self, PipeReader, Read, Write};
+use std::os::fd::AsFd;
 
-use rustix::event::{PollFd, PollFlags, poll};
+use nix::errno::Errno;
+use nix::sys::select::{FdSet, select};
 use rustix::termios::{self, OptionalActions, QueueSelector, Termios};
+
+/// Lets another thread end a wait for a line.
+pub struct Bell(PipeReader);
+
+impl Bell {
+    /// The bell, and the function that rings it.
+    pub fn new() -> io::Result<(Self, impl Fn() + Send + 'static)> {
+        let (reader, writer) = io::pipe()?;
+        Ok((Self(reader), move || drop((&writer).write(b"."))))
+    }
+}
 
 pub struct Tty {
     device: File,
@@ -35,14 +48,21 @@ impl Tty {
         Ok(termios::tcflush(&self.device, QueueSelector::IFlush)?)
     }
 
-    /// Waits for a line, which is empty at the end of input. `None` if `wake` has bytes first.
-    pub fn read_line(&self, mut wake: &PipeReader) -> io::Result<Option<Vec<u8>>> {
+    /// Waits for a line, which is empty at the end of input. `None` if the bell rings first.
+    pub fn read_line(&self, Bell(bell): &Bell) -> io::Result<Option<Vec<u8>>> {
         let mut buffer = [0; 4096];
-        let mut sources =
-            [PollFd::new(&self.device, PollFlags::IN), PollFd::new(wake, PollFlags::IN)];
-        rustix::io::retry_on_intr(|| poll(&mut sources, None))?;
-        if sources[0].revents().is_empty() {
-            return wake.read(&mut buffer).map(|_| None);
+        let mut ready = FdSet::new();
+        loop {
+            ready.insert(self.device.as_fd());
+            ready.insert(bell.as_fd());
+            // On macOS, `poll` does not work for this device.
+            match select(None, &mut ready, None, None, None) {
+                Err(Errno::EINTR) => {}
+                other => break other.map(drop)?,
+            }
+        }
+        if !ready.contains(self.device.as_fd()) {
+            return (&*bell).read(&mut buffer).map(|_| None);
         }
         let length = (&self.device).read(&mut buffer)?;
         Ok(Some(buffer[..length].to_vec()))
