@@ -45,7 +45,8 @@ local group = vim.api.nvim_create_augroup("countersign", {})
 vim.api.nvim_create_autocmd("BufReadPre", {
   group = group,
   callback = function(event)
-    local data = vim.fs.joinpath(vim.env.XDG_DATA_HOME or "~/.local/share", "countersign")
+    local base = vim.fn.has("win32") == 1 and vim.env.LOCALAPPDATA or vim.env.XDG_DATA_HOME
+    local data = vim.fs.joinpath(base or "~/.local/share", "countersign")
     if
       vim.fs.relpath(vim.fn.resolve(vim.fs.abspath(vim.env.COUNTERSIGN_HOME or data)), vim.fn.resolve(event.match))
     then

@@ -15,11 +15,12 @@ const { values } = parseArgs({
     "bundle-only": { type: "boolean" },
   },
 });
+const program = values.target.startsWith("win32") ? "countersign.exe" : "countersign";
 // npm runs a script in its package's folder, and says where it was itself run.
 const given = (file) => file && path.resolve(process.env.INIT_CWD ?? ".", file);
 
 if (values["bundle-only"]) await bundle(source);
-else await pack(given(values.binary) ?? path.resolve(source, "../target/release/countersign"), given(values.out) ?? path.join(source, "countersign.vsix"));
+else await pack(given(values.binary) ?? path.resolve(source, "../target/release", program), given(values.out) ?? path.join(source, "countersign.vsix"));
 
 async function pack(binary, packagePath) {
   if (!fs.existsSync(binary)) {
@@ -29,7 +30,7 @@ async function pack(binary, packagePath) {
   const stage = fs.mkdtempSync(path.join(tmpdir(), "countersign-vsix-"));
   try {
     for (const name of ["package.json", "README.md", "media"]) fs.cpSync(path.join(source, name), path.join(stage, name), { recursive: true });
-    fs.cpSync(binary, path.join(stage, "bin/countersign"), { dereference: true });
+    fs.cpSync(binary, path.join(stage, "bin", program), { dereference: true });
     fs.writeFileSync(path.join(stage, ".vscodeignore"), "");
     await bundle(stage);
     const { createVSIX } = await import("@vscode/vsce");

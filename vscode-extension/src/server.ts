@@ -114,11 +114,11 @@ export class Server {
 
   /** The setting, else the one inside the extension, else the one on PATH. */
   private async findProgram(): Promise<string> {
-    const bundled = this.context.asAbsolutePath("bin/countersign");
-    const chosen = settings().get("path", "").trim().replace(/^~(?=\/)/, homedir());
+    const bundled = this.context.asAbsolutePath(path.join("bin", PROGRAM));
+    const chosen = settings().get("path", "").trim().replace(/^~(?=[/\\])/, homedir());
     // A relative path would name a program in whatever repository is open.
     if (chosen && !path.isAbsolute(chosen)) throw new Error(`${chosen} is not an absolute path\nhint: ${CHOOSE}`);
-    const program = chosen || (existsSync(bundled) ? bundled : "countersign");
+    const program = chosen || (existsSync(bundled) ? bundled : onPath());
     const { stdout } = await promisify(execFile)(program, ["--version"], { timeout: 30_000 }).catch((error: Error) => {
       const cause = "code" in error && error.code === "ENOENT" ? "there is no such program" : error.message.trim();
       throw new Error(`cannot run ${program}: ${cause}\nhint: install Countersign, or ${CHOOSE}`);
@@ -155,6 +155,7 @@ export class Server {
   }
 }
 
+const PROGRAM = process.platform === "win32" ? "countersign.exe" : "countersign";
 const CHOOSE = "set countersign.path to the countersign program";
 
 interface Experimental {
@@ -171,4 +172,13 @@ class Client extends lsp.LanguageClient {
   override error(message: string, data?: unknown): void {
     super.error(message, data, false);
   }
+}
+
+/** Windows would look in the workspace before PATH, and so could start a repository's own program. */
+function onPath(): string {
+  if (process.platform !== "win32") return PROGRAM;
+  const places = (process.env.PATH ?? "").split(path.delimiter).map((folder) => path.join(folder, PROGRAM));
+  const found = places.find((place) => path.isAbsolute(place) && existsSync(place));
+  if (!found) throw new Error(`cannot run ${PROGRAM}: there is no such program\nhint: install Countersign, or ${CHOOSE}`);
+  return found;
 }

@@ -14,6 +14,20 @@ end
 
 local M = {}
 
+---Windows would look in the current folder before PATH, and so could start a repository's own program.
+---@param name string
+---@return string path Where the program is, or else where `cargo install` would put it.
+local function on_windows_path(name)
+  name = name:gsub("%.exe$", "") .. ".exe"
+  for folder in vim.gsplit(vim.env.PATH or "", ";") do
+    local path = vim.fs.joinpath(folder, name)
+    if vim.fn.isabsolutepath(folder) == 1 and vim.fn.executable(path) == 1 then
+      return path
+    end
+  end
+  return vim.fs.normalize("~/.cargo/bin/" .. name)
+end
+
 ---`vim.g.countersign` over the defaults, and what is wrong with it.
 ---@return countersign.Config, string[]
 function M.get()
@@ -31,6 +45,9 @@ function M.get()
     end
   end
   config.binary = vim.fs.normalize(config.binary)
+  if vim.fn.has("win32") == 1 and not config.binary:find("/") then
+    config.binary = on_windows_path(config.binary)
+  end
   return config, faults
 end
 
