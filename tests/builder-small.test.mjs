@@ -73,3 +73,29 @@ test("what a small model lacks is a gap at once", async (t) => {
   await ends(w.start("build", "Put the sum of sales.csv in stats.py", AUTOPILOT), 1, "paused");
   assert.deepEqual([newest().gaps.length, model.requests.length], [1, 1]);
 });
+
+test("a small model is told what it has changed, and what is left", async (t) => {
+  const other = { path: "other.py", old_text: "unnamed", new_text: "named" };
+  const { w, model, ends } = await site(t, FILES, [held("edit_file", CHANGE), held("edit_file", other), held("finish", { summary: "Done." })], SMALL);
+  await ends(w.start("build", "Fix stats.py and other.py", AUTOPILOT));
+  const told = model.requests.map(({ body }) => body.messages.at(-1).content);
+  assert.match(told[1], /changes to stats\.py are made\. other\.py is as it was/);
+  assert.match(told[2], /changes to other\.py, stats\.py are made\. If that was all, call finish/);
+});
+
+test("a small model's edit is not made twice, and its next reply must be another call", async (t) => {
+  const twice = held("edit_file", { path: "stats.py", old_text: "old line", new_text: "old line;" });
+  const { w, model, ends } = await site(t, FILES, [twice, twice, held("read_file", { path: "stats.py" }), held("finish", { summary: "Done." })], SMALL);
+  await ends(w.start("build", "Fix stats.py", AUTOPILOT));
+  const mayEdit = model.requests.map(({ body }) => body.format.anyOf.some(({ properties }) => properties.name.const === "edit_file"));
+  assert.deepEqual([w.read("stats.py"), mayEdit], ["old line;\n", [true, true, false, true]]);
+});
+
+test("each edit of a small model's repair is checked, and the file comes again while faults are left", async (t) => {
+  const files = { "a.c": "int a = x;\nint b = y;\n" };
+  const mend = (old_text, new_text) => held("edit_file", { path: "a.c", old_text, new_text });
+  const { w, model, ends } = await site(t, files, [mend("x;", "1;"), mend("y;", "2;")], SMALL);
+  await ends(w.start("repair", "--check", "cc -fsyntax-only a.c", AUTOPILOT));
+  assert.match(model.requests[1].body.messages.at(-1).content, /a\.c holds:[^]*int a = 1;[^]*Mend these faults:[^]*a\.c:2/);
+  assert.deepEqual([w.read("a.c"), model.requests.length], ["int a = 1;\nint b = 2;\n", 2]);
+});

@@ -80,6 +80,8 @@ pub const NO_CALL: &str = "Your reply called no tool, so nothing happened. Text 
     even a call that is written as JSON. Go on with a real tool call.";
 const UNSEEN_RESULT: &str = "Not accepted: an earlier call of this reply did not go as you \
     assumed. Read its result first.";
+const SAME_CALL: &str =
+    "Nothing was done: that was your last call over again. Do something else, or finish.";
 /// How many turns in a row may misuse the tools before the run pauses.
 const MOST_MISUSES: usize = 3;
 /// How often the same round of calls may be made in a row, and the longest round that is noticed.
@@ -109,6 +111,7 @@ impl Turns<'_> {
             self.driver.map(|it| it.admit(transcript.tokens(), self.price)).transpose()?;
             let reply = self.turn(transcript, &tools).await?;
             task.on_reply()?;
+            transcript.ruled_out = None;
             turns += 1;
 
             let (mut has_unseen_result, mut misuse) = (false, None);
@@ -122,6 +125,15 @@ impl Turns<'_> {
                     Some((_, Err(fault))) => Effect::Misuse(format!("Nothing was done: {fault}.")),
                     Some((name, _)) if has_unseen_result && task.concludes(name) => {
                         Effect::Continue(ToolResult::Notable(UNSEEN_RESULT.to_owned()))
+                    }
+                    // A small model tends to copy its last call, and an edit may fit a second time.
+                    Some((name, Ok(arguments)))
+                        if self.model.is_small()
+                            && !task.concludes(name)
+                            && made.last() == Some(&(name.to_owned(), arguments.clone())) =>
+                    {
+                        transcript.ruled_out = Some(name.to_owned());
+                        Effect::Misuse(SAME_CALL.to_owned())
                     }
                     Some((name, Ok(arguments))) => {
                         if !task.concludes(name) {

@@ -22,7 +22,8 @@ pub(super) async fn turn(
     request["shift"] = false.into();
     let is_forced = transcript.calls == Calls::Forced;
     if is_forced {
-        request["format"] = one_call(tools);
+        request["format"] =
+            one_call(tools.iter().filter(|it| Some(&it.name) != transcript.ruled_out.as_ref()));
     }
     let mut body = remote.server.send("chat", Some(&request)).await?;
 
@@ -60,14 +61,14 @@ pub(super) async fn turn(
 
 /// Ollama has no `tool_choice`, but holds a reply to a schema. A sentence of thought comes first,
 /// which makes for better calls.
-fn one_call(tools: &[Tool]) -> Value {
+fn one_call<'a>(tools: impl Iterator<Item = &'a Tool>) -> Value {
     let call = |tool: &Tool| {
         let why = json!({ "type": "string", "maxLength": 300 });
         let properties =
             json!({ "why": why, "name": { "const": tool.name }, "arguments": tool.schema });
         json!({ "type": "object", "properties": properties, "required": ["why", "name", "arguments"] })
     };
-    json!({ "anyOf": Vec::from_iter(tools.iter().map(call)) })
+    json!({ "anyOf": Vec::from_iter(tools.map(call)) })
 }
 
 /// Reads a reply that was held to [`one_call`]. One of any other form is only text.

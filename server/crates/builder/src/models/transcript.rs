@@ -20,6 +20,8 @@ pub struct Transcript {
     ceiling: u64,
     calls_made: usize,
     pub(super) calls: Calls,
+    /// A tool that the next reply may not call, if the server can see to that.
+    pub ruled_out: Option<String>,
 }
 
 /// Whether the server is asked to make each reply a call.
@@ -73,6 +75,7 @@ impl Transcript {
             ceiling: u64::MAX,
             calls_made: 0,
             calls: Calls::Free,
+            ruled_out: None,
         }
     }
 

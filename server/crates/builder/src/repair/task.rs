@@ -169,6 +169,17 @@ impl<'a, 'b> RepairTask<'a, 'b> {
         Ok(findings)
     }
 
+    /// Runs the checks after one edit of a small model, which would go on editing what is mended.
+    /// If faults are left, it gets them with their files as they now are, in the same round.
+    async fn check_edit(&mut self, made: String) -> Result<Effect<String>, Halt> {
+        if let Some(summary) = self.validate_and_fix().await? {
+            return Ok(Effect::Done(summary));
+        }
+        self.faults.iter().for_each(|fault| self.toolbox.reader.forget(&fault.path));
+        self.begin_step(format!("Mend {}", count(self.faults.len(), "fault")))?;
+        Ok(Effect::Continue(ToolResult::Plain(made)))
+    }
+
     fn begin_step(&self, title: String) -> Result<()> {
         self.driver.log(&title)?;
         let begun = self.driver.change_plan(|plan| {
@@ -298,6 +309,11 @@ impl Task for RepairTask<'_, '_> {
                 Effect::Continue(result.unwrap_or_else(ToolResult::from))
             }
             _ => match self.toolbox.call(Access::Change, name, given).await {
+                Some(ToolResult::Plain(made))
+                    if self.is_lean && matches!(name, "edit_file" | "write_file") =>
+                {
+                    self.check_edit(made).await?
+                }
                 Some(result) => Effect::Continue(result),
                 None => Effect::unknown_tool(name, &self.tools()),
             },

@@ -156,6 +156,13 @@ impl<'a> Reader<'a> {
         (!texts.is_empty()).then(|| texts.join("\n\n"))
     }
 
+    /// Lets a file be handed over again.
+    pub fn forget(&mut self, named: &Path) {
+        if let Ok(path) = self.workspace.resolve(&self.peer.home, named) {
+            self.seen.remove(&path);
+        }
+    }
+
     /// The first line that a call of `read_file` wants, and how many at most.
     pub fn wanted_lines(given: Arguments<'_>, name: &str, total: usize) -> Result<(usize, usize)> {
         let first = given.number("start_line").unwrap_or(1).max(1);

@@ -1,5 +1,6 @@
 //! A build as a task for the loop: its tools, and what the model is told before each turn.
 
+mod guidance;
 mod planning;
 mod state;
 mod steps;
@@ -71,6 +72,9 @@ impl Task for BuildTask<'_, '_> {
             self.last_sent_plan = plan;
         }
         self.queue_comments()?;
+        if self.is_lean() {
+            self.updates.extend(self.guidance()?);
+        }
         Ok(std::mem::take(&mut self.updates).join("\n\n"))
     }
 

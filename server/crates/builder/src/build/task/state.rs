@@ -86,7 +86,11 @@ impl<'a, 'b> BuildTask<'a, 'b> {
         let mut updates = Vec::from_iter(toolbox.reader.hand_over(named.clone()));
         if is_small_goal {
             let absent = named.iter().map(|path| path.to_string_lossy()).filter(|name| !has(name));
-            updates.extend(absent.map(|name| format!("There is no file {name}.")));
+            updates.extend(absent.map(|name| {
+                format!(
+                    "There is no file {name}. If the goal needs what it holds, change nothing, and call raise_requirement."
+                )
+            }));
         }
         updates.extend(
             run.steps
