@@ -79,7 +79,7 @@ test("a small model is told what it has changed, and what is left", async (t) =>
   const { w, model, ends } = await site(t, FILES, [held("edit_file", CHANGE), held("edit_file", other), held("finish", { summary: "Done." })], SMALL);
   await ends(w.start("build", "Fix stats.py and other.py", AUTOPILOT));
   const told = model.requests.map(({ body }) => body.messages.at(-1).content);
-  assert.match(told[1], /changes to stats\.py are made\. other\.py is as it was/);
+  assert.match(told[1], /changes to stats\.py are made\. You have not changed other\.py yet/);
   assert.match(told[2], /changes to other\.py, stats\.py are made\. If that was all, call finish/);
 });
 

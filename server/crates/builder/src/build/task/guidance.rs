@@ -30,11 +30,10 @@ impl BuildTask<'_, '_> {
             (Some(placed), _) => {
                 format!("If that carries out {}, call resolve_comment.", placed.comment.id)
             }
-            (None, Some(name)) => {
-                format!(
-                    "{name} is as it was. If the goal asks to change it too, do that now. If not, call finish."
-                )
-            }
+            (None, Some(name)) => format!(
+                "You have not changed {name} yet. Read the goal again, and do what it asks in {name}:\n{}",
+                self.driver.goal
+            ),
             (None, None) => "If that was all, call finish now.".to_owned(),
         };
         Ok(Some(format!("Your changes to {} are made. {next}", changed.join(", "))))
