@@ -6,11 +6,13 @@ import { world } from "../../tests/support/world.mjs";
 import { program, withCleanup } from "../search/corpus.mjs";
 import { anchors, decisions, idle, keystrokes, startup } from "./editing.mjs";
 import { limits } from "./limits.mjs";
+import { repository } from "./repository.mjs";
 import { reviews } from "./reviews.mjs";
+import { runs } from "./runs.mjs";
 import { tree } from "./trees.mjs";
 import { unread } from "./unread.mjs";
 
-const GROUPS = { anchors, startup, decisions, keystrokes, tree, idle, limits, unread, reviews };
+const GROUPS = { anchors, startup, decisions, keystrokes, tree, idle, limits, unread, reviews, repository, runs };
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { scale: { type: "string", multiple: true, default: ["1", "10"] } } });
 const binary = program();
 
