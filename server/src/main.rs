@@ -5,6 +5,7 @@ mod log;
 mod lsp;
 mod mcp;
 mod session;
+mod upkeep;
 
 fn main() -> std::process::ExitCode {
     if !cfg!(windows) {

@@ -41,7 +41,13 @@ impl HookArguments {
             true => hook::wait(agent, home)
                 .inspect_err(|error| tracing::warn!("{error}"))
                 .map(Exit::done_if),
-            false => hook::serve(agent, home).map(|()| Exit::Done),
+            false => {
+                hook::serve(agent, home.clone())?;
+                // Some developers run nothing else for days.
+                crate::upkeep::start_if_due(&home)
+                    .unwrap_or_else(|error| tracing::warn!("{error}"));
+                Ok(Exit::Done)
+            }
         }
     }
 }

@@ -71,6 +71,8 @@ enum Command {
     Doctor,
     #[command(name = countersign_knowledge::convert::COMMAND, hide = true)]
     ReadDocument { format: String },
+    #[command(name = crate::upkeep::COMMAND, hide = true)]
+    Upkeep,
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -156,7 +158,7 @@ fn run(command: Command) -> Result<Exit> {
             }
             let home = session.peer.home.clone();
             let ended = command.run(&session);
-            let kept_up = session.peer.upkeep().run_if_due();
+            let kept_up = crate::upkeep::keep_up(&session.peer);
             drop(session);
             if let (Ok(_), Err(error)) = (&ended, kept_up) {
                 draw::error(&countersign_review::set_aside_if_damaged(&home, error));
@@ -169,6 +171,7 @@ fn run(command: Command) -> Result<Exit> {
         Command::Mcp => crate::mcp::serve(home()?).map(|()| Exit::Done),
         Command::Doctor => doctor::run(home()?),
         Command::ReadDocument { format } => index::read_document(&format),
+        Command::Upkeep => crate::upkeep::run(home()?).map(|()| Exit::Done),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "countersign", &mut script);

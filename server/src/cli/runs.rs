@@ -22,8 +22,12 @@ use countersign_workspace::{Home, ago};
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum RunsCommand {
-    /// List this workspace's runs, newest first
+    /// List this workspace's newest runs
     Runs {
+        /// The older ones too
+        #[arg(long)]
+        all: bool,
+        /// All of them, as JSON
         #[arg(long)]
         json: bool,
     },
@@ -58,21 +62,7 @@ impl RunsCommand {
     pub fn run(self, session: &Session) -> Result<Exit> {
         let peer = &session.peer;
         match self {
-            Self::Runs { json } => {
-                let runs = peer
-                    .runs()
-                    .list(&session.workspace, u32::MAX)?
-                    .into_iter()
-                    .map(|run| Report::of(peer, run));
-                let runs = runs.collect::<Result<Vec<_>>>()?;
-                match json {
-                    true => draw::json(&runs)?,
-                    false if runs.is_empty() => note!("No runs yet."),
-                    false => runs.iter().try_for_each(|run| {
-                        draw::result(format_args!("{}", headline(run, &peer.home)))
-                    })?,
-                }
-            }
+            Self::Runs { all, json } => list(session, all || json, json)?,
             Self::Stop { run } => {
                 note!("Stopped run {}.", peer.runs().stop(session.named_run(run)?.id)?.id)
             }
@@ -110,6 +100,28 @@ impl Session {
             |id| self.peer.runs().get(id.parse()?),
         )
     }
+}
+
+fn list(Session { peer, workspace, .. }: &Session, all: bool, json: bool) -> Result<()> {
+    const NEWEST: usize = 20;
+    let mut runs = peer.runs().list(workspace, if all { u32::MAX } else { NEWEST as u32 + 1 })?;
+    let has_older = !all && runs.len() > NEWEST;
+    runs.truncate(runs.len() - usize::from(has_older));
+    let reports = || runs.into_iter().map(|run| Report::of(peer, run)).collect();
+    let reports: Vec<_> = peer.store().read(reports)?;
+    match json {
+        true => draw::json(&reports)?,
+        false if reports.is_empty() => note!("No runs yet."),
+        false => {
+            say!("{}", Vec::from_iter(reports.iter().map(|it| headline(it, &peer.home))).join("\n"))
+        }
+    }
+    if has_older {
+        note!(
+            "{DIM}These are the newest {NEWEST}. `countersign runs --all` lists the older ones too.{DIM:#}"
+        );
+    }
+    Ok(())
 }
 
 pub fn headline(run: &Report, home: &Home) -> String {

@@ -39,3 +39,4 @@ pub use id::{
 };
 pub use peer::Peer;
 pub use store::{OwnRecord, Record, Table, set_aside_if_damaged};
+pub use upkeep::Upkeep;

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use countersign_workspace::files::{self, File};
 use countersign_workspace::secrets::{holds_secrets, mask};
-use countersign_workspace::{Context, Hash, Home, Result, locks};
+use countersign_workspace::{Context, Hash, Home, Result, fail, locks};
 
-use crate::checkpoints::Snapshots;
+use crate::checkpoints::{Snapshots, Sweep};
 use crate::edits::{AgentEdit, SECRET, Size};
 use crate::proposals::Proposal;
 use crate::reviews::Review;
@@ -71,9 +71,16 @@ fn scrub_store(store: &Store) -> Result<()> {
         }
         Snapshots { store }.drop_secret_copies()
     })?;
-    store.erase_lent_secrets()?;
-    // A content that no record names has no path to be judged by, and may be a secret's preview.
-    store.prune_contents(i64::MAX as u64, &named_by_prompts(&store.home))?;
+    let is_done = store.write(|| {
+        let (mut sweep, ever) = (Sweep::new(store)?, i64::MAX as u64);
+        let erased = sweep.if_still(|sweep| store.erase_lent_secrets(&sweep.listed))?;
+        // A content that no record names has no path to be judged by, and may be a secret's preview.
+        let unnamed = store.unnamed_contents(ever, &named_by_prompts(&store.home))?;
+        Ok(erased.is_some() && sweep.delete(unnamed, ever)?)
+    })?;
+    if !is_done {
+        fail!("a checkpoint is being taken");
+    }
     store.compact()
 }
 

@@ -2,19 +2,19 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-use countersign_workspace::{Context, Error, Result, locks, wake};
+use countersign_workspace::{Context, Error, Home, Result, locks, wake};
 use rusqlite::params;
 
-use crate::RunId;
-use crate::checkpoints::Snapshots;
+use crate::checkpoints::{Snapshots, Sweep};
 use crate::documents::plan_path;
 use crate::proposals::Proposals;
 use crate::reviews::Review;
 use crate::runs::{Runs, Status};
 use crate::scrub::scrub_if_due;
 use crate::store::{self, Store, UPKEEP_LOCK};
+use crate::{ProposalId, RunId};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const BACKUP_INTERVAL: Duration = Duration::from_secs(5 * 60);
@@ -31,42 +31,55 @@ pub struct Upkeep<'a> {
 }
 
 impl Upkeep<'_> {
-    /// Backs up and prunes when that is due. Otherwise it costs a query and a look at four files.
-    pub fn run_if_due(&self) -> Result<()> {
-        self.erase_secrets();
-        let home = &self.store.home;
-        let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-        let Some(written) = modified(&wake::bell(home)) else { return Ok(()) };
-        let (now, backup, pruned) =
-            ((home.clock)(), store::backup_path(home), home.data.join("pruned"));
-        let is_due = |path, interval| {
-            modified(path).is_none_or(|last| last <= written && last + interval <= now)
-        };
-        let (backs_up, prunes) = (is_due(&backup, BACKUP_INTERVAL), is_due(&pruned, DAY));
-        if !(backs_up || prunes) || locks::is_held(home, UPKEEP_LOCK) {
-            return Ok(());
-        }
+    /// Whether a backup is due. It costs a look at three files.
+    pub fn is_due(home: &Home) -> bool {
+        has_aged(home, &store::backup_path(home), BACKUP_INTERVAL)
+            && !locks::is_held(home, UPKEEP_LOCK)
+    }
+
+    /// Whether the store is so small that its upkeep takes only milliseconds.
+    pub fn is_quick(home: &Home) -> bool {
+        store::store_path(home).metadata().is_ok_and(|file| file.len() < 1 << 20)
+    }
+
+    /// Prunes if that is due, backs up, and deletes the contents that nothing needs. That last step
+    /// needs a moment in which no checkpoint is taken, and waits no longer than `patience` for one.
+    pub fn run(&self, patience: Duration) -> Result<()> {
+        let (home, began) = (&self.store.home, Instant::now());
         let _alone = locks::lock(home, UPKEEP_LOCK)?;
+        let (backup, pruned) = (store::backup_path(home), home.data.join("pruned"));
+        let prunes = has_aged(home, &pruned, DAY);
         if prunes {
-            self.prune(now)?;
-            fs::write(&pruned, ".").context("cannot note the pruning")?;
+            self.prune((home.clock)())?;
         }
-        if backs_up {
-            let mirrored = Store::at(home, &backup).and_then(|backup| backup.mirror());
-            // Damage that is only in the backup is mended by starting it anew.
-            if mirrored.is_err() && store::is_damaged(&backup) {
-                return fs::remove_file(&backup).context("cannot remove the damaged backup");
+        let mirrored = Store::at(home, &backup).and_then(|backup| backup.mirror());
+        // Damage that is only in the backup is mended by starting it anew.
+        if mirrored.is_err() && store::is_damaged(&backup) {
+            return fs::remove_file(&backup).context("cannot remove the damaged backup");
+        }
+        mirrored.map_err(|error| error.during("cannot back up the store"))?;
+        while !self.sweep(prunes)? {
+            if began.elapsed() >= patience {
+                return Ok(());
             }
-            mirrored.map_err(|error| error.during("cannot back up the store"))?;
+            std::thread::sleep(Duration::from_millis(500));
         }
-        Ok(())
+        if prunes { fs::write(&pruned, ".").context("cannot note the pruning") } else { Ok(()) }
+    }
+
+    /// Deletes old copies and, if it `prunes`, the old contents that no record names. False if a
+    /// checkpoint got in the way.
+    fn sweep(&self, prunes: bool) -> Result<bool> {
+        let cutoff = self.store.home.now().saturating_sub(CONTENT_LIFE.as_millis() as u64);
+        let unnamed = if prunes { self.store.unnamed_contents(cutoff, "")? } else { Vec::new() };
+        Sweep::new(self.store)?.delete(unnamed, cutoff)
     }
 
     /// Erases what is kept of secret files and no longer needed. A failure, as on a full disk, is
     /// logged, and the next call tries again.
     pub fn erase_secrets(&self) {
         let erase = || {
-            for (proposal, run) in self.store.erase_lent_secrets()? {
+            for (proposal, run) in self.erase_ended_loans()? {
                 // An editor that was closed before the decision has left the hunks in the plan.
                 let Some(plan) = run.map(|run| plan_path(&self.store.home, run)) else { continue };
                 let (text, id) = (fs::read_to_string(&plan), format!("({proposal})"));
@@ -80,6 +93,16 @@ impl Upkeep<'_> {
         if let Err(error) = erase() {
             tracing::warn!("cannot erase secrets from the store: {error}");
         }
+    }
+
+    /// While a checkpoint is being taken, this is left to the peer that takes it.
+    fn erase_ended_loans(&self) -> Result<Vec<(ProposalId, Option<RunId>)>> {
+        if !self.store.has_ended_loans()? {
+            return Ok(Vec::new());
+        }
+        let erase = |sweep: &Sweep| self.store.erase_lent_secrets(&sweep.listed);
+        let Some(ended) = Sweep::new(self.store)?.if_still(erase)? else { return Ok(Vec::new()) };
+        self.store.empty_log().map(|()| ended)
     }
 
     /// The offer to restore, for as long as a damaged store's backup has not been.
@@ -117,11 +140,11 @@ impl Upkeep<'_> {
 
     fn prune(&self, now: SystemTime) -> Result<()> {
         let home = &self.store.home;
-        let cutoff = |life: Duration| home.now().saturating_sub(life.as_millis() as u64);
-        for run in self.prune_records(cutoff(RUN_LIFE))? {
+        let cutoff = home.now().saturating_sub(RUN_LIFE.as_millis() as u64);
+        for run in self.prune_records(cutoff)? {
             let _ = fs::remove_file(plan_path(home, run));
         }
-        Snapshots { store: self.store }.prune(cutoff(RUN_LIFE))?;
+        Snapshots { store: self.store }.prune(cutoff)?;
         // An editor may still have the copies of a review open that has only just ended.
         for entry in home.data.join("reviews").read_dir().into_iter().flatten().flatten() {
             let is_open = |id| {
@@ -144,7 +167,7 @@ impl Upkeep<'_> {
                 let _ = fs::remove_file(lock.path());
             }
         }
-        self.store.prune_contents(cutoff(CONTENT_LIFE), "")
+        Ok(())
     }
 
     /// Deletes the ended runs that started before `cutoff`, and the ended reviews, but for each
@@ -189,12 +212,20 @@ impl Upkeep<'_> {
     }
 }
 
+/// Whether this file is missing or older than `interval`, and the store has been written since.
+fn has_aged(home: &Home, file: &Path, interval: Duration) -> bool {
+    let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    modified(&wake::bell(home)).is_some_and(|written| {
+        modified(file).is_none_or(|last| last <= written && last + interval <= (home.clock)())
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::Peer;
     use crate::comments::{Author, CommentKind, NewComment, Target};
-    use countersign_workspace::{Hash, Home, Workspace};
+    use countersign_workspace::{Hash, Workspace};
 
     #[test]
     fn old_runs_and_their_contents_are_pruned_and_comments_never() {
@@ -223,7 +254,8 @@ mod tests {
         }
         let left = |clock| {
             let peer = Peer::open(Home { clock, ..home.clone() }).unwrap();
-            peer.upkeep().prune(clock()).unwrap();
+            let _ = fs::remove_file(home.data.join("pruned"));
+            peer.upkeep().run(Duration::ZERO).unwrap();
             let has = |content: &str| peer.content(&Hash::of(content.as_bytes())).is_ok();
             (peer.runs().list(&workspace, 99).unwrap().len(), ["0\n", "1\n", "commented"].map(has))
         };

@@ -25,11 +25,17 @@ impl Stamp {
 
     /// The stamp to remember for content that was read no earlier than `time`. A file can change
     /// twice within one tick of its file system's clock and keep its stamp, so a fresh one is not
-    /// trusted. The coarsest clock, FAT's, ticks every two seconds.
+    /// trusted. The coarsest clock, FAT's, ticks every two seconds, and the fine ones at least sixty
+    /// times a second.
     pub fn as_of(self, time: SystemTime) -> Self {
-        const TICK: Duration = Duration::from_secs(2);
-        let trusted = (time - TICK).duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        let tick = Duration::from_millis(if self.is_fine() { 100 } else { 2000 });
+        let trusted = (time - tick).duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         if self.changed < trusted.as_nanos() as i64 { self } else { self.loosened() }
+    }
+
+    /// Whether its file system's clock counts parts of a second.
+    pub fn is_fine(self) -> bool {
+        self.modified % 1_000_000_000 != 0 && self.changed % 1_000_000_000 != 0
     }
 
     /// The stamp without its time of change: what a rename or a new hard link leaves as it was.

@@ -71,9 +71,9 @@ impl Reader {
         Ok(refreshed)
     }
 
-    /// Does the store's housekeeping, since an editor lives long and nobody waits for it.
+    /// Sees to the store's upkeep, since an editor lives long.
     pub fn keep_up(&self) {
-        if let Err(error) = self.peer.upkeep().run_if_due() {
+        if let Err(error) = crate::upkeep::keep_up(&self.peer) {
             tracing::warn!("{}", countersign_review::set_aside_if_damaged(&self.peer.home, error));
         }
     }

@@ -13,14 +13,14 @@ use countersign_workspace::{Hash, Result, count};
 
 use super::checkpoint::{Changes, Checkpoint};
 use super::differences::{Listed, changed_files, lost_ignored};
-use super::overlap::book;
+use super::overlap::{Booking, book};
 use super::replay::Edit;
 use super::repositories::Repositories;
 use super::snapshot::{Save, Snapshot, Snapshots};
-use crate::SnapshotId;
 use crate::editors::Editors;
 use crate::journal::{Entry, Journal, Write, carry};
 use crate::runs::Runs;
+use crate::store::{BATCH_BYTES, BATCH_COUNT, Store};
 
 /// What a command did.
 #[derive(Default)]
@@ -30,6 +30,62 @@ pub struct CommandChanges {
     ignored: BTreeSet<PathBuf>,
     /// How many files changed after the command had ended.
     late: usize,
+}
+
+/// The same, with all worked out that need not be in the transaction.
+pub struct Prepared<'a> {
+    running: &'a Checkpoint,
+    booking: Booking,
+    late: usize,
+}
+
+impl CommandChanges {
+    pub(super) fn prepare<'a>(
+        self,
+        store: &Store,
+        running: &'a Checkpoint,
+    ) -> Result<Prepared<'a>> {
+        let Self { writes, uncovered, late, ignored } = self;
+        let (uncovered, ignored) = (Vec::from_iter(uncovered), Vec::from_iter(ignored));
+        let booking = Booking::new(store, running, Changes { writes, uncovered, ignored })?;
+        Ok(Prepared { running, booking, late })
+    }
+}
+
+impl Prepared<'_> {
+    pub(super) fn journal(self, store: &Store) -> Result<Option<Entry>> {
+        if self.late > 0 {
+            let files = count(self.late, "file");
+            let note = format!("Undo leaves {files} that changed after its last command had ended");
+            Runs { store }.log(self.running.run, note)?;
+        }
+        book(store, self.running, self.booking)
+    }
+}
+
+/// Contents on their way into the store, a batch at a time.
+#[derive(Default)]
+struct Batch {
+    contents: Vec<(Hash, Vec<u8>)>,
+    bytes: u64,
+}
+
+impl Batch {
+    fn add(&mut self, file: Option<File>) -> Option<Version> {
+        let File { content, mode } = file?;
+        let hash = Hash::of(&content);
+        self.bytes += content.len() as u64;
+        self.contents.push((hash.clone(), content));
+        Some(Version { content: hash, mode })
+    }
+
+    fn is_full(&self) -> bool {
+        self.bytes >= BATCH_BYTES || self.contents.len() >= BATCH_COUNT
+    }
+
+    fn keep(self, store: &Store) -> Result<()> {
+        store.keep_all(&Vec::from_iter(self.contents.iter().map(|(hash, it)| (hash, &it[..]))))
+    }
 }
 
 /// A change to one file that is not the command's.
@@ -48,7 +104,10 @@ impl Snapshots<'_> {
                 [from, saved].iter().any(|it| holds_secrets(workspace.relative(path), it));
             let is_copied = !is_secret && files::read_text(path).is_ok();
             self.store.update(id, |snapshot: &mut Snapshot| {
-                let copy = |text| self.keep_copy(id, text);
+                let copy = |text| {
+                    let hash = Hash::of(text);
+                    self.store.keep_copies(&[(&hash, text)]).map(|()| hash)
+                };
                 let texts = if is_copied { Some([copy(from)?, copy(saved)?]) } else { None };
                 let journal = Journal { store: self.store }.end()?;
                 snapshot.saves.push(Save { path: path.to_owned(), texts, journal });
@@ -107,9 +166,10 @@ impl Snapshots<'_> {
         };
         let is_late =
             |node: &Node| ended.is_some_and(|end| node.stamp.changed / 1_000_000 > end as i64);
-        self.in_batches(paths, |path| {
+        let mut batch = Batch::default();
+        for path in paths {
             let origin = origins.get(path).map_or(Some(path), Option::as_ref);
-            let Some([_, new]) = sides(path) else { return Ok(()) };
+            let Some([_, new]) = sides(path) else { continue };
             let old = origin.and_then(|origin| sides(origin)).and_then(|[old, _]| old);
             let others = foreign.get(path).map_or(&[][..], Vec::as_slice);
             let (stamp, is_changed) = (new.as_ref().map(|it| it.stamp), changed.contains_key(path));
@@ -119,7 +179,7 @@ impl Snapshots<'_> {
             } else if !is_copied {
                 let is_own = is_changed && others.is_empty() && !repositories.brought(path, stamp);
                 changes.uncovered.extend(is_own.then(|| lossy(path)));
-            } else {
+            } else if !(others.is_empty() && repositories.only_moved(path, &old, &new)) {
                 let [old, new] = [old, new].map(|node| node.as_ref().and_then(Node::version));
                 let mut is_first = true;
                 let own = |before, after| {
@@ -129,7 +189,7 @@ impl Snapshots<'_> {
                         false => vec![whole],
                     }
                 };
-                for edit in self.without(snapshot.id, others, &old, &new, own)? {
+                for edit in self.without(others, &old, &new, own)? {
                     let mut above = edit.path.ancestors().skip(1);
                     let floor = above.find(|folder| listings.contains_key(folder.as_os_str()));
                     let floor = floor.unwrap_or(&snapshot.workspace.root).to_owned();
@@ -139,8 +199,8 @@ impl Snapshots<'_> {
                         continue;
                     }
                     changes.writes.push(Write {
-                        before: self.store.keep_file(&edit.before)?,
-                        after: self.store.keep_file(&edit.after)?,
+                        before: batch.add(edit.before),
+                        after: batch.add(edit.after),
                         path: edit.path,
                         renamed_from: None,
                         editor: None,
@@ -148,28 +208,16 @@ impl Snapshots<'_> {
                     });
                 }
             }
-            Ok(())
-        })?;
+            if batch.is_full() {
+                std::mem::take(&mut batch).keep(self.store)?;
+            }
+        }
+        batch.keep(self.store)?;
         // A file can take a folder's place, and the other way round, so deletions come first.
         let kept = changes.writes.iter().filter(|write| write.after.is_some());
         let kept = BTreeSet::from_iter(kept.map(|write| write.path.clone()));
         changes.writes.sort_by_cached_key(|it| (kept.contains(&it.path), it.path.clone()));
         Ok(changes)
-    }
-
-    pub(super) fn journal_changes(
-        &self,
-        running: &Checkpoint,
-        changes: CommandChanges,
-    ) -> Result<Option<Entry>> {
-        let CommandChanges { writes, uncovered, late, ignored } = changes;
-        if late > 0 {
-            let files = count(late, "file");
-            let note = format!("Undo leaves {files} that changed after its last command had ended");
-            Runs { store: self.store }.log(running.run, note)?;
-        }
-        let (uncovered, ignored) = (Vec::from_iter(uncovered), Vec::from_iter(ignored));
-        book(self.store, running, Changes { writes, uncovered, ignored })
     }
 
     /// For each file, what others did to it since the last update, in order.
@@ -199,16 +247,12 @@ impl Snapshots<'_> {
     /// `own` takes out those of version control.
     fn without(
         &self,
-        snapshot: SnapshotId,
         others: &[Foreign],
         old: &Option<Version>,
         new: &Option<Version>,
         mut own: impl FnMut(Option<File>, Option<File>) -> Vec<Edit>,
     ) -> Result<Vec<Edit>> {
-        let copy = |hash: &Hash, mode| Ok(File { content: self.copy(snapshot, hash)?, mode });
-        let [old, new]: [Result<_>; 2] = [old, new]
-            .map(|side| side.as_ref().map(|kept| copy(&kept.content, kept.mode)).transpose());
-        let (mut base, new, mut edits) = (old?, new?, Vec::new());
+        let (mut base, new, mut edits) = (self.store.load(old)?, self.store.load(new)?, Vec::new());
         for other in others {
             let (before, after) = match other {
                 Foreign::Journalled { before, after } => {
@@ -221,7 +265,7 @@ impl Snapshots<'_> {
                     let Some(like) = like else { return Ok(Vec::new()) };
                     let bom = if like.content.starts_with(BOM) { BOM } else { b"" };
                     let file = |text: &[u8]| like.with_content([bom, text].concat());
-                    let (from, saved) = (self.copy(snapshot, from)?, self.copy(snapshot, saved)?);
+                    let (from, saved) = (self.store.content(from)?, self.store.content(saved)?);
                     // To an editor, a file that is not there yet is an empty one, and one that
                     // it saves under a new name is opened only once it is written.
                     let existed = base.is_some() || !(from.is_empty() || from == saved);

@@ -5,11 +5,11 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use countersign_workspace::locks::{self, Lock};
 use countersign_workspace::process::Process;
-use countersign_workspace::{Hash, Result, Workspace, heartbeat};
+use countersign_workspace::{Result, Workspace, heartbeat};
 
 use super::checkpoint::{Changes, Checkpoint, Keeper};
-use super::overlap::book;
-use super::snapshot::Snapshots;
+use super::overlap::{Booking, book};
+use super::snapshot::{Snapshots, lock_name};
 use crate::RunId;
 use crate::journal::Entry;
 use crate::runs::{Run, RunKind, Runs};
@@ -37,7 +37,7 @@ impl Checkpoints<'_> {
             }
             _ => (Keeper::Driver(Process::this()), self.callers()?),
         };
-        let checkpoint = self.store.insert(|id| {
+        let open = |id| {
             Ok(Checkpoint {
                 id,
                 run: run.id,
@@ -50,7 +50,9 @@ impl Checkpoints<'_> {
                 held: Vec::new(),
                 callers: callers.iter().map(|caller| caller.id).collect(),
             })
-        })?;
+        };
+        // It means nothing until it is ready, and that is synced.
+        let checkpoint = self.store.write_unsynced(|| self.store.insert(open))?;
         self.make_ready(checkpoint.clone()).or_else(|error| {
             self.close(&checkpoint)?;
             Err(error.during("cannot take a checkpoint"))
@@ -129,7 +131,7 @@ impl Checkpoints<'_> {
     /// A line for a person about the files that undo could not restore if a command changed them,
     /// as of the latest checkpoint.
     pub fn coverage_notice(&self, workspace: &Workspace) -> Result<Option<String>> {
-        self.snapshots().coverage_notice(workspace)
+        Ok(self.snapshots().find(workspace)?.and_then(|snapshot| snapshot.notice))
     }
 
     /// Keeps the developer's save out of any running command's changes. `from` is the file as it
@@ -253,8 +255,9 @@ impl Checkpoints<'_> {
                 self.store.write(|| {
                     self.runs().log(checkpoint.run, &error.cause)?;
                     let uncovered = vec![checkpoint.workspace.root.clone()];
-                    let entry =
-                        book(self.store, checkpoint, Changes { uncovered, ..Changes::default() })?;
+                    let changes = Changes { uncovered, ..Changes::default() };
+                    let booking = Booking::new(self.store, checkpoint, changes)?;
+                    let entry = book(self.store, checkpoint, booking)?;
                     close().map(|()| entry)
                 })
             },
@@ -290,6 +293,6 @@ impl Checkpoints<'_> {
     }
 
     fn lock_snapshot(&self, workspace: &Workspace) -> Result<Lock> {
-        locks::lock(&self.store.home, Hash::of_path(&workspace.root))
+        locks::lock(&self.store.home, lock_name(workspace))
     }
 }

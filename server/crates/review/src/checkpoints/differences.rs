@@ -15,7 +15,7 @@ pub(super) fn changed_files(folder: &Folder) -> Vec<(PathBuf, Option<&Node>, Opt
         let [old, new] = [&folder.old, &folder.new]
             .map(|nodes| listing::find(nodes, name).filter(|node| node.is_file()));
         let same = old.zip(new).is_some_and(|(old, new)| match (old.kind, new.kind) {
-            (NodeKind::Copied(a), NodeKind::Copied(b)) => {
+            (NodeKind::Copied(a, _), NodeKind::Copied(b, _)) => {
                 a == b && old.stamp.mode == new.stamp.mode
             }
             _ => old.stamp.loosened() == new.stamp.loosened(),

@@ -9,11 +9,13 @@ mod attribution;
 mod checkpoint;
 mod combine;
 mod commands;
+mod copying;
 mod differences;
 mod overlap;
 mod replay;
 mod repositories;
 mod snapshot;
+mod sweep;
 #[cfg(test)]
 mod tests;
 mod update;
@@ -21,3 +23,4 @@ mod update;
 pub use self::checkpoint::Checkpoint;
 pub use self::commands::Checkpoints;
 pub(crate) use self::snapshot::Snapshots;
+pub(crate) use self::sweep::Sweep;

@@ -6,12 +6,26 @@ use std::mem::take;
 use countersign_workspace::{Result, Workspace};
 
 use super::checkpoint::{Changes, Checkpoint, Held};
-use crate::journal::{Entry, Journal, Origin};
+use crate::journal::{Draft, Entry, Journal, Origin};
 use crate::store::Store;
 
-/// Books `changes` to `running`, and shares them with the other runs whose commands were open.
+/// Changes that are ready to be booked to a command.
+pub(super) struct Booking {
+    changes: Changes,
+    drafts: Vec<Draft>,
+}
+
+impl Booking {
+    pub fn new(store: &Store, running: &Checkpoint, changes: Changes) -> Result<Self> {
+        let own = if running.is_asked_about { Changes::default() } else { changes.clone() };
+        Ok(Self { drafts: drafts(store, running, own)?, changes })
+    }
+}
+
+/// Books changes to `running`, and shares them with the other runs whose commands were open.
 /// Returns the last entry that `running` got.
-pub(super) fn book(store: &Store, running: &Checkpoint, changes: Changes) -> Result<Option<Entry>> {
+pub(super) fn book(store: &Store, running: &Checkpoint, booking: Booking) -> Result<Option<Entry>> {
+    let Booking { changes, drafts } = booking;
     let mut rivals = store.all::<Checkpoint>()?;
     rivals.retain(|other| running.competes_with(other));
     if running.is_asked_about {
@@ -20,7 +34,7 @@ pub(super) fn book(store: &Store, running: &Checkpoint, changes: Changes) -> Res
         return asked.into_iter().try_for_each(|open| hold(store, open, &held)).map(|()| None);
     }
     release(store, running)?;
-    let entries = record(store, running, changes)?;
+    let entries = record(store, drafts)?;
     let booked = Vec::from_iter(entries.iter().map(|entry| Held::Booked(entry.id)));
     for rival in &rivals {
         match rival.is_asked_about {
@@ -37,7 +51,7 @@ fn release(store: &Store, command: &Checkpoint) -> Result<()> {
         match &held {
             Held::Booked(entry) => share(store, &store.get(*entry)?, command)?,
             Held::Unbooked(changes) => {
-                let entries = record(store, command, changes.clone())?;
+                let entries = record(store, drafts(store, command, changes.clone())?)?;
                 // Another command that was asked about may turn out to have run as well.
                 for mut other in store.all::<Checkpoint>()? {
                     let Some(at) = other.held.iter().position(|it| *it == held) else { continue };
@@ -62,8 +76,8 @@ fn hold<'a>(
 
 /// An entry names a file only once, so one that was edited both before and after version control
 /// moved it takes several.
-fn record(store: &Store, command: &Checkpoint, mut changes: Changes) -> Result<Vec<Entry>> {
-    let mut entries = Vec::new();
+fn drafts(store: &Store, command: &Checkpoint, mut changes: Changes) -> Result<Vec<Draft>> {
+    let mut drafts = Vec::new();
     while !changes.is_empty() {
         let mut seen = HashSet::new();
         let writes = changes.writes.extract_if(.., |it| seen.insert(it.path.clone())).collect();
@@ -73,9 +87,13 @@ fn record(store: &Store, command: &Checkpoint, mut changes: Changes) -> Result<V
             ignored: take(&mut changes.ignored),
             twins: Vec::new(),
         };
-        entries.push(Journal { store }.record(command.run, command.step, origin, writes)?);
+        drafts.push(Draft::new(store, command.run, command.step, origin, writes)?);
     }
-    Ok(entries)
+    Ok(drafts)
+}
+
+fn record(store: &Store, drafts: Vec<Draft>) -> Result<Vec<Entry>> {
+    drafts.into_iter().map(|draft| draft.record(store)).collect()
 }
 
 fn share(store: &Store, entry: &Entry, with: &Checkpoint) -> Result<()> {

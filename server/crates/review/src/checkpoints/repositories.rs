@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use countersign_workspace::Result;
 use countersign_workspace::files::{File, LINK};
-use countersign_workspace::scan::listing::Stamp;
+use countersign_workspace::scan::listing::{Node, NodeKind, Stamp};
 use countersign_workspace::version_control::{
     Activity, Blob, Mark, Objects, Repository, StepKind, Story,
 };
@@ -64,6 +64,16 @@ impl Repositories {
         })
     }
 
+    /// Whether version control only moved the file, and from just its `old` copy to just its `new`
+    /// one. That is so for most files of a checkout, and takes no content to tell.
+    pub fn only_moved(&self, path: &Path, old: &Option<Node>, new: &Option<Node>) -> bool {
+        let story = self.activities.iter().rev().find_map(|activity| activity.stories.get(path));
+        let Some([step]) = story.map(|story| &story.steps[..]) else { return false };
+        matches!(step.kind, StepKind::Moved | StepKind::ProbablyMoved)
+            && is_same(old, &step.from)
+            && is_same(new, &step.to)
+    }
+
     /// The command's part of a `whole` change, after which the file had this stamp.
     pub fn own_edits(&mut self, whole: Edit, stamp: Option<Stamp>) -> Vec<Edit> {
         let path = whole.path.clone();
@@ -90,6 +100,19 @@ impl Repositories {
             let story = activity.stories.get(path)?.clone();
             Some((activity, story))
         })
+    }
+}
+
+fn is_same(node: &Option<Node>, blob: &Option<Blob>) -> bool {
+    // Git knows only whether a file is a link, and whether it is executable.
+    let form = |mode: u32| if mode == LINK { LINK } else { mode & 0o100 };
+    match (node, blob) {
+        (None, None) => true,
+        (
+            Some(Node { kind: NodeKind::Copied(_, Some(own)), stamp, .. }),
+            Some(Blob::Stored { id, mode }),
+        ) => own.starts(id) && form(stamp.mode) == form(*mode),
+        _ => false,
     }
 }
 

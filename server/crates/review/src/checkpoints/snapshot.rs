@@ -1,25 +1,23 @@
 //! A workspace's snapshot: a listing of each folder and a copy of each file, within fixed bounds.
+//! The copies are contents of the store, so snapshots share those that are equal.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use countersign_workspace::platform::os_string;
 use countersign_workspace::scan::listing::{self, NodeKind, Omission};
 use countersign_workspace::secrets::holds_secrets;
-use countersign_workspace::{Error, Hash, Result, Workspace};
+use countersign_workspace::{Hash, Result, Workspace, locks};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::checkpoint::Checkpoint;
 use crate::store::Store;
 use crate::{EntryId, SnapshotId, record};
 use countersign_workspace::version_control::Mark;
 
 /// The most bytes of copies for one workspace.
 pub const SNAPSHOT_LIMIT: u64 = 512 << 20;
-/// Past this many bytes in all, the snapshots that have gone unused for longest are dropped.
-const TOTAL_LIMIT: u64 = 2 << 30;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Snapshot {
@@ -36,9 +34,23 @@ pub struct Snapshot {
     /// Where each of its repositories stood then, by its root.
     #[serde(default)]
     pub marks: BTreeMap<PathBuf, Mark>,
+    /// A line for a person about the files that it has no copy of.
+    #[serde(default)]
+    pub notice: Option<String>,
 }
 
 record!(Snapshot, SnapshotId, "snapshots", "snapshot");
+
+impl Snapshot {
+    pub fn is_being_updated(&self, store: &Store) -> bool {
+        locks::is_held(&store.home, lock_name(&self.workspace))
+    }
+}
+
+/// The lock that is held while a workspace's snapshot is brought up to date.
+pub fn lock_name(workspace: &Workspace) -> Hash {
+    Hash::of_path(&workspace.root)
+}
 
 /// A save in an attached editor.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,23 +69,6 @@ pub struct Snapshots<'a> {
 }
 
 impl Snapshots<'_> {
-    pub(super) fn coverage_notice(&self, workspace: &Workspace) -> Result<Option<String>> {
-        const NAMED: usize = 5;
-        let Some(snapshot) = self.find(workspace)? else { return Ok(None) };
-        let mut omitted = BTreeMap::<PathBuf, _>::new();
-        for (folder, listing) in self.listings(snapshot.id)? {
-            for node in listing::decode(&listing) {
-                if let NodeKind::Uncovered(why) = node.kind {
-                    omitted.insert(Path::new(&folder).join(node.name), why.reason());
-                }
-            }
-        }
-        let named = omitted.iter().map(|(path, why)| format!("{} ({why})", workspace.name(path)));
-        let more = (omitted.len() > NAMED).then(|| format!("and {} more", omitted.len() - NAMED));
-        let list = named.take(NAMED).chain(more).collect::<Vec<_>>().join(", ");
-        Ok((!omitted.is_empty()).then(|| format!("Undo does not cover {list}.")))
-    }
-
     pub(super) fn find_or_create(&self, workspace: &Workspace) -> Result<Snapshot> {
         self.store.write(|| {
             let (workspace, journal, updated) =
@@ -81,102 +76,69 @@ impl Snapshots<'_> {
             match self.find(&workspace)? {
                 Some(snapshot) => Ok(snapshot),
                 None => self.store.insert(|id| {
-                    let (saves, marks) = Default::default();
-                    Ok(Snapshot { id, workspace, size: 0, journal, saves, updated, marks })
+                    let (saves, marks, notice) = Default::default();
+                    Ok(Snapshot { id, workspace, size: 0, journal, saves, updated, marks, notice })
                 }),
             }
         })
     }
 
-    fn find(&self, workspace: &Workspace) -> Result<Option<Snapshot>> {
+    pub(super) fn find(&self, workspace: &Workspace) -> Result<Option<Snapshot>> {
         Ok(self.store.all::<Snapshot>()?.into_iter().find(|one| one.workspace == *workspace))
-    }
-
-    /// Drops the copies that the snapshot no longer needs, and the snapshots that have no room.
-    pub(super) fn drop_unneeded(&self, id: SnapshotId) -> Result<()> {
-        self.store.write(|| {
-            let saves = self.store.get::<Snapshot>(id)?.saves;
-            let mut needed = HashSet::new();
-            needed.extend(saves.iter().flat_map(|save| save.texts.iter().flatten()).cloned());
-            for listing in self.listings(id)?.values() {
-                let nodes = listing::decode(listing);
-                needed.extend(nodes.iter().filter_map(|node| Some(node.version()?.content)));
-            }
-            let sql = "SELECT hash FROM copies WHERE snapshot = ?";
-            let copies = self.store.values::<String>(sql, [i64::from(id)])?.into_iter().map(Hash);
-            for unneeded in copies.filter(|hash| !needed.contains(hash)) {
-                let sql = "DELETE FROM copies WHERE snapshot = ? AND hash = ?";
-                self.store.execute(sql, params![i64::from(id), unneeded.0])?;
-            }
-
-            let (open, mut total) = (self.store.all::<Checkpoint>()?, 0);
-            let mut snapshots = self.store.all::<Snapshot>()?;
-            snapshots.sort_by_key(|snapshot| std::cmp::Reverse(snapshot.updated));
-            for Snapshot { id, workspace, size, .. } in snapshots {
-                let is_wanted = total + size <= TOTAL_LIMIT && workspace.root.exists();
-                if is_wanted || open.iter().any(|open| open.workspace == workspace) {
-                    total += size;
-                } else {
-                    self.delete(id)?;
-                }
-            }
-            Ok(())
-        })
     }
 
     /// Drops the snapshots that were last used before `cutoff`.
     pub fn prune(&self, cutoff: u64) -> Result<()> {
         self.store.write(|| {
             let all = self.store.all::<Snapshot>()?;
-            all.iter().filter(|it| it.updated < cutoff).try_for_each(|it| self.delete(it.id))
+            let is_old = |it: &&Snapshot| it.updated < cutoff && !it.is_being_updated(self.store);
+            all.iter().filter(is_old).try_for_each(|it| self.delete(it.id))
         })
     }
 
-    /// Drops each snapshot, to be taken anew. One that a command has yet to be compared with loses
-    /// only its copies of secret files.
+    /// Takes the secret files out of the snapshots.
     pub fn drop_secret_copies(&self) -> Result<()> {
-        let open = self.store.all::<Checkpoint>()?;
-        for Snapshot { id, workspace, .. } in self.store.all()? {
-            if !open.iter().any(|open| open.workspace == workspace) {
-                self.delete(id)?;
-                continue;
-            }
-            for (folder, listing) in self.listings(id)? {
+        for snapshot in self.store.all::<Snapshot>()? {
+            for (folder, listing) in self.listings(&snapshot)? {
                 let (folder, mut nodes) = (Path::new(&folder), listing::decode(&listing));
                 for node in &mut nodes {
-                    let Some(version) = node.version() else { continue };
-                    let (path, copy) = (folder.join(&node.name), self.copy(id, &version.content)?);
-                    if holds_secrets(workspace.relative(&path), &copy) {
+                    let Some(copy) = self.store.load(&node.version())? else { continue };
+                    let path = folder.join(&node.name);
+                    if holds_secrets(snapshot.workspace.relative(&path), &copy.content) {
                         node.kind = NodeKind::Uncovered(Omission::Secret);
                     }
                 }
-                self.put_listing(id, folder, Some(&listing::encode(&nodes)))?;
+                self.put_listing(&snapshot, folder, Some(&listing::encode(&nodes)))?;
             }
-            self.drop_unneeded(id)?;
         }
         Ok(())
     }
 
-    fn delete(&self, id: SnapshotId) -> Result<()> {
-        self.store.execute("DELETE FROM copies WHERE snapshot = ?", [i64::from(id)])?;
+    /// Its copies go with the next sweep.
+    pub(super) fn delete(&self, id: SnapshotId) -> Result<()> {
         self.store.execute("DELETE FROM listings WHERE snapshot = ?", [i64::from(id)])?;
         self.store.delete::<Snapshot>(id)
     }
 
     /// Each folder's listing, by its real path.
-    pub(super) fn listings(&self, id: SnapshotId) -> Result<HashMap<OsString, Vec<u8>>> {
+    pub(super) fn listings(&self, snapshot: &Snapshot) -> Result<HashMap<OsString, Vec<u8>>> {
+        let root = snapshot.workspace.root.as_os_str().as_encoded_bytes();
+        let pair = |row: &rusqlite::Row| {
+            let rest = row.get_ref(0)?.as_bytes()?;
+            Ok((os_string([root, rest].concat()), row.get(1)?))
+        };
         let sql = "SELECT folder, listing FROM listings WHERE snapshot = ?";
-        let pair = |row: &rusqlite::Row| Ok((os_string(row.get(0)?), row.get(1)?));
-        Ok(self.store.rows(sql, [i64::from(id)], pair)?.into_iter().collect())
+        Ok(self.store.rows(sql, [i64::from(snapshot.id)], pair)?.into_iter().collect())
     }
 
     pub(super) fn put_listing(
         &self,
-        id: SnapshotId,
+        snapshot: &Snapshot,
         folder: &Path,
         listing: Option<&[u8]>,
     ) -> Result<()> {
-        let (id, folder) = (i64::from(id), folder.as_os_str().as_encoded_bytes());
+        let (id, root) = (i64::from(snapshot.id), snapshot.workspace.root.as_os_str());
+        let folder = &folder.as_os_str().as_encoded_bytes()[root.len()..];
         match listing {
             Some(listing) => self
                 .store
@@ -186,17 +148,5 @@ impl Snapshots<'_> {
                 self.store.execute(sql, params![id, folder])
             }
         }
-    }
-
-    pub(super) fn keep_copy(&self, id: SnapshotId, content: &[u8]) -> Result<Hash> {
-        let (sql, hash) = ("INSERT OR IGNORE INTO copies VALUES (?, ?, ?)", Hash::of(content));
-        self.store.execute(sql, params![i64::from(id), hash.0, content])?;
-        Ok(hash)
-    }
-
-    pub(super) fn copy(&self, id: SnapshotId, hash: &Hash) -> Result<Vec<u8>> {
-        let sql = "SELECT bytes FROM copies WHERE snapshot = ? AND hash = ?";
-        let copy = self.store.values(sql, params![i64::from(id), hash.0])?.pop();
-        copy.ok_or_else(|| Error::new(format!("the snapshot has no copy {hash}")))
     }
 }

@@ -11,22 +11,58 @@ use countersign_workspace::{Result, Workspace};
 use super::entry::{Entry, Origin, Write};
 use crate::edits::{AgentEdit, Edits, Mark, MarkKind, Part, SECRET, Size};
 use crate::runs::{Run, RunKind};
+use crate::steps::StepId;
 use crate::store::Store;
+use crate::{EntryId, RunId};
 
 /// Past this many pairs of a deleted and a created file, only equal ones count as a rename.
 const MOST_PAIRS: usize = 2500;
 
-/// Stores what an agent wrote in a finished entry. What the developer approved is already read.
-pub(super) fn record(store: &Store, entry: &Entry) -> Result<()> {
-    let run: Run = store.get(entry.run)?;
-    let marks = match entry.origin {
-        _ if run.kind == RunKind::Suggestion => return Ok(()),
-        Origin::Decision => vec![Mark { kind: MarkKind::Read, by: None, part: Part::whole() }],
-        Origin::Policy | Origin::Command { .. } => Vec::new(),
-        _ => return Ok(()),
-    };
-    let mut edits = edits_of(store, entry, &run.workspace)?.into_iter();
-    edits.try_for_each(|edit| Edits { store }.add(AgentEdit { marks: marks.clone(), ..edit }))
+/// An entry with what an agent wrote in it. Working that out reads and compares the contents, so
+/// it is best done before the transaction that stores them.
+pub(crate) struct Draft {
+    entry: Entry,
+    edits: Vec<AgentEdit>,
+}
+
+impl Draft {
+    /// Of writes that have been made already.
+    pub fn new(
+        store: &Store,
+        run: RunId,
+        step: Option<StepId>,
+        origin: Origin,
+        writes: Vec<Write>,
+    ) -> Result<Self> {
+        Self::of(store, Entry { id: 0.into(), run, step, origin, writes, done: true })
+    }
+
+    /// What the developer approved is already read.
+    pub(super) fn of(store: &Store, entry: Entry) -> Result<Self> {
+        let run: Run = store.get(entry.run)?;
+        let marks = match entry.origin {
+            _ if run.kind == RunKind::Suggestion => None,
+            Origin::Decision => {
+                Some(vec![Mark { kind: MarkKind::Read, by: None, part: Part::whole() }])
+            }
+            Origin::Policy | Origin::Command { .. } => Some(Vec::new()),
+            _ => None,
+        };
+        let Some(marks) = marks else { return Ok(Self { entry, edits: Vec::new() }) };
+        let mut edits = edits_of(store, &entry, &run.workspace)?;
+        edits.iter_mut().for_each(|edit| edit.marks.clone_from(&marks));
+        Ok(Self { entry, edits })
+    }
+
+    /// Stores the entry under a new id, with its edits.
+    pub fn record(self, store: &Store) -> Result<Entry> {
+        store.insert(|id| self.add_edits(store, id).map(|()| Entry { id, ..self.entry }))
+    }
+
+    pub(super) fn add_edits(&self, store: &Store, entry: EntryId) -> Result<()> {
+        let of_entry = |edit: &AgentEdit| AgentEdit { entry: Some(entry), ..edit.clone() };
+        self.edits.iter().try_for_each(|edit| Edits { store }.add(of_entry(edit)))
+    }
 }
 
 /// An entry's edits, unmarked and as yet without ids.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use countersign_text::merge::merge;
 use countersign_workspace::{Result, files};
 
-use super::authorship;
+use super::authorship::Draft;
 use super::entry::{Entry, Origin, Write};
 use crate::editors::Editors;
 use crate::steps::StepId;
@@ -75,10 +75,7 @@ impl Journal<'_> {
         origin: Origin,
         writes: Vec<Write>,
     ) -> Result<Entry> {
-        self.store.insert(|id| {
-            let entry = Entry { id, run, step, origin, writes, done: true };
-            authorship::record(self.store, &entry).map(|()| entry)
-        })
+        Draft::new(self.store, run, step, origin, writes)?.record(self.store)
     }
 
     /// The newest entry of any run.

@@ -5,6 +5,7 @@ mod authorship;
 mod carry;
 mod entry;
 mod history;
+mod lock;
 mod outside;
 mod recovery;
 mod stage;
@@ -13,9 +14,8 @@ mod tests;
 mod twins;
 mod write;
 
-pub(crate) use self::authorship::edits_of;
+pub(crate) use self::authorship::{Draft, edits_of};
 pub(crate) use self::carry::carry;
 pub use self::entry::{Entry, Origin, Twin, Write};
 pub use self::history::{History, Journal};
-pub(crate) use self::recovery::WRITE_LOCK;
 pub(crate) use self::stage::{Failure, Stage};

@@ -7,17 +7,16 @@ use std::path::{Path, PathBuf};
 use countersign_text::lines::line_numbers;
 use countersign_text::merge::{Overlap, merge};
 use countersign_workspace::files::{self, File, Side};
-use countersign_workspace::locks::{self, Lock};
+use countersign_workspace::locks::Lock;
 use countersign_workspace::paths::real_path;
 use countersign_workspace::{Error, Result, Workspace};
 
 use super::history::Journal;
-use super::recovery::WRITE_LOCK;
 use crate::EditorId;
 use crate::editors::{Current, Editors};
 use crate::store::Store;
 
-/// While a stage exists, no other peer changes files or decides a proposal.
+/// While a stage exists, no other peer changes files or decides a proposal in its workspace.
 pub struct Stage<'a> {
     pub(super) store: &'a Store,
     pub(super) workspace: &'a Workspace,
@@ -63,8 +62,7 @@ impl From<Error> for Failure {
 
 impl<'a> Stage<'a> {
     pub fn new(store: &'a Store, workspace: &'a Workspace) -> Result<Self> {
-        let _alone = locks::lock(&store.home, WRITE_LOCK)?;
-        Journal { store }.roll_back_intents()?;
+        let _alone = Journal { store }.lock(workspace)?;
         let (files, latest) = (HashMap::new(), HashMap::new());
         Ok(Self { store, workspace, changes: Vec::new(), files, latest, _alone })
     }

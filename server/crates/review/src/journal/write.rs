@@ -7,7 +7,7 @@ use countersign_text::lines::without_bom;
 use countersign_workspace::files::{self, Side};
 use countersign_workspace::{Error, Hash, Result, locks};
 
-use super::authorship;
+use super::authorship::Draft;
 use super::entry::{Entry, Origin, Write};
 use super::history::Journal;
 use super::stage::{Stage, Staged};
@@ -47,6 +47,7 @@ impl Stage<'_> {
         let result = (self.changes.iter())
             .try_for_each(|change| make(store, change).map(|()| made += 1))
             .and_then(|()| {
+                let draft = Draft::of(store, intent.clone())?;
                 store.write(|| {
                     store.put(&Entry { done: true, ..intent.clone() })?;
                     for write in intent.writes.iter().filter(|write| write.renamed_from.is_some()) {
@@ -60,7 +61,7 @@ impl Stage<'_> {
                         let paths = intent.writes.iter().flat_map(Write::paths);
                         Notices { store }.of_undo(run, is_undo, paths)?;
                     }
-                    authorship::record(store, &intent)?;
+                    draft.add_edits(store, intent.id)?;
                     finish(Some(&intent))
                 })
             });
@@ -72,7 +73,10 @@ impl Stage<'_> {
                     tracing::warn!("cannot take an edit back: {error}");
                 }
             }
-            if let Err(error) = (Journal { store }).roll_back_intents() {
+            // The entry may be done though its transaction reports a failure, such as one to sync.
+            let undone = store.find::<Entry>(intent.id).map(|it| it.filter(|it| !it.done));
+            let roll_back = |it: Entry| Journal { store }.roll_back_intent(&it);
+            if let Err(error) = undone.and_then(|it| it.map_or(Ok(()), roll_back)) {
                 tracing::warn!("cannot roll back in {}: {error}", self.workspace.root.display());
             }
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 use countersign_text::hunk::{self, Hunk};
 use countersign_text::merge::shows;
-use countersign_workspace::{Error, Result, locks};
+use countersign_workspace::{Error, Hash, Result, locks};
 
 use super::listed::{ListedFile, with_context};
 use super::listing::Listing;
@@ -33,7 +33,8 @@ impl Reviews<'_> {
             return Err(Error::conflict("nothing is unread there"));
         }
         // Each mark builds on the one before, and a second click is to find its hunk gone.
-        let _alone = locks::lock(&self.store.home, "readings")?;
+        let name = format!("readings-{}", Hash::of_path(&review.workspace.root));
+        let _alone = locks::lock(&self.store.home, name)?;
         let mut by_file = BTreeMap::<&Path, Vec<&str>>::new();
         hunks.iter().for_each(|hunk| by_file.entry(&hunk.path).or_default().push(&hunk.id));
         let mut versions = shown.versions.clone();

@@ -184,3 +184,27 @@ DROP TABLE offered;
 
 -- A revert was one of its run's own changes, which undo takes back with the rest.
 UPDATE journal SET record = json_set(record, '$.origin', 'decision') WHERE record ->> 'origin' = 'revert';
+
+-- A content is stored once, whatever needs it. With a `size` it is a zlib stream of so many bytes.
+-- `stored` is 0 for one that only snapshots have asked for, which is never backed up.
+ALTER TABLE contents ADD COLUMN size INTEGER;
+CREATE INDEX kept_contents ON contents (hash, stored) WHERE stored > 0;
+
+-- A snapshot is taken anew, unless a command has yet to be compared with it.
+DELETE FROM snapshots WHERE record ->> 'workspace' NOT IN (SELECT record ->> 'workspace' FROM checkpoints);
+INSERT OR IGNORE INTO contents (hash, stored, bytes)
+SELECT hash, 0, bytes FROM copies WHERE snapshot IN (SELECT id FROM snapshots);
+DROP TABLE copies;
+
+-- A folder is named by what follows the workspace's root in its path.
+ALTER TABLE listings RENAME TO old_listings;
+CREATE TABLE listings (
+    snapshot INTEGER NOT NULL,
+    folder BLOB NOT NULL,
+    listing BLOB NOT NULL,
+    PRIMARY KEY (snapshot, folder)
+) WITHOUT ROWID;
+INSERT INTO listings
+SELECT snapshot, substr(folder, octet_length(record ->> 'workspace') + 1), listing
+FROM old_listings JOIN snapshots ON id = snapshot;
+DROP TABLE old_listings;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use countersign_workspace::{Context, Result};
+use countersign_workspace::{Context, Hash, Result};
 use rusqlite::params;
 use serde_json::Value;
 
@@ -34,8 +34,8 @@ impl Store {
             for table in RECORDS.iter().chain(PLAIN) {
                 self.execute(&format!("DELETE FROM main.{table}"), [])?;
             }
-            let gone =
-                "DELETE FROM main.contents WHERE hash NOT IN (SELECT hash FROM other.contents)";
+            let gone = "DELETE FROM main.contents WHERE hash IN (SELECT hash FROM main.contents
+                        EXCEPT SELECT hash FROM other.contents WHERE stored > 0)";
             self.execute(gone, [])?;
             self.copy_in()
         })
@@ -76,11 +76,13 @@ impl Store {
                 [],
             )?;
         }
-        // What is only lent to a proposal is never backed up.
+        // What is only lent to a proposal, or copied for a snapshot, is never backed up.
         let new = format!(
             "INSERT INTO main.contents SELECT * FROM other.contents WHERE hash IN (
-                SELECT hash FROM other.contents EXCEPT SELECT hash FROM main.contents
-                EXCEPT SELECT hash FROM other.lent WHERE NOT ({}))",
+                SELECT hash FROM other.contents WHERE stored > 0
+                EXCEPT SELECT hash FROM main.contents WHERE stored > 0
+                EXCEPT SELECT hash FROM other.lent WHERE NOT ({}))
+             ON CONFLICT DO UPDATE SET stored = excluded.stored",
             is_needed("other", "lent.hash")
         );
         self.execute(&new, [])
@@ -98,17 +100,32 @@ impl Store {
         result.and_then(|()| self.sync())
     }
 
-    /// Deletes the contents that were last stored before `cutoff` and that neither a record nor
-    /// the text `spared` names.
-    pub fn prune_contents(&self, cutoff: u64, spared: &str) -> Result<()> {
-        let named = RECORDS.iter().chain(&["snapshots", "conversations"]).map(|table| {
+    /// The contents that were last stored before `cutoff`, and that neither a record nor the text
+    /// `spared` names.
+    pub fn unnamed_contents(&self, cutoff: u64, spared: &str) -> Result<Vec<Hash>> {
+        let named = RECORDS.iter().chain(&["checkpoints", "conversations"]).map(|table| {
             format!("SELECT atom FROM {table}, json_tree(record) WHERE type = 'text' AND length(atom) = 32")
         });
         let named = named.collect::<Vec<_>>().join(" UNION ");
-        self.execute(
-            &format!("DELETE FROM contents WHERE stored < ? AND hash NOT IN ({named}) AND NOT instr(?, hash)"),
-            params![cutoff as i64, spared],
-        )?;
+        let sql = format!(
+            "SELECT hash FROM contents WHERE stored > 0 AND stored < ?
+             AND hash NOT IN ({named}) AND NOT instr(?, hash)"
+        );
+        self.rows(&sql, params![cutoff as i64, spared], |row| row.get(0).map(Hash))
+    }
+
+    /// The contents that only snapshots have asked for. It reads two indexes, and not the table.
+    pub fn copied_contents(&self) -> Result<Vec<Hash>> {
+        let sql = "SELECT hash FROM contents EXCEPT SELECT hash FROM contents WHERE stored > 0";
+        self.rows(sql, [], |row| row.get(0).map(Hash))
+    }
+
+    /// Deletes those of these contents that were last stored no later than `time`.
+    pub fn delete_contents(&self, hashes: &[Hash], time: u64) -> Result<()> {
+        for hash in hashes {
+            let sql = "DELETE FROM contents WHERE hash = ? AND stored <= ?";
+            self.execute(sql, params![hash.0, time as i64])?;
+        }
         self.rows("PRAGMA incremental_vacuum", [], |_| Ok(())).map(drop)
     }
 

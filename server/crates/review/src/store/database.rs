@@ -19,6 +19,8 @@ use serde::de::DeserializeOwned;
 const MIGRATIONS: &[M] = &[M::up(include_str!("001.sql")), M::up(include_str!("002.sql"))];
 
 pub(super) const BUSY_LIMIT: Duration = Duration::from_secs(10);
+/// How often a writer that waits tries the write lock.
+const TURN: Duration = Duration::from_millis(1);
 /// Held while the store is backed up, pruned or replaced.
 pub const UPKEEP_LOCK: &str = "upkeep";
 
@@ -114,6 +116,13 @@ impl Store {
     /// Like [`Self::write`], but wakes nobody: for what others act on only if this peer dies.
     pub fn write_quietly<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.transact(work, || self.sync())
+    }
+
+    /// Call it between two transactions of a long series, so that writers who wait get their turn.
+    pub fn give_way(&self) {
+        if self.connection.is_autocommit() {
+            std::thread::sleep(TURN * 2);
+        }
     }
 
     /// Runs `work`, which must not write, on one state of the store. Many queries are quicker so.
@@ -270,7 +279,7 @@ pub fn within(inner: &str, outer: &str) -> String {
     format!("instr({inner} || {slash}, rtrim({outer}, {slash}) || {slash}) = 1")
 }
 
-pub(super) fn store_path(home: &Home) -> PathBuf {
+pub fn store_path(home: &Home) -> PathBuf {
     home.data.join("store.db")
 }
 
@@ -294,8 +303,8 @@ fn identify(path: &Path) -> Option<(u64, u64)> {
 
 fn connect(home: &Home, path: &Path) -> Result<Connection> {
     let open = || {
-        let connection = Connection::open(path)?;
-        connection.busy_timeout(BUSY_LIMIT)?;
+        let mut connection = Connection::open(path)?;
+        connection.busy_handler(Some(wait_for_turn))?;
         connection.set_prepared_statement_cache_capacity(64);
         let format: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         let mode: String = connection.pragma_query_value(None, "journal_mode", |row| row.get(0))?;
@@ -323,6 +332,12 @@ fn connect(home: &Home, path: &Path) -> Result<Connection> {
         migrated.context("cannot bring the store up to date")?;
     }
     Ok(connection)
+}
+
+/// SQLite's own wait tries ever more rarely, and so misses the gaps between a busy peer's writes.
+fn wait_for_turn(tries: i32) -> bool {
+    std::thread::sleep(TURN);
+    TURN * (tries as u32) < BUSY_LIMIT
 }
 
 pub(super) fn is_damage(error: &rusqlite::Error) -> bool {

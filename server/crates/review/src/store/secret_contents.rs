@@ -1,10 +1,13 @@
 //! The contents of secret files that proposals have brought into the store. Each is lent to its
 //! proposal, and is erased once that is over, unless an undo or a comment needs it.
 
+use std::collections::HashSet;
+
 use countersign_workspace::{Hash, Result};
 use rusqlite::params;
 
 use super::Store;
+use super::contents::ONLY_COPIED;
 use crate::{ProposalId, RunId};
 
 /// The tables whose records keep a secret content for good, by naming it.
@@ -20,47 +23,56 @@ impl Store {
         Ok(!self.values::<bool>("SELECT 1 FROM contents WHERE hash = ?", [&hash.0])?.is_empty())
     }
 
-    /// Erases the secret contents of the proposals that are over, and returns those proposals.
-    /// One that was not denied whole is over only with its run, whose agent may yet write the file.
-    pub fn erase_lent_secrets(&self) -> Result<Vec<(ProposalId, Option<RunId>)>> {
+    pub fn has_ended_loans(&self) -> Result<bool> {
+        let has_loans = !self.values::<bool>("SELECT 1 FROM lent LIMIT 1", [])?.is_empty();
+        Ok(has_loans && !self.ended_loans()?.is_empty())
+    }
+
+    /// Erases the secret contents of the proposals that are over, and returns those proposals. One
+    /// that a snapshot lists, and so is in a file that is no secret too, stays only as its copy.
+    /// Call [`Self::empty_log`] after the transaction.
+    pub fn erase_lent_secrets(
+        &self,
+        listed: &HashSet<Hash>,
+    ) -> Result<Vec<(ProposalId, Option<RunId>)>> {
+        let unneeded = format!(
+            "hash = ?1 AND NOT ({}) AND NOT EXISTS (SELECT 1 FROM lent WHERE hash = ?1)",
+            is_needed("main", "?1")
+        );
+        self.write(|| {
+            let mut ended = Vec::new();
+            for (proposal, hash, run) in self.ended_loans()? {
+                let sql = "DELETE FROM lent WHERE proposal = ? AND hash = ?";
+                self.execute(sql, params![proposal, hash])?;
+                let erase = match listed.contains(&Hash(hash.clone())) {
+                    true => format!("UPDATE contents SET stored = {ONLY_COPIED} WHERE {unneeded}"),
+                    false => format!("DELETE FROM contents WHERE {unneeded}"),
+                };
+                self.execute(&erase, [hash])?;
+                ended.push((proposal.into(), run.map(RunId::from)));
+            }
+            Ok(ended)
+        })
+    }
+
+    /// Each with its proposal, its content and its run. A proposal that was not denied whole is
+    /// over only with its run, whose agent may yet write the file.
+    fn ended_loans(&self) -> Result<Vec<(i64, String, Option<i64>)>> {
         const LOANS: &str = "lent LEFT JOIN proposals ON proposals.id = proposal
                              LEFT JOIN runs ON runs.id = substr(proposals.run, 2)";
         const IS_OVER: &str = "NOT ifnull(waiting, 0) AND (NOT ifnull(live, 0) OR NOT EXISTS (
             SELECT 1 FROM json_each(proposals.record, '$.verdicts')
             WHERE atom NOT IN ('denied', 'conflict')))";
-        if self.values::<bool>("SELECT 1 FROM lent LIMIT 1", [])?.is_empty() {
-            return Ok(Vec::new());
-        }
         // An agent that has yet to report an edit is waited for.
         let over = format!(
             "SELECT proposal, hash, runs.id FROM {LOANS} WHERE {IS_OVER}
              AND NOT EXISTS (SELECT 1 FROM conversations WHERE instr(record, hash))"
         );
-        let loan = |row: &rusqlite::Row| Ok((row.get(0)?, row.get(1)?, row.get(2)?));
-        let over = || self.rows::<(i64, String, Option<i64>)>(&over, [], loan);
-        if over()?.is_empty() {
-            return Ok(Vec::new());
-        }
-        let erase = format!(
-            "DELETE FROM contents WHERE hash = ?1 AND NOT ({})
-             AND NOT EXISTS (SELECT 1 FROM lent WHERE hash = ?1)",
-            is_needed("main", "?1")
-        );
-        let ended = self.write(|| {
-            let (loans, mut ended) = (over()?, Vec::new());
-            for (proposal, hash, run) in &loans {
-                let sql = "DELETE FROM lent WHERE proposal = ? AND hash = ?";
-                self.execute(sql, params![proposal, hash])?;
-                self.execute(&erase, [hash])?;
-                ended.push(((*proposal).into(), run.map(RunId::from)));
-            }
-            Ok(ended)
-        })?;
-        self.empty_log().map(|()| ended)
+        self.rows(&over, [], |row| row.try_into())
     }
 
     /// Deleted bytes are overwritten in the store, but stay in its log until that is emptied.
-    pub(super) fn empty_log(&self) -> Result<()> {
+    pub fn empty_log(&self) -> Result<()> {
         self.rows("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())).map(drop)
     }
 }

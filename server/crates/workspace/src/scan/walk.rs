@@ -3,19 +3,20 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::SystemTime;
 
 use super::listing::{self, Node, NodeKind, Omission, Stamp};
+use super::names::{self, Name};
+use super::parallel::in_parallel;
 use super::rules::Rules;
-use crate::paths::{REPOSITORY_FOLDERS, is_made_by_tools};
+use crate::paths::is_made_by_tools;
 use crate::version_control::Repository;
 use crate::{Error, Result, Workspace};
 
 /// The most files and folders in a snapshot, ignored ones aside.
 const NAME_LIMIT: usize = 1_000_000;
-const MOST_THREADS: usize = 8;
 
 pub struct Scan<'a> {
     pub workspace: &'a Workspace,
@@ -77,24 +78,16 @@ struct Found {
 
 impl Scan<'_> {
     pub fn run(&self) -> Result<Scanned> {
-        let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
         let rules = Rules::above(self.workspace, self.purpose != Purpose::Search);
         let mut level = vec![Visit { path: self.workspace.root.clone(), rules, is_ignored: false }];
         let (mut scanned, names) = (Scanned::default(), AtomicUsize::new(0));
         while !level.is_empty() {
-            let taken = AtomicUsize::new(0);
-            let work = || {
+            let results = in_parallel(&level, |visit| {
                 let mut found = Found::default();
-                while let Some(visit) = level.get(taken.fetch_add(1, Ordering::Relaxed))
-                    && names.fetch_add(self.visit(visit, &mut found), Ordering::Relaxed)
-                        <= NAME_LIMIT
-                {}
+                if names.load(Ordering::Relaxed) <= NAME_LIMIT {
+                    names.fetch_add(self.visit(visit, &mut found), Ordering::Relaxed);
+                }
                 found
-            };
-            let results: Vec<_> = std::thread::scope(|scope| {
-                let count = threads.min(MOST_THREADS).min(level.len());
-                let others: Vec<_> = (1..count).map(|_| scope.spawn(work)).collect();
-                [Ok(work())].into_iter().chain(others.into_iter().map(|one| one.join())).collect()
             });
             if names.load(Ordering::Relaxed) > NAME_LIMIT {
                 let root = self.workspace.root.display();
@@ -102,8 +95,7 @@ impl Scan<'_> {
                     .hint("work in a smaller folder, or list what can be left out in .gitignore"));
             }
             level.clear();
-            for result in results {
-                let found = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            for found in results {
                 scanned.folders.extend(found.folders);
                 scanned.repositories.extend(found.repositories);
                 level.extend(found.next);
@@ -126,7 +118,8 @@ impl Scan<'_> {
                 return 0;
             }
         };
-        let names = new.iter().filter(|node| node.kind != NodeKind::Ignored).count();
+        let names =
+            new.iter().filter(|node| node.is_file() || node.kind == NodeKind::Folder).count();
         if listing.is_none() || old != new {
             for node in old.iter().filter(|node| node.kind == NodeKind::Folder) {
                 if listing::find(&new, &node.name).is_none_or(|now| now.kind != NodeKind::Folder) {
@@ -154,33 +147,34 @@ impl Scan<'_> {
     }
 
     fn list(&self, visit: &Visit, old: &[Node], found: &mut Found) -> io::Result<Vec<Node>> {
-        let named = |entry: std::fs::DirEntry| (entry.file_name(), entry);
-        let entries = visit.path.read_dir()?.map(|entry| entry.map(named));
-        let mut entries = entries.collect::<io::Result<Vec<_>>>()?;
-        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
+        let seals = self.purpose != Purpose::Search;
+        let seal = seals.then(|| names::seal(&visit.path, SystemTime::now())).flatten();
+        let entries = match old {
+            [first, rest @ ..] if seal.as_ref() == Some(first) => names::recall(&visit.path, rest),
+            _ => names::read(&visit.path)?,
+        };
+        let has = |wanted: &str| entries.iter().any(|entry| entry.name == wanted);
         let rules = visit.rules.clone().inside(&visit.path, has);
         let keeps_coverage = self.purpose == Purpose::AfterCommand;
-        let (mut nodes, mut next) = (Vec::with_capacity(entries.len()), Vec::new());
-        for (name, entry) in entries {
-            if REPOSITORY_FOLDERS.iter().any(|own| name.eq_ignore_ascii_case(own)) {
-                continue;
-            }
-            let (was, is_folder) = (listing::find(old, &name), entry.file_type()?.is_dir());
+        let (mut nodes, mut next) = (Vec::with_capacity(entries.len() + 1), Vec::new());
+        // A listing leaves out `.git` and the like, and so cannot stand in for a folder with one.
+        nodes.extend(seal.filter(|_| !entries.iter().any(Name::is_of_repository)));
+        for entry in entries.into_iter().filter(|entry| !entry.is_of_repository()) {
+            let (was, is_folder) = (listing::find(old, &entry.name), entry.is_folder);
             let ignored = match was {
                 Some(was) if keeps_coverage => {
                     // A folder without a listing was unreadable, so nothing in it is known.
-                    let is_listed = || self.listings.contains_key(entry.path().as_os_str());
+                    let is_listed = || self.listings.contains_key(entry.path.as_os_str());
                     was.kind == NodeKind::Ignored || (was.kind == NodeKind::Folder && !is_listed())
                 }
-                _ => rules.ignore(&entry.path(), is_folder),
+                _ => rules.ignore(&entry.path, is_folder),
             };
-            let (kind, stamp) = if is_folder && entry.path() == self.store {
+            let (kind, stamp) = if is_folder && entry.path == self.store {
                 (NodeKind::Ignored, Stamp::default())
-            } else if ignored && !(is_folder && self.enters_ignored(&entry.path())) {
+            } else if ignored && !(is_folder && self.enters_ignored(&entry.path)) {
                 (NodeKind::Ignored, self.ignored_stamp(&entry))
             } else if is_folder {
-                let path = entry.path();
+                let path = entry.path;
                 next.push(Visit { rules: rules.for_folder(&path), path, is_ignored: ignored });
                 (NodeKind::Folder, Stamp::default())
             } else {
@@ -198,7 +192,7 @@ impl Scan<'_> {
                 };
                 (same.filter(|kind| !fits_now(kind)).unwrap_or(NodeKind::Changed), stamp)
             };
-            nodes.push(Node { name, kind, stamp });
+            nodes.push(Node { name: entry.name, kind, stamp });
         }
         found.next.extend(next);
         let is_first =
@@ -219,12 +213,12 @@ impl Scan<'_> {
     }
 
     /// The default stamp stands for a name that nobody would miss.
-    fn ignored_stamp(&self, entry: &std::fs::DirEntry) -> Stamp {
-        let path = entry.path();
-        let matters = self.purpose != Purpose::Search && !is_made_by_tools(&path);
+    fn ignored_stamp(&self, entry: &Name) -> Stamp {
+        let path = &entry.path;
+        let matters = self.purpose != Purpose::Search && !is_made_by_tools(path);
         match matters.then(|| entry.metadata()) {
             Some(Ok(file)) if file.is_file() => Stamp::of(&file).loosened(),
-            Some(Ok(folder)) if folder.is_dir() && Repository::at(&path).is_none() => {
+            Some(Ok(folder)) if folder.is_dir() && Repository::at(path).is_none() => {
                 Stamp { inode: Stamp::of(&folder).inode, ..Stamp::default() }
             }
             _ => Stamp::default(),

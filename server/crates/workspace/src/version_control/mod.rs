@@ -26,4 +26,4 @@ pub use self::mark::Mark;
 pub use self::objects::Objects;
 pub use self::repository::{Repository, Shelf};
 pub use self::revisions::{Commit, Revisions};
-pub use self::step::{Blob, Step, StepKind, Story};
+pub use self::step::{Blob, ShortId, Step, StepKind, Story};

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use sha1::{Digest, Sha1};
+
 /// All that happened to one file, which may have been renamed on the way.
 #[derive(Clone, Debug, Default)]
 pub struct Story {
@@ -45,6 +47,22 @@ pub enum Blob {
     Merge(Box<[Option<Blob>; 3]>),
     /// A conflict in a commit of jj, as jj writes it out.
     Written { content: Vec<u8>, mode: u32 },
+}
+
+/// The first 64 bits of the id that git gives a content, in a repository that uses SHA-1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ShortId(pub u64);
+
+impl ShortId {
+    pub fn of(content: &[u8]) -> Self {
+        let header = format!("blob {}\0", content.len());
+        let id = Sha1::new().chain_update(header).chain_update(content).finalize();
+        Self(id[..8].iter().fold(0, |start, byte| start << 8 | u64::from(*byte)))
+    }
+
+    pub fn starts(self, id: &str) -> bool {
+        id.get(..16).is_some_and(|start| u64::from_str_radix(start, 16) == Ok(self.0))
+    }
 }
 
 /// A step of a whole work tree. The texts name commits or trees, and an empty one is no files.
