@@ -159,6 +159,9 @@ class World {
       for (const cleanup of this.#cleanups) await cleanup();
     } finally {
       await Promise.all(this.#started.map((started) => started.stop()));
+      // A large store is backed up by a process of its own, which would write among what is removed.
+      const isBackingUp = () => fs.existsSync(path.join(this.countersignHome, "upkeep-started"));
+      for (let tries = 0; isBackingUp() && tries < 200; tries++) await sleep(50);
       fs.rmSync(this.base, { recursive: true, force: true, maxRetries: 5 });
     }
   }

@@ -60,7 +60,8 @@ export async function standIn(w, { kind, variable, infix, answer }, options) {
       const body = await text(request);
       reply = await answer(state, { method: request.method, url: new URL(request.url, own), body: body ? JSON.parse(body) : undefined });
     } catch (error) {
-      if (!(error instanceof Refusal)) faults.push(`${request.method} ${request.url}: ${error.stack}`);
+      // A sender that is killed may leave its request unfinished.
+      if (!(error instanceof Refusal || error.code === "ECONNRESET")) faults.push(`${request.method} ${request.url}: ${error.stack}`);
       reply = { status: error.status ?? 400, body: { message: error.message } };
     }
     response.writeHead(reply.status ?? 200, { "content-type": "application/json", ...reply.headers }).end(JSON.stringify(reply.body));
