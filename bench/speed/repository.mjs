@@ -77,8 +77,7 @@ async function hooked(w, program, words) {
 
 /** All that is in Countersign's folder, with the backup brought up to date. */
 function stored(w, program) {
-  fs.rmSync(path.join(w.env.COUNTERSIGN_HOME, "backup.db"), { force: true });
-  command(w, [program, "upkeep"], { status: process.env.OLD ? 2 : 0 });
+  command(w, [program, "upkeep"]);
   const files = fs.readdirSync(w.env.COUNTERSIGN_HOME, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
   return files.reduce((sum, file) => sum + fs.statSync(path.join(file.parentPath, file.name)).size, 0) / MIB;
 }

@@ -7,7 +7,7 @@ use countersign_builder::runtime::block_on;
 use countersign_builder::sandbox::Sandbox;
 use countersign_review::settings::Settings;
 use countersign_text::visible::visible;
-use countersign_workspace::{Error, Home, Result, count};
+use countersign_workspace::{Error, Home, Result, count, polling, wake};
 
 use super::draw::{CYAN, GREEN, RED, YELLOW};
 use super::exit::Exit;
@@ -49,6 +49,10 @@ pub fn run(home: Home) -> Result<Exit> {
     let log = crate::log::path(&peer.home);
     let place = format!("in {}, with the log {}", peer.home.data.display(), log.display());
     report("store", Ok(Finding::Sound(place)))?;
+    drop(wake::watch(&peer.home, || ()));
+    if let Some(refusal) = polling::refusal() {
+        report("watches", Ok(Finding::Absent(refusal)))?;
+    }
     report("workspace", Ok(Finding::Sound(workspace.root.display().to_string())))?;
 
     let settings = peer.settings(workspace);

@@ -62,7 +62,7 @@ async fn supervise(
         Signals::listen(&[Signal::Interrupt, Signal::Quit, Signal::Terminate, Signal::HangUp])?;
     let changed = Arc::new(Notify::new());
     let bell = changed.clone();
-    let _watch = wake::watch(&peer.home, move || bell.notify_one())?;
+    let _watch = wake::watch(&peer.home, move || bell.notify_one());
     if !peer.runs().get(run)?.status.is_live() {
         return Ok((Status::Stopped, None));
     }

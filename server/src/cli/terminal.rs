@@ -29,7 +29,7 @@ impl Terminal {
         // A job in the background would be stopped for reading.
         let keyboard = Tty::open().filter(Tty::is_in_front)?;
         let (changes, ring) = Bell::new().ok()?;
-        let _watch = wake::watch(home, ring).ok()?;
+        let _watch = wake::watch(home, ring);
         Some(Self { keyboard, changes, _watch })
     }
 

@@ -90,7 +90,7 @@ impl Server {
                 move || on_file.push(Self::file_touched),
                 move |result| on_done.push(|server| server.refreshed(result)),
             ),
-            _watch: wake::watch(&home, move || on_store.push(Self::store_changed))?,
+            _watch: wake::watch(&home, move || on_store.push(Self::store_changed)),
             buffers: Buffers::new(peer, params, editor.clone(), to_buffers.clone())?,
             view: View::default(),
             unread: UnreadList::default(),
@@ -181,7 +181,7 @@ impl Server {
                 move || on_file.push(Self::file_touched),
                 move |result| on_traced.push(|server| server.show_unread(result)),
             );
-            self.unread_thread = spawned.inspect_err(|error| tracing::warn!("{error}")).ok();
+            self.unread_thread = Some(spawned);
         }
         self.unread_thread.iter().for_each(|it| it.request(self.buffers.snapshot(), files_changed));
     }
@@ -202,7 +202,7 @@ impl Server {
                     });
                 },
             );
-            self.elsewhere.thread = spawned.inspect_err(|error| tracing::warn!("{error}")).ok();
+            self.elsewhere.thread = Some(spawned);
         }
         if let Some(thread) = &self.elsewhere.thread {
             thread.request(
@@ -265,7 +265,7 @@ impl Server {
                     })
                 },
             );
-            self.review_thread = spawned.inspect_err(|error| tracing::warn!("{error}")).ok();
+            self.review_thread = Some(spawned);
         }
         let Some(thread) = &self.review_thread else { return self.show_reviews(Listed::default()) };
         let (snapshot, viewings, waiters) =

@@ -75,7 +75,7 @@ impl Driver {
         open: impl FnOnce(&Peer) -> Result<Run>,
     ) -> Result<Self> {
         let (sender, changes) = watch::channel(());
-        let _watch = wake::watch(&peer.home, move || sender.send_replace(()))?;
+        let _watch = wake::watch(&peer.home, move || sender.send_replace(()));
         let (run, _lock) = peer.atomically(|| {
             let run = open(&peer)?;
             peer.runs().drive(run.id).map(|lock| (run, lock))

@@ -12,6 +12,7 @@ mod home;
 pub mod locks;
 pub mod paths;
 pub mod platform;
+pub mod polling;
 pub mod process;
 pub mod renames;
 mod run_unasked;

@@ -4,13 +4,14 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use notify::event::{AccessKind, AccessMode};
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
-use crate::{Context, Home, Result, locks};
+use crate::polling::{self, Poll};
+use crate::{Home, locks};
 
 pub fn bell(home: &Home) -> PathBuf {
     home.peers().join("bell")
@@ -22,19 +23,33 @@ pub fn ring(home: &Home) -> std::io::Result<()> {
 
 /// Calls back, until it is dropped, whenever a peer writes to the store or dies.
 pub struct Watch {
-    _watcher: RecommendedWatcher,
+    _watcher: Option<RecommendedWatcher>,
+    _poll: Option<Poll>,
 }
 
-pub fn watch(home: &Home, changed: impl Fn() + Send + 'static) -> Result<Watch> {
+pub fn watch(home: &Home, changed: impl Fn() + Send + 'static) -> Watch {
     let changed = Arc::new(Mutex::new(changed));
-    if !cfg!(target_os = "linux") {
-        let (folder, changed) = (home.peers(), Arc::downgrade(&changed));
-        let dead = abandoned_locks(&folder);
-        std::thread::spawn(move || report_deaths(&folder, dead, &changed));
-    }
+    let call = move || drop(changed.lock().map(|changed| changed()));
+    let (folder, bell) = (home.peers(), bell(home));
+    let watcher = ask_system(&folder, call.clone()).map_err(polling::note_refusal).ok();
+    let poll = match watcher {
+        None => {
+            let look = move || (polling::look_at(&bell), lock_states(&folder));
+            Some(Poll::start(Duration::from_millis(100), look, call))
+        }
+        // Only Linux reports that a dying process's files are closed.
+        Some(_) if cfg!(target_os = "linux") => None,
+        Some(_) => Some(Poll::start(Duration::from_secs(1), move || lock_states(&folder), call)),
+    };
+    Watch { _watcher: watcher, _poll: poll }
+}
+
+fn ask_system(
+    folder: &Path,
+    call: impl Fn() + Clone + Send + 'static,
+) -> notify::Result<RecommendedWatcher> {
     let handle = move |event: notify::Result<Event>| {
-        let changed = changed.clone();
-        let call = move || drop(changed.lock().map(|changed| changed()));
+        let call = call.clone();
         let Ok(Event { kind, paths, .. }) = event else { return call() };
         let of_lock = paths.iter().any(|path| path.extension().is_some());
         match kind {
@@ -53,27 +68,13 @@ pub fn watch(home: &Home, changed: impl Fn() + Send + 'static) -> Result<Watch> 
             _ => call(),
         }
     };
-    let doing = "cannot watch the store for changes";
-    let mut watcher = notify::recommended_watcher(handle).context(doing)?;
-    watcher.watch(&home.peers(), RecursiveMode::NonRecursive).context(doing)?;
-    Ok(Watch { _watcher: watcher })
+    let mut watcher = notify::recommended_watcher(handle)?;
+    watcher.watch(folder, RecursiveMode::NonRecursive).map(|()| watcher)
 }
 
-/// Only Linux reports that a dying process's files are closed. Elsewhere this looks at the locks
-/// each second, for as long as the watch lasts.
-fn report_deaths(folder: &Path, mut dead: Vec<PathBuf>, changed: &Weak<Mutex<impl Fn()>>) {
-    loop {
-        std::thread::sleep(Duration::from_secs(1));
-        let Some(changed) = changed.upgrade() else { return };
-        let before = std::mem::replace(&mut dead, abandoned_locks(folder));
-        if dead.iter().any(|lock| !before.contains(lock)) {
-            drop(changed.lock().map(|changed| changed()));
-        }
-    }
-}
-
-/// A peer that ends well removes its lock's file.
-fn abandoned_locks(folder: &Path) -> Vec<PathBuf> {
+/// Each lock's file, and whether it is held. A peer that dies leaves its file behind.
+fn lock_states(folder: &Path) -> Vec<(bool, PathBuf)> {
     let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    files.filter(|file| file.extension().is_some() && !locks::is_locked(file)).collect()
+    let locks = files.filter(|file| file.extension().is_some());
+    locks.map(|file| (locks::is_locked(&file), file)).collect()
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use countersign_review::proposals::Proposal;
 use countersign_review::{EntryId, Peer, RunId};
-use countersign_workspace::{Result, Workspace};
+use countersign_workspace::{Result, Workspace, polling};
 
 use super::comments::Comments;
 use super::marks::{Cache, ViewBuilder};
@@ -137,8 +137,8 @@ impl Reader {
         // Watched before they are read, so that no change falls in between.
         let edited = proposals.values().flat_map(Proposal::files).flat_map(|file| file.paths());
         let commented = comments.files.iter().map(|file| &file.path);
-        let watched = self.watch.only(commented.chain(edited), files_changed);
-        builder.warnings.extend(watched.err());
+        self.watch.only(commented.chain(edited), files_changed);
+        builder.warnings.extend(polling::refusal());
         if files_changed {
             comments.notice_changed_files();
         }

@@ -46,9 +46,9 @@ impl ReviewThread {
     pub fn spawn(
         file_touched: impl Fn() + Send + 'static,
         listed: impl Fn(Result<Listed>, Vec<mpsc::Sender<()>>) + Send + 'static,
-    ) -> Result<Self> {
+    ) -> Self {
         let ((requests, received), watch) =
-            (mpsc::channel::<Request>(), FileWatch::new(file_touched)?);
+            (mpsc::channel::<Request>(), FileWatch::new(file_touched));
         std::thread::spawn(move || {
             let Ok(mut request) = received.recv() else { return };
             let mut lister =
@@ -74,7 +74,7 @@ impl ReviewThread {
                 }
             }
         });
-        Ok(Self(requests))
+        Self(requests)
     }
 
     pub fn request(&self, request: Request) {
@@ -147,9 +147,7 @@ impl Lister {
             listed.lists.insert(id, list);
         }
         let files = self.tracked.values().flat_map(|tracked| tracked.versions.paths());
-        self.watch
-            .only(files, request.files_changed)
-            .unwrap_or_else(|error| tracing::warn!("{error}"));
+        self.watch.only(files, request.files_changed);
         Ok(listed)
     }
 }

@@ -27,7 +27,7 @@ impl RefreshThread {
         let ((requests, received), (end, ended)) = (mpsc::channel(), mpsc::channel());
         std::thread::spawn(move || {
             let open = || {
-                let watch = FileWatch::new(file_changed.clone())?;
+                let watch = FileWatch::new(file_changed.clone());
                 Reader::new(Peer::open(home.clone())?, watch)
             };
             let mut opened = open();

@@ -35,9 +35,9 @@ impl UnreadThread {
     pub fn spawn(
         file_touched: impl Fn() + Send + 'static,
         traced: impl Fn(Result<Traced>) + Send + 'static,
-    ) -> Result<Self> {
+    ) -> Self {
         let ((requests, received), watch) =
-            (mpsc::channel::<(Snapshot, bool)>(), FileWatch::new(file_touched)?);
+            (mpsc::channel::<(Snapshot, bool)>(), FileWatch::new(file_touched));
         std::thread::spawn(move || {
             let Ok((snapshot, _)) = received.recv() else { return };
             match Tracker::new(snapshot, watch) {
@@ -45,7 +45,7 @@ impl UnreadThread {
                 Err(error) => traced(Err(error)),
             }
         });
-        Ok(Self(requests))
+        Self(requests)
     }
 
     /// With `files_changed`, it looks at the files too, and not only at the store and the buffers.
@@ -179,7 +179,7 @@ impl Tracker {
             self.due.extend((now != tracked.stamp).then(|| path.clone()));
         }
         if files_changed {
-            self.watch.only(self.files.keys(), true)?;
+            self.watch.only(self.files.keys(), true);
         }
         self.due.extend(std::mem::take(&mut self.held));
         let unsaved = self.peer.editors().unsaved_paths()?;
@@ -222,7 +222,8 @@ impl Tracker {
         changes.extend(earlier.into_values().filter_map(|tracked| Some((tracked.told?.0, None))));
         self.due.retain(|path| self.files.contains_key(path));
         // Watched before they are read, so that no change falls in between.
-        self.watch.only(self.files.keys(), false)
+        self.watch.only(self.files.keys(), false);
+        Ok(())
     }
 
     fn trace(

@@ -1,9 +1,10 @@
 use std::time::SystemTime;
 
-use countersign_workspace::Home;
+use countersign_workspace::{Hash, Home, locks};
 
-use super::Checkpoint;
 use super::commands::HOOK_PATIENCE;
+use super::snapshot::lock_name;
+use super::{Checkpoint, Sweep};
 use crate::runs::Status;
 use crate::testing::{World, lines};
 use crate::undo::UndoOptions;
@@ -186,4 +187,30 @@ fn either_run_s_undo_asks_about_a_shared_change_and_takes_it_back_once() {
     runs.iter().for_each(|run| drop(world.peer.runs().end(*run, Status::Done, None)));
     world.peer.undo().run(runs[0], &UndoOptions { since: true, ..Default::default() }).unwrap();
     assert_eq!(world.read("f"), "old");
+}
+
+#[test]
+fn a_sweep_deletes_no_copy_that_an_update_may_count_on() {
+    let world = World::new("old");
+    let (run, store) = (world.start(), &world.peer.store);
+    let update = |words| {
+        world.write("f", words);
+        world.begin(run);
+        world.finish(run);
+    };
+    let has_old = || store.has_content(&Hash::of(&lines("old"))).unwrap();
+    let delete = |sweep: Sweep| sweep.delete(Vec::new(), 0).unwrap();
+    update("old");
+    update("new");
+
+    let updating = locks::lock(&store.home, lock_name(&world.workspace)).unwrap();
+    assert!(!delete(Sweep::new(store).unwrap()) && has_old());
+    drop(updating);
+    let begun = Sweep::new(store).unwrap();
+    // An update is told from the last one by its time.
+    std::thread::sleep(std::time::Duration::from_millis(2));
+    update("old");
+    assert!(!delete(begun) && has_old());
+    update("new");
+    assert!(delete(Sweep::new(store).unwrap()) && !has_old());
 }

@@ -1,6 +1,9 @@
-use countersign_workspace::files::{File, Side};
-use countersign_workspace::{Error, Result};
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use countersign_workspace::files::{File, Side};
+use countersign_workspace::{Error, Result, Workspace};
+
+use super::lock::lock_workspace;
 use super::{Entry, Origin, Stage, Write};
 use crate::RunId;
 use crate::testing::{World, lines};
@@ -76,4 +79,26 @@ fn the_history_follows_undo_and_redo() {
     assert_eq!(standing(), [first]);
     record(Origin::Redo);
     assert_eq!(standing(), [first, second]);
+}
+
+#[test]
+fn a_write_lock_keeps_out_the_workspaces_above_and_below_and_no_others() {
+    let world = World::new("a");
+    let lock = |name| lock_workspace(&world.peer.home, &Workspace { root: world.path(name) });
+    drop(["a", "ab", "b/a"].map(|name| lock(name).unwrap()));
+
+    let (home, is_taken) = (&world.peer.home, &AtomicBool::new(false));
+    let nested = ["a", "a/b", "a/b/c", "a/b"].map(|name| Workspace { root: world.path(name) });
+    std::thread::scope(|scope| {
+        for workspace in &nested {
+            scope.spawn(move || {
+                for _ in 0..50 {
+                    let _alone = lock_workspace(home, workspace).unwrap();
+                    assert!(!is_taken.swap(true, Ordering::SeqCst));
+                    std::thread::sleep(std::time::Duration::from_micros(200));
+                    is_taken.store(false, Ordering::SeqCst);
+                }
+            });
+        }
+    });
 }

@@ -260,7 +260,7 @@ impl Store {
             return Ok(Some(answer));
         }
         let (sender, changes) = mpsc::sync_channel(1);
-        let _watch = wake::watch(&self.home, move || sender.try_send(()).unwrap_or(()))?;
+        let _watch = wake::watch(&self.home, move || sender.try_send(()).unwrap_or(()));
         let start = Instant::now();
         loop {
             let answer = ready()?;

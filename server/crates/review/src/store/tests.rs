@@ -67,3 +67,25 @@ fn a_store_of_a_later_format_is_refused_untouched() {
     assert!(refusal.cause.ends_with("a newer Countersign wrote this store (format 99)"));
     assert_eq!(store.values::<u32>("PRAGMA user_version", []).unwrap(), [99]);
 }
+
+#[test]
+fn a_content_comes_back_as_it_was_or_is_called_damaged() {
+    let (_folder, store) = open();
+    let noise = Vec::from_iter((0..200_u8).flat_map(|at| Hash::of(&[at]).0.into_bytes()));
+    for content in [Vec::new(), b"short".to_vec(), noise, b"a line\n".repeat(100_000)] {
+        assert_eq!(store.content(&store.keep(&content).unwrap()).unwrap(), content);
+    }
+    let hash = store.keep(&b"a line\n".repeat(1000)).unwrap();
+    store.execute("UPDATE contents SET bytes = substr(bytes, 1, length(bytes) - 1)", []).unwrap();
+    assert!(store.content(&hash).unwrap_err().cause.ends_with("is damaged"));
+}
+
+#[test]
+fn a_restored_content_that_a_snapshot_has_too_outlives_that_copy() {
+    let ((_folder, store), (other, backup)) = (open(), open());
+    let hash = backup.keep(b"content").unwrap();
+    store.keep_copies(&[(&hash, b"content")]).unwrap();
+    assert_eq!(store.copied_contents().unwrap(), [hash]);
+    store.absorb(&other.path().join("store.db"), || Ok(())).unwrap();
+    assert_eq!(store.copied_contents().unwrap(), []);
+}
