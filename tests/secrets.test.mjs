@@ -193,7 +193,9 @@ test("a hooked edit of a secret leaves nothing if it is denied, or refused in th
     if (attached) w.ok("deny", (await waiting()).id);
     assert.equal((await answer(hook)).decision, attached ? "deny" : "ask");
     if (!attached) await call("Stop");
-    assert.deepEqual(kept(w, /LEAK/), []);
+    // An editor may be writing the plan with the hunks just then, and takes them out again.
+    if (attached) await w.until(() => !kept(w, /LEAK/).length, () => kept(w, /LEAK/).join());
+    else assert.deepEqual(kept(w, /LEAK/), []);
   }
 });
 

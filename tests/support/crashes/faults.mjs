@@ -59,7 +59,12 @@ export class FullDisk extends Fault {
   async during(_, random, start) {
     const [{ bavail, bsize }, filler] = [fs.statfsSync(this.folder), `${this.folder}/filler`];
     const left = Math.floor(random() ** 2 * 120);
-    if (random() < 0.7) fs.writeFileSync(filler, Buffer.alloc(Math.max(0, bavail - left) * bsize));
+    try {
+      if (random() < 0.7) fs.writeFileSync(filler, Buffer.alloc(Math.max(0, bavail - left) * bsize));
+    } catch (error) {
+      // An editor's server may have taken some of the room meanwhile.
+      if (error.code !== "ENOSPC") throw error;
+    }
     try {
       return await start().done;
     } finally {

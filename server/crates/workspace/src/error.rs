@@ -24,6 +24,8 @@ pub enum ErrorKind {
     Conflict,
     /// The store is broken. The CLI and the language server then set it aside and start a new one.
     Damage,
+    /// The store is locked, or its disk is full. The same request may succeed later.
+    Unavailable,
     Failure,
 }
 

@@ -12,7 +12,7 @@ use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
 /// Only the folders of those files are watched, so the size of the workspace does not matter.
 pub struct FileWatch {
-    /// `None` if the system refused it.
+    /// `None` if the system refused it, and on Windows.
     watcher: Option<RecommendedWatcher>,
     /// Looks at the files for as long as any of their folders is not watched.
     poll: Option<Poll>,
@@ -28,7 +28,7 @@ impl FileWatch {
         let changed = Arc::new(move || drop(changed.lock().map(|changed| changed())));
         let files = Arc::<Mutex<Vec<PathBuf>>>::default();
         let (shared, report) = (files.clone(), changed.clone());
-        let watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
+        let handle = move |event: notify::Result<Event>| {
             let Ok(event) = event else { return report() };
             let written = EventKind::Access(AccessKind::Close(AccessMode::Write));
             let concerns = |path: &PathBuf| {
@@ -41,8 +41,10 @@ impl FileWatch {
             {
                 report();
             }
-        });
-        let watcher = watcher.map_err(polling::note_refusal).ok();
+        };
+        // On Windows, a watch on a folder keeps the developer from renaming any folder above it.
+        let watcher = (!cfg!(windows)).then(|| notify::recommended_watcher(handle));
+        let watcher = watcher.and_then(|watcher| watcher.map_err(polling::note_refusal).ok());
         Self { watcher, poll: None, changed, files, folders: BTreeSet::new() }
     }
 

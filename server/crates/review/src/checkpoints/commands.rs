@@ -5,7 +5,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use countersign_workspace::locks::{self, Lock};
 use countersign_workspace::process::Process;
-use countersign_workspace::{Result, Workspace, heartbeat};
+use countersign_workspace::{ErrorKind, Result, Workspace, heartbeat};
 
 use super::checkpoint::{Changes, Checkpoint, Keeper};
 use super::overlap::{Booking, book};
@@ -251,6 +251,10 @@ impl Checkpoints<'_> {
         let close = || self.close(checkpoint);
         self.snapshots().update(&checkpoint.workspace, Some(running), ended, close).or_else(
             |error| {
+                // Whoever comes next finishes it, and the command's changes are not lost.
+                if error.kind == ErrorKind::Unavailable {
+                    return Err(error);
+                }
                 // Left open, it would fail in the same way for everybody who comes next.
                 self.store.write(|| {
                     self.runs().log(checkpoint.run, &error.cause)?;

@@ -92,9 +92,9 @@ impl Store {
 
 /// `None` where that would save too little.
 fn compress(content: &[u8]) -> Option<Vec<u8>> {
-    const SMALLEST: usize = 256;
-    /// The quickest level that fits its codes to the text.
-    const LEVEL: i32 = 2;
+    const SMALLEST: usize = 128;
+    /// On source code, higher levels only take longer.
+    const LEVEL: i32 = 5;
     if content.len() < SMALLEST {
         return None;
     }

@@ -1,5 +1,6 @@
 //! The connection: opening and migrating, transactions, and records as JSON documents.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
@@ -336,8 +337,12 @@ fn connect(home: &Home, path: &Path) -> Result<Connection> {
 
 /// SQLite's own wait tries ever more rarely, and so misses the gaps between a busy peer's writes.
 fn wait_for_turn(tries: i32) -> bool {
+    thread_local!(static BEGAN: Cell<Instant> = Cell::new(Instant::now()));
+    if tries == 0 {
+        BEGAN.set(Instant::now());
+    }
     std::thread::sleep(TURN);
-    TURN * (tries as u32) < BUSY_LIMIT
+    BEGAN.get().elapsed() < BUSY_LIMIT
 }
 
 pub(super) fn is_damage(error: &rusqlite::Error) -> bool {
@@ -347,13 +352,14 @@ pub(super) fn is_damage(error: &rusqlite::Error) -> bool {
 /// SQLite's error as ours, with the next step to take.
 pub(super) fn failed(error: rusqlite::Error) -> Error {
     let plain = Error::new(format!("cannot use the store: {error}"));
+    let passing = Error { kind: ErrorKind::Unavailable, ..plain.clone() };
     match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseBusy) => {
-            plain.hint("another program has kept it locked; close that program and try again")
+            passing.hint("another program has kept it locked; close that program and try again")
         }
-        Some(ErrorCode::DiskFull) => plain.hint("free some space and try again"),
+        Some(ErrorCode::DiskFull) => passing.hint("free some space and try again"),
         Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen | ErrorCode::ReadOnly) => {
-            plain.hint("see whether its disk is full, and whether its folder can be written")
+            passing.hint("see whether its disk is full, and whether its folder can be written")
         }
         _ if is_damage(&error) => Error { kind: ErrorKind::Damage, ..plain },
         _ => plain,

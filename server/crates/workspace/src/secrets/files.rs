@@ -40,7 +40,8 @@ pub fn holds_secrets(path: &Path, content: &[u8]) -> bool {
         return true;
     }
     let start = without_bom(&content[..content.len().min(SEARCHED)]);
-    let text = start.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let valid = |_| start.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let text = str::from_utf8(start).unwrap_or_else(valid);
     let mut lines = text.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#'));
     if lines.clone().next().is_some_and(tokens::opens_private_key) {
         return true;
@@ -52,7 +53,7 @@ pub fn holds_secrets(path: &Path, content: &[u8]) -> bool {
     };
     !is_sample(&name_of(path))
         && !parts(path).any(|part| is_among(TEST_FOLDERS, &part))
-        && tokens::find(text).iter().any(|token| token.certainty >= least)
+        && tokens::has_token(text, least)
 }
 
 /// [`holds_secrets`] for the file at `path`, which the workspace calls `relative`.

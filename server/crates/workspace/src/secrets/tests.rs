@@ -146,3 +146,27 @@ fn files_of_credentials_are_told_from_code_by_content() {
         assert!(!holds(file), "{file:?}");
     }
 }
+
+#[test]
+fn passing_over_plain_lines_misses_no_token() {
+    use super::tokens::{Certainty, find, has_token};
+    let starts = ["", "ghp_", "SG.", "password = ", "TOKEN=", "https://me:", "secret is\n"];
+    let values = [
+        "word",
+        "abcdefghijklmnop",
+        "abcdefgh.ijklmnop",
+        "abcd…",
+        "a1b2c3d4e5",
+        "a1b2c3d4e5f6g7h8",
+    ];
+    let mut found = 0;
+    for (start, value) in starts.iter().flat_map(|start| values.map(|value| (start, value))) {
+        let text = format!("Some prose.\r\n{start}{value}@host\r\nMore prose.");
+        for least in [Certainty::Likely, Certainty::Certain] {
+            let has = find(&text).iter().any(|token| token.certainty >= least);
+            assert_eq!(has_token(&text, least), has, "{text}");
+            found += usize::from(has);
+        }
+    }
+    assert!(found > 10);
+}

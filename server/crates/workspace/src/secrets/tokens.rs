@@ -65,6 +65,20 @@ pub fn find(text: &str) -> Vec<Token> {
     found
 }
 
+/// Whether a text has a token that is `least` so certain, which is more than possible. It is asked
+/// of whole trees, so it passes over the lines with neither a digit nor a long run of letters.
+pub fn has_token(text: &str, least: Certainty) -> bool {
+    let has = |text| find(text).iter().any(|token| token.certainty >= least);
+    let may_have = |line: &&str| {
+        let mut pieces = line.as_bytes().split(|byte| !byte.is_ascii_alphabetic());
+        line.bytes().any(|byte| byte.is_ascii_digit())
+            || line.contains(CUT)
+            || pieces.any(|piece| piece.len() >= 16)
+    };
+    // Only a private key goes on over several lines.
+    if text.contains("PRIVATE KEY") { has(text) } else { text.lines().filter(may_have).any(has) }
+}
+
 pub fn opens_private_key(text: &str) -> bool {
     let label = text.strip_prefix("-----BEGIN ").and_then(|rest| rest.split('-').next());
     label.is_some_and(|label| label.contains("PRIVATE KEY"))
