@@ -86,7 +86,7 @@ test("a full disk is named, and leaves no file half written", (t) => {
   const w = world(t);
   // Each script runs with a small disk of its own at `folder`.
   const onSmallDisk = (folder, script) =>
-    w.run("--dev-bind", "/", "/", "--size", 1 << 20, "--tmpfs", folder, "--chdir", w.root, "sh", "-c", script, { program: tool("bubblewrap") });
+    w.run("--dev-bind", "/", "/", "--size", 4 << 20, "--tmpfs", folder, "--chdir", w.root, "sh", "-c", script, { program: tool("bubblewrap") });
   const fill = (folder) => `cat /dev/zero >${folder}/filler 2>/dev/null`;
 
   w.write("../edit.patch", change("a.txt", 1, "a", "A".repeat(50_000)));
@@ -104,6 +104,11 @@ test("a full disk is named, and leaves no file half written", (t) => {
   );
   assert.match(store.stderr, /error: [^]*full/);
   assert.match(store.stdout, /^c1\n2\n[^]*first\n$/);
+
+  // There is room to note a failure, but not for the file that the command made.
+  const command = `head -c 300000 /dev/urandom >made; ${fill(home)}; truncate -s -200K ${home}/filler`;
+  const late = onSmallDisk(home, `countersign runs; countersign exec -- sh -c '${command}'; echo $?; rm ${home}/filler; countersign undo --yes`);
+  assert.match(late.stdout, /^2\nUndid run r1.\n +deleted made\n$/, late.stderr);
 });
 
 const FORMATS = path.join(repository, "fixtures/stores");
