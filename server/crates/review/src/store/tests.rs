@@ -76,7 +76,8 @@ fn a_content_comes_back_as_it_was_or_is_called_damaged() {
         assert_eq!(store.content(&store.keep(&content).unwrap()).unwrap(), content);
     }
     let hash = store.keep(&b"a line\n".repeat(1000)).unwrap();
-    store.execute("UPDATE contents SET bytes = substr(bytes, 1, length(bytes) - 1)", []).unwrap();
+    let cut = "UPDATE contents SET bytes = substr(bytes, 1, length(bytes) - 1) WHERE hash = ?";
+    store.execute(cut, [&hash.0]).unwrap();
     assert!(store.content(&hash).unwrap_err().cause.ends_with("is damaged"));
 }
 
