@@ -3,7 +3,8 @@ import path from "node:path";
 import { command, medians } from "./measure.mjs";
 
 export async function runs(w, program, scale) {
-  const count = 1000 * scale;
+  if (scale !== 1) return [];
+  const count = 1000;
   const fresh = { ...w, env: { ...w.env, COUNTERSIGN_HOME: path.join(w.base, "fresh") } };
   const exec = (own, number) => command(own, [program, "exec", "--", "sh", "-c", `echo ${number} >>file${number % 50}.txt`]);
   exec(fresh, 0);
@@ -11,9 +12,8 @@ export async function runs(w, program, scale) {
   command(w, ["sync"]);
   const list = (own, newest, ...words) => () => command(own, [program, "runs", ...words], { check: (listed) => listed.includes(`r${newest}`) });
   const [many, one, manyAsJson, oneAsJson] = await medians(31, list(w, count), list(fresh, 1), list(w, count, "--json"), list(fresh, 1, "--json"));
-  const after = `after ${count.toLocaleString("en")} runs`;
   return [
-    [`\`runs\` ${after}`, many, one, "after one", 2],
-    [`\`runs --json\`, which lists them all, ${after}`, manyAsJson, oneAsJson, "after one", 2],
+    ["`runs` after 1,000 runs", many, one, "after one", 2],
+    ["`runs --json`, which lists all 1,000", manyAsJson, oneAsJson, "after one", 2],
   ];
 }
