@@ -27,7 +27,7 @@ test("each hunk is a warning with its diff and its actions, and the first action
   await e.run(actions[0]);
   assert.equal(w.read("a.txt"), numbered(10).replace("line 9", "NINE"));
   await e.until(() => e.text("a.txt") === w.read("a.txt"));
-  await assert.rejects(e.run(actions[0]), /no longer waits/);
+  await assert.rejects(e.run(actions[0]), /hunk 2 no longer waits/);
   const { uri } = await e.run(await e.action("a.txt", 1, "Deny hunk 1 with a reason"));
   await e.command("countersign.submit", { uri, text: "keep the old name" });
   const { status, stdout } = await agent.done;

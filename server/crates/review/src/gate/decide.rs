@@ -245,8 +245,13 @@ fn choose(proposal: &Proposal, selection: &Selection) -> Result<Vec<usize>> {
     let waiting: Vec<_> =
         selected.clone().filter(|&at| proposal.verdicts[at] == Verdict::Waiting).collect();
     if waiting.is_empty() {
+        let what = match selection {
+            Selection::Hunk(number) if proposal.is_waiting() => format!("hunk {number}"),
+            Selection::File(path) if proposal.is_waiting() => proposal.workspace.name(path),
+            _ => "it".to_owned(),
+        };
         let state = tally(&proposal.verdicts[selected]);
-        return Err(Error::conflict(format!("it no longer waits ({state})")));
+        return Err(Error::conflict(format!("{what} no longer waits ({state})")));
     }
     Ok(waiting)
 }
