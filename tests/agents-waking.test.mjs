@@ -59,6 +59,7 @@ for (const [name, leave] of Object.entries(LEAVE)) {
       const { replies } = w.json("comment", "list").find((one) => one.id === id);
       assert.deepEqual(replies.map(({ author, body }) => [author, body]), [["agent", answer]]);
     }
+    assert.match(agents(w)[0].goal, /Write a greeting/, "it is still listed with the developer's prompt");
 
     await leave(terminal, w);
     await terminal.ended();

@@ -16,5 +16,6 @@ mod turns;
 pub use self::answering::{is_answer, is_receipt};
 pub use self::life::{Conversation, Event, Interruption, RunOwner};
 pub use self::news::News;
+pub use self::presence::WAKING_PROMPT;
 pub use self::proposing::{ApprovedEdit, Decided, command_offer};
 pub use self::state::{Background, Memory, Task};

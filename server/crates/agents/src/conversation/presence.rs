@@ -11,6 +11,10 @@ use super::life::{Conversation, RunOwner};
 use super::news::{self, Mailbox, News};
 use super::state::State;
 
+/// What the waiter tells an idle agent.
+pub const WAKING_PROMPT: &str =
+    "Address the review comments that the developer has sent in Countersign.";
+
 impl Conversation<'_> {
     /// Whether there is anything to deliver. It takes no lock and writes nothing.
     pub fn has_news(&self, with_comments: bool) -> Result<bool> {
@@ -105,14 +109,16 @@ impl Conversation<'_> {
     pub(super) fn announce(&self, state: &mut State, activity: Activity) {
         let RunOwner::Conversation { agent, process, .. } = self.owner else { return };
         let earlier = state.presence.take();
-        let (runs, waiter, message) =
-            earlier.map(|it| (it.runs, it.waiter, it.message)).unwrap_or_default();
+        let (runs, waiter, message, task) =
+            earlier.map(|it| (it.runs, it.waiter, it.message, it.goal)).unwrap_or_default();
+        // The developer tells agents apart by their own prompts, and not by ours.
+        let was_woken = state.turn.goal.as_deref() == Some(WAKING_PROMPT);
         state.presence = Some(Presence {
             name: agent.to_owned(),
             workspace: state.workspace.clone().unwrap_or_else(|| self.workspace.clone()),
             process: process(),
             activity,
-            goal: state.turn.goal.clone(),
+            goal: if was_woken { task } else { state.turn.goal.clone() },
             prompted: self.peer.home.now(),
             runs,
             waiter,

@@ -11,12 +11,14 @@ use countersign_workspace::{Home, Result, Workspace};
 use serde_json::json;
 
 use super::gate::Gate;
+use super::place;
 use super::reply::{NEWS, print, reply};
 use super::request::{Request, is_gated_already};
-use super::{place, waiter};
 use crate::adapter::{CommandRules, Hooks};
 use crate::call::{Action, Answer, Command, Input, Phase};
-use crate::conversation::{Background, Conversation, Event, Interruption, is_answer, is_receipt};
+use crate::conversation::{
+    Background, Conversation, Event, Interruption, WAKING_PROMPT, is_answer, is_receipt,
+};
 use crate::guard::{SELF_APPROVAL, decides_for_the_developer};
 use crate::settings_file::has_other_hooks;
 
@@ -112,8 +114,8 @@ impl Hook<'_> {
             Phase::Prompt => match input.prompt.as_deref() {
                 // An agent may report our answer to its stop as a prompt, but the turn goes on.
                 Some(prompt) if prompt.starts_with(NEWS) => return Ok(Answer::Pass),
-                Some(prompt) if input.is_report && prompt.contains(waiter::PROMPT) => {
-                    Event::Prompted(Some(waiter::PROMPT))
+                Some(prompt) if input.is_report && prompt.contains(WAKING_PROMPT) => {
+                    Event::Prompted(Some(WAKING_PROMPT))
                 }
                 _ if input.is_report => Event::Continued,
                 prompt => Event::Prompted(prompt),

@@ -12,9 +12,7 @@ use super::process::agent_process;
 use super::request::{Request, is_gated_already};
 use crate::adapter::Hooks;
 use crate::call::Phase;
-use crate::conversation::{Conversation, Event};
-
-pub const PROMPT: &str = "Address the review comments that the developer has sent in Countersign.";
+use crate::conversation::{Conversation, Event, WAKING_PROMPT};
 
 /// Waits for the conversation of the call on standard input. Says whether it has woken the agent.
 pub fn wait(agent: &'static Hooks, home: Home) -> Result<bool> {
@@ -41,7 +39,11 @@ pub fn wait(agent: &'static Hooks, home: Home) -> Result<bool> {
         notice_interruption()?;
         Ok(terminal.is_some() && process::parent() == request.parent)
     })?;
-    if is_due { (waking.prompt)(&request.input, &own, PROMPT).map(|()| true) } else { Ok(false) }
+    if is_due {
+        (waking.prompt)(&request.input, &own, WAKING_PROMPT).map(|()| true)
+    } else {
+        Ok(false)
+    }
 }
 
 /// A check that ends the turn if the developer has cut it short since the last check.
