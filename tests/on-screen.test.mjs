@@ -4,6 +4,7 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { complete, does, plan, shell, site } from "./support/builder.mjs";
 import { editor, range } from "./support/lsp.mjs";
+import { held } from "./support/model.mjs";
 import { change, numbered, waitingProposal } from "./support/patches.mjs";
 import { world } from "./support/world.mjs";
 
@@ -27,6 +28,16 @@ test("a plan is approved as typed, and a page that does not show a command offer
   assert.deepEqual(newest().steps.map(({ title }) => title), ["First", "Reworded"]);
   await e.until(() => e.diagnostics(uri).some(({ message }) => message.includes(`does not show ${id}`)));
   for (const line of [0, heading]) assert.deepEqual((await e.actions(uri, line)).filter((action) => action.diagnostics), []);
+});
+
+test("two sends at once send the drafts once, and start one run", async (t) => {
+  const { w } = await site(t, { "a.txt": "a\n" }, [held(plan("Never"))]);
+  const e = await editor(w);
+  const twice = (argument) => Promise.all([1, 2].map(() => e.command("countersign.send", argument)));
+  w.ok("comment", "add", "a.txt", "-m", "Once.");
+  assert.equal((await twice({})).filter(({ feedback }) => feedback).length, 1);
+  w.ok("comment", "add", "a.txt", "-m", "For the Builder.");
+  assert.deepEqual((await twice({ builder: true })).map(({ id }) => id), ["r1", "r1"]);
 });
 
 test("a conflict shows both sides, and is settled in its prompt", async (t) => {

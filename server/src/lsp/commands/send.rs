@@ -2,25 +2,28 @@
 
 use countersign_agents::hook::end_interrupted_turns;
 use countersign_review::agents::Agent;
-use countersign_workspace::{Error, Result, Workspace};
+use countersign_review::documents::Document;
+use countersign_workspace::{Error, Hash, Result, Workspace, locks};
 
 use super::choices::{chosen, offer};
 use super::context::Context;
 use super::runs::send_to_builder;
 use crate::lsp::ext::*;
-use crate::lsp::prompt_files::write_private;
 use crate::lsp::uris;
 
 /// The feedback is also left in a file, for an agent that has to be handed it.
 impl Execute<Context> for SendComments {
     fn execute(self, context: &Context) -> Result<CommentsSent> {
+        // The second of a double click is to find the drafts sent, and any run started.
+        let mut scopes = vec![scope(context, self.uri.as_deref())?];
+        let name = format!("send-{}", Hash::of_path(&scopes[0].root));
+        let _alone = locks::lock(&context.peer.home, name)?;
         if self.builder == Some(true) {
             return send_to_builder(context, self.uri).map(CommentsSent::ToBuilder);
         }
         let Context { peer, snapshot, .. } = context;
         end_interrupted_turns(peer)?;
         let to = chosen(self.text.as_deref()).map(|id| peer.agents().named(id)).transpose()?;
-        let mut scopes = vec![scope(context, self.uri.as_deref())?];
         scopes.extend(snapshot.scopes().into_iter().filter(|_| self.uri.is_none()));
         let (ids, chooses) = (self.ids.clone().unwrap_or_default(), self.choose == Some(true));
         let feedback = peer.deliveries().to_send(&scopes, &ids, chooses || to.is_some())?;
@@ -31,7 +34,9 @@ impl Execute<Context> for SendComments {
             return offer(context, "Send to", agents(context)?, self).map(CommentsSent::Choose);
         }
         let (path, text) = (peer.home.data.join("feedback.md"), feedback.markdown());
-        write_private(&path, text.as_str())?;
+        let mut document = Document::new(path.clone());
+        document.line(&text);
+        document.write(&peer.home)?;
         let sent = peer.deliveries().send(&feedback, to.as_ref())?;
         let (mut message, unheard) = (sent.words(), sent.has_unheard());
         if unheard {
