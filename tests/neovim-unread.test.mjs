@@ -131,6 +131,18 @@ test("a long removal is shown from its start, and the screen opens again after i
   assert.deepEqual(nvim.lua("{ vim.fn.tabpagenr('$'), vim.fn.winnr('$'), vim.v.errmsg }"), [2, 3, ""]);
 });
 
+test("a deletion is decided from its empty side too", async (t) => {
+  const w = world(t, { "a.txt": "gone\n" });
+  writeTexts(w, { "a.txt": null });
+  const nvim = await startNeovim(w);
+  await nvim.see("(:Countersign unread)");
+  nvim.command("Countersign unread");
+  await nvim.read(/^▌ gone/m);
+  nvim.type("\nx");
+  await nvim.gone("left");
+  assert.equal(w.read("a.txt"), "gone\n");
+});
+
 test("a secret is named, and neither shown nor stored", async (t) => {
   const w = world(t, { ".env": "PASSWORD=correct-horse\n" });
   w.ok("exec", "--", "sh", "-c", "echo DEBUG=1 >> .env");

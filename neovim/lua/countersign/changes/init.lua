@@ -21,13 +21,13 @@ function M.has_focus()
   end
 end
 
----What the cursor is on in the list, or in the diff of a proposal, which is decided as a whole file.
+---What the cursor is on in the list, or in the diff of a proposal or a deletion, which is decided as a whole file.
 ---@return countersign.Item?
 function M.at_cursor()
   local screen = screens.get()
   local focus = M.has_focus()
-  local item = screen
-    and (focus == "list" and screens.listed(screen) or focus and screen.source.proposal and screen.current)
+  local is_whole = screen and focus and (screen.source.proposal or screen.current.file.status == "deleted")
+  local item = screen and (focus == "list" and screens.listed(screen) or is_whole and screen.current)
   if screen and item then
     local _, is_same = state.follow(item)
     local unshown = item ~= screen.current or not is_same or not screens.shows(screen, item)
