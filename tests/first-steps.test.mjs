@@ -19,7 +19,12 @@ test("an agent is found, connected, tried, mended in place and disconnected", as
   assert.deepEqual(offered.choices.slice(0, 2).map(({ label }) => label), ["Codex", "Gemini CLI"]);
   assert.deepEqual([details(offered).gemini, details(offered)["claude-code"]], ["installed, not connected", "not found on this machine"]);
 
-  assert.match((await connect("gemini")).message, /hook answers\. Left to do: Start Gemini.* in \.gemini\/settings\.json/);
+  const { choices, then } = await connect("gemini");
+  const answer = (text) => client.command(then.command, { ...then.argument, text });
+  await assert.rejects(answer("either"), /no mode either/);
+  assert.deepEqual([choices.map(({ label }) => label), w.exists(".gemini")], [["Approve each edit first", "Read afterwards"], false]);
+  assert.match((await answer(choices[1].text)).message, /hook answers\. Left to do: Start Gemini.* in \.gemini\/settings\.json/);
+  assert.equal(w.ok("mode"), "autopilot");
   assert.match((await connect("codex")).message, /not trusted\. Left to do: start Codex, and trust/);
   assert.equal(details(await connect()).gemini, "connected");
 

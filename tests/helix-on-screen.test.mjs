@@ -100,6 +100,46 @@ test("an approval into unsaved typing says that the file must be saved", async (
   assert.equal(w.read("a.rs"), BEFORE);
 });
 
+test("typing outlives a restart of the server, and submitting it leads back to the file", async (t) => {
+  const w = world(t, { "a.rs": BEFORE });
+  const helix = await ready(w);
+  helix.type("5G");
+  await helix.act("Add a comment…");
+  await helix.see("Type here");
+  await type(helix, "iHalf", "Half");
+  helix.type(":lsp-stop\n");
+  await helix.gone("Type here");
+  await type(helix, "A and the rest.", "Half and the rest.");
+  helix.type(":lsp-restart\n");
+  await helix.see("Type here");
+  await helix.act("Add a comment");
+  await helix.see(/● +5 +\/\/ five[^]*a\.rs.* 5:1/);
+  assert.deepEqual(w.json("comment", "list").map(({ body }) => body), ["Ready.", "Half and the rest."]);
+});
+
+test("a doubled Enter decides one hunk, and a suggestion whose run is undone is open again", async (t) => {
+  const w = world(t, { "a.rs": BEFORE });
+  const helix = await ready(w);
+  proposeTexts(w, { "a.rs": BEFORE.replace("two", "TWO").replace("four", "FOUR") });
+  await helix.see(/● +2 +\/\/ two/);
+  helix.type("2G");
+  await helix.act("Approve hunk 1");
+  helix.press("Enter");
+  await helix.see(/ 2 +\/\/ TWO[^]*● +4 +\/\/ four/);
+
+  w.ok("comment", "add", "a.rs", "--at", "9", "--suggest", "// NINE");
+  await helix.see(/● +9 +\/\/ nine/);
+  helix.type("9G");
+  await helix.act("Apply");
+  await helix.see(/^ +9 +\/\/ NINE[^]*Applied and resolved/m);
+  // Once a later write is drawn, the menu has the run too.
+  w.ok("comment", "add", "a.rs", "--at", "6", "-m", "Later.");
+  await helix.see(/● +6 +\/\/ six/);
+  await helix.act("Undo run r2");
+  await helix.see(/● +9 +\/\/ nine/);
+  assert.equal(w.read("a.rs"), BEFORE.replace("two", "TWO"));
+});
+
 test("a suggestion is typed and edited as code, and a draft that was resolved by mistake comes back", async (t) => {
   const w = world(t, { "a.rs": BEFORE });
   const helix = await ready(w);

@@ -70,7 +70,10 @@ test("a newcomer connects an agent, and chooses a model before any goal is asked
   await helix.act("Connect an agent…");
   await helix.see("gemini (installed, not connected)");
   await helix.act("Connect an agent: gemini");
+  await helix.see("autopilot (edits go through");
+  await helix.act("Approve each edit first, or read afterwards? autopilot");
   await helix.see("Left to do: Start Gemini CLI");
+  assert.equal(w.ok("mode"), "autopilot");
   assert.match(w.read(".gemini/settings.json"), /hook gemini/);
 
   await helix.act("Start a build…");

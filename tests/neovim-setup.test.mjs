@@ -113,9 +113,14 @@ test("an agent is connected from the menu, which says what is left to do", async
   nvim.command("Countersign");
   await nvim.see("Connect an agent…");
   nvim.type(`${nvim.screen().match(/(\d+): Connect/)[1]}\n`);
-  await nvim.choose("Codex (installed, not connected)");
+  // One list follows the other at once, so each is known by its entries.
+  for (const entry of ["Codex \\(installed, not connected", "Read afterwards"]) {
+    const [, number] = await nvim.see(new RegExp(`^(\\d+): ${entry}[^]*Type number`, "m"));
+    nvim.type(`${number}\n`);
+  }
   await nvim.until(() => /Codex is set up, but .*Left to do: start Codex, and trust/.test(nvim.screen().replaceAll("\n", "")));
   assert.match(w.read(".codex/hooks.json"), /hook codex/);
+  assert.equal(w.ok("mode"), "autopilot");
 });
 
 test("with no model, one is picked and its key typed before the goal is asked for", async (t) => {

@@ -4,9 +4,12 @@ import fs from "node:fs";
 import { complete, plan } from "../support/builder.mjs";
 import { change, code, ended, model, page, propose, script, settings, startRun, TEN, w } from "./window.mjs";
 
-code.scenario("an agent is connected with no terminal, by hooks that outlive this version of the extension", async () => {
+code.scenario("an agent is connected with no terminal, by hooks that outlive this version of the extension", async (t) => {
+  t.after(() => settings(""));
   await code.button("Connect an Agent…", code.view("Waiting").locator(".welcome-view")).click();
   await code.pick(/^Claude Code/);
+  await code.pick(/^Read afterwards/);
+  await code.view("Waiting").locator(".pane-header", { hasText: "autopilot" }).waitFor();
   await code.dialog(/Claude Code is set up.*Left to do/).waitFor();
   await code.picture("connected");
   await code.button("OK", code.dialog("Claude Code")).click();

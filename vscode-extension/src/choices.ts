@@ -1,11 +1,18 @@
 // Quick picks for the choices that the server offers.
 
 import * as vscode from "vscode";
-import type { Choice } from "./protocol";
+import type { Choice, Command } from "./protocol";
+import type { Session } from "./session";
 import { label } from "./text";
 
 export async function pick(title: string, choices: Choice[]): Promise<Choice | undefined> {
   return (await vscode.window.showQuickPick(choices.map(item), { title: label(title), ignoreFocusOut: true }))?.choice;
+}
+
+/** Offers a command's choices, and carries on with the one that is picked. */
+export async function goOn(session: Session, { title, choices, then }: { title: string; choices: Choice[]; then: Command }): Promise<void> {
+  const choice = await pick(title, choices);
+  if (choice) await session.act({ ...then, argument: { ...then.argument, text: choice.text } } as Command);
 }
 
 /** The text of a choice, or what is typed in its place. `typed` names the row that stands for that. */

@@ -331,6 +331,10 @@ export type Connect = {
  */
 text?: string,
 /**
+ * The agent that was chosen, once `text` is to be the mode.
+ */
+agent?: string,
+/**
  * A file of the workspace that is meant.
  */
 uri?: string, };

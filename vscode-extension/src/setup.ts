@@ -1,7 +1,7 @@
 // The first steps: connecting an agent, and giving the Builder a model.
 
 import * as vscode from "vscode";
-import { pick } from "./choices";
+import { goOn, pick } from "./choices";
 import { here } from "./editor";
 import { askForKey } from "./keys";
 import type { Choice } from "./protocol";
@@ -11,12 +11,8 @@ import { explain, notice } from "./text";
 export function registerSetup(session: Session): void {
   for (const command of ["countersign.connect", "countersign.disconnect"] as const) {
     session.intercept(command, async (argument) => {
-      let result = await session.server.execute({ command, argument });
-      if ("choices" in result) {
-        const choice = await pick(result.title, result.choices);
-        if (!choice) return;
-        result = await session.server.execute({ command, argument: { ...argument, text: choice.text } });
-      }
+      const result = await session.server.execute({ command, argument });
+      if ("choices" in result) return goOn(session, result);
       if (!("message" in result)) return;
       // It ends with what is left to do, so it stays until it is read.
       const [first = "", ...rest] = notice(result.message).split(/(?<=\.)\s/);

@@ -13,10 +13,9 @@ use super::ext::{
     Action, AddComment, Build, ChooseModel, Connect, Discard, Location, OpenPullRequest,
     PromptKind, Range, Repair, Show, StartReview, Submit,
 };
-use super::prompt_files::RECORD;
 use super::server::Server;
 use super::view::{About, Mark};
-use super::{diagnostics, uris};
+use super::{diagnostics, prompt_files, uris};
 
 /// The actions for a range. None is marked as preferred, and a request to "fix all" or to fix on
 /// saving gets none, since neither is a decision by the developer.
@@ -74,7 +73,7 @@ pub fn offer(server: &mut Server, params: &CodeActionParams) -> Vec<CodeActionOr
     offered.extend(fixes::on_lines(&server.forwarded, params));
     // The rest is on every line, so it would keep an editor's light bulb lit.
     // A new prompt is open before the refresh that marks it.
-    let is_prompt = uris::key(uri).is_ok_and(|path| path.with_file_name(RECORD).exists());
+    let is_prompt = prompt_files::is_prompt(uri);
     if only.is_none() && !automatic && !is_prompt {
         offered.extend(anywhere(server, uri, range).into_iter().map(|action| (action, None)));
     }
@@ -114,8 +113,11 @@ fn on_mark(server: &Server, uri: &str, mark: &Mark) -> Vec<Action> {
                     let list = open.map(|open| open.text.to_string()).unwrap_or_default();
                     let choose = |line: &str| {
                         let text = Some(line.to_owned());
-                        AtCursor
-                            .action(format!("{title}: {line}"), Submit { uri: own(), text, route })
+                        let colon = if title.ends_with('?') { "" } else { ":" };
+                        AtCursor.action(
+                            format!("{title}{colon} {line}"),
+                            Submit { uri: own(), text, route },
+                        )
                     };
                     list.lines().filter(|line| !line.trim().is_empty()).map(choose).collect()
                 }
@@ -205,8 +207,10 @@ fn anywhere(server: &Server, uri: &str, range: Range) -> Vec<Action> {
         );
         let request = OpenPullRequest { text: None, uri: here.clone() };
         actions.push(AtCursor.action("Review a pull request…", request));
-        actions
-            .push(AtCursor.action("Connect an agent…", Connect { text: None, uri: here.clone() }));
+        actions.push(
+            AtCursor
+                .action("Connect an agent…", Connect { uri: here.clone(), ..Connect::default() }),
+        );
         actions.push(AtCursor.action("Choose a model…", ChooseModel { text: None, uri: here }));
     }
     actions

@@ -8,7 +8,8 @@ use countersign_workspace::files::{self, File, saved_text};
 use countersign_workspace::{Context, Home, Result, Workspace};
 use serde::{Deserialize, Serialize};
 
-use super::ext::{Command, PromptKind};
+use super::ext::{Command, Location, PromptKind};
+use super::uris;
 
 pub const FOLDER: &str = "prompts";
 pub const RECORD: &str = ".prompt.json";
@@ -23,12 +24,19 @@ pub struct Record {
     pub workspace: Workspace,
     /// Whether the text came with a final newline. If not, the one that an editor adds is dropped.
     pub ends_line: bool,
+    /// Where the developer was before it. A plain editor is taken back there.
+    pub origin: Option<Location>,
 }
 
 impl Record {
     pub fn kind(&self) -> PromptKind {
         self.kind.unwrap_or_else(|| self.then.prompt_kind())
     }
+}
+
+/// Whether this is the file of a prompt that has not ended.
+pub fn is_prompt(uri: &str) -> bool {
+    uris::key(uri).is_ok_and(|path| path.with_file_name(RECORD).exists())
 }
 
 /// The file, title and kind of each prompt that was neither submitted nor discarded.

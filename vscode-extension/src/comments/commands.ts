@@ -2,10 +2,10 @@
 
 import * as vscode from "vscode";
 import { hasLines } from "../changes/list";
-import { pick } from "../choices";
+import { goOn } from "../choices";
 import { offered } from "../commands";
 import { here, isSame, isVisible, reveal } from "../editor";
-import type { ActionKind, Command, CommentView } from "../protocol";
+import type { ActionKind, CommentView } from "../protocol";
 import { announce, say, type Session } from "../session";
 import { line, notice } from "../text";
 import { Boxes } from "./boxes";
@@ -81,10 +81,7 @@ export function registerComments(session: Session): void {
   session.intercept("countersign.send", async (argument) => {
     if (argument.builder) return session.send({ command: "countersign.send", argument });
     const sent = await session.server.execute({ command: "countersign.send", argument });
-    if ("choices" in sent) {
-      const agent = await pick(sent.title, sent.choices);
-      return agent && session.act({ ...sent.then, argument: { ...sent.then.argument, text: agent.text } } as Command);
-    }
+    if ("choices" in sent) return goOn(session, sent);
     if (!("message" in sent)) return;
     if (!("feedback" in sent) || !sent.unheard) return say(sent.message);
     await vscode.env.clipboard.writeText(sent.feedback);

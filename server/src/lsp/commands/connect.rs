@@ -3,16 +3,24 @@
 use countersign_agents::adapter::Hooks;
 use countersign_agents::adapters;
 use countersign_agents::setup::{self, Change};
+use countersign_review::settings::Mode;
 use countersign_workspace::{Error, Result, fail};
 
 use super::choices::{chosen, offer};
 use super::context::Context;
 use crate::lsp::ext::{Choice, ChoiceResult, Connect, Disconnect, Execute, done};
 
+/// The first agent of a workspace is connected once one of these is chosen.
+const MODES: [(Mode, &str, &str); 2] = [
+    (Mode::Copilot, "Approve each edit first", "each edit waits for you"),
+    (Mode::Autopilot, "Read afterwards", "edits go through, and are unread"),
+];
+
 impl Execute<Context> for Connect {
     fn execute(self, context: &Context) -> Result<ChoiceResult> {
         let (home, workspace) = (&context.peer.home, context.workspace(self.uri.as_deref())?);
-        let Some(name) = chosen(self.text.as_deref()) else {
+        let answer = chosen(self.text.as_deref());
+        let Some(name) = self.agent.as_deref().or(answer) else {
             let mut agents: Vec<_> = adapters::with_hooks().collect();
             agents.sort_by_cached_key(|agent| !setup::is_installed(agent));
             let state = |agent| match setup::check(agent, home, &workspace) {
@@ -25,6 +33,29 @@ impl Execute<Context> for Connect {
             return offer(context, "Connect an agent", choices, self);
         };
         let agent = named(name)?;
+        if let Some(answer) = self.agent.as_ref().and(answer) {
+            let Some((mode, ..)) = MODES.into_iter().find(|(mode, ..)| mode.name() == answer)
+            else {
+                fail!("there is no mode {answer}");
+            };
+            context.peer.choose_mode(Some(&workspace), mode)?;
+        } else if !setup::has_any(&workspace)
+            && context.peer.settings(&workspace)?.hooks.mode.is_none()
+        {
+            let choices = MODES.map(|(mode, label, detail)| Choice {
+                text: mode.name().to_owned(),
+                label: label.to_owned(),
+                detail: detail.to_owned(),
+                missing_key: None,
+            });
+            let then = Self { text: None, agent: Some(agent.name.to_owned()), uri: self.uri };
+            return offer(
+                context,
+                "Approve each edit first, or read afterwards?",
+                choices.into(),
+                then,
+            );
+        }
         // Hooks that are there already are mended in place, so that no call is asked about twice.
         let mut scopes = setup::scopes(agent, &workspace)?;
         if scopes.is_empty() {

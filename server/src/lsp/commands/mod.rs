@@ -25,6 +25,7 @@ use tower_lsp_server::ls_types::{ExecuteCommandParams, MessageType};
 
 use self::context::Context;
 use super::ext::Command;
+use super::prompt_files::is_prompt;
 use super::server::Server;
 
 pub fn start(
@@ -57,8 +58,10 @@ fn show_outcome(server: &mut Server, result: &Result<Value>, ends_prompt: bool) 
         Ok(result) => result,
         Err(error) => return server.editor.tell(MessageType::ERROR, error),
     };
-    // It cannot be told to close the prompt, but it can be taken back to where that began.
-    if let Some(origin) = server.origin.take_if(|_| ends_prompt) {
+    // It cannot be told to close the prompt, but it can be taken back to where that began, unless
+    // another prompt follows.
+    let goes_on = result["uri"].as_str().is_some_and(is_prompt);
+    if let Some(origin) = server.origin.take_if(|_| ends_prompt && !goes_on) {
         server.editor.show(origin, true, drop);
     }
     if let Some(message) = result["message"].as_str() {

@@ -90,6 +90,7 @@ pub fn open(context: &Context, prompt: Prompt, name: &str) -> Result<PromptOpene
         file: name.to_owned(),
         workspace,
         ends_line: text.ends_with('\n'),
+        origin: context.on_loop(|server| Ok(server.origin.clone()))?,
     };
     write_private(&folder.join(name), text)?;
     write(&folder, &record)?;
@@ -151,6 +152,9 @@ fn finish<T>(
     let Some((folder, record)) = folder.and_then(|folder| Some((folder, read(folder)?))) else {
         fail!("this text was already submitted or discarded");
     };
+    // The server may have been restarted, or another prompt begun, since this one was opened.
+    let origin = record.origin.clone();
+    context.queue.push(|server| server.origin = origin);
     let result = act(folder, record)?;
     // A plain editor keeps the buffer, and could not save or reload all without its file.
     match context.editor.is_plain && context.snapshot.documents.contains_key(uri) {

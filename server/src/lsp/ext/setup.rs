@@ -7,6 +7,8 @@ arguments! {
     pub struct Connect {
         /// The `text` of one of the choices. Without it, the choices are the result.
         pub text: Option<String>,
+        /// The agent that was chosen, once `text` is to be the mode.
+        pub agent: Option<String>,
         /// A file of the workspace that is meant.
         pub uri: Option<String>,
     }
