@@ -1,5 +1,6 @@
 // A decision acts on what was on the screen, and counts once.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { complete, edit, plan, shell } from "../support/builder.mjs";
 import { held } from "../support/model.mjs";
 import { change, code, decided, ended, holds, newest, page, propose, script, startRun, TEN, titleButton, twoHunks, w } from "./window.mjs";
@@ -17,8 +18,8 @@ code.scenario("an edited diff is merged from the text that it started from, acro
   await code.press("End", "!");
   await page.locator(".tab.dirty").waitFor();
   w.write("base.txt", `${TEN}saved since\n`);
-  // VS Code backs unsaved text up after a second.
-  await page.waitForTimeout(2000);
+  const backups = () => fs.globSync(`${code.data}/User/Backups/*/*/*`);
+  await w.until(() => backups().some((file) => w.read(file).includes("TWO!")), "VS Code has not backed the text up");
   await code.reload();
   await code.button("Resume", code.notice("was interrupted: Outlive a reload")).waitFor();
   await tab("base.txt (proposed)").click();

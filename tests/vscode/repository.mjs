@@ -4,6 +4,7 @@ import { gitea } from "../support/forges/gitea.mjs";
 import { startVSCode } from "../support/vscode.mjs";
 import { world } from "../support/world.mjs";
 import { branch } from "./branch.mjs";
+import { lastMessage, walk } from "./words.mjs";
 import { workTrees } from "./work-trees.mjs";
 import { pullRequest } from "./pull-request.mjs";
 
@@ -11,5 +12,5 @@ test("in a repository", async (t) => {
   const w = world(t);
   const forge = await gitea(w);
   const code = await startVSCode(w);
-  for (const scenario of [pullRequest, branch, workTrees]) await scenario(code, w, forge);
+  for (const scenario of [pullRequest, branch, walk, workTrees, lastMessage]) await scenario(code, w, forge);
 });

@@ -8,15 +8,6 @@ import { change, code, comments, page, propose, script, TEN, w } from "./window.
 const box = (text) => code.thread(text).filter({ has: page.locator(".view-line", { hasText: text }) });
 const add = (...words) => w.ok("comment", "add", ...words).trim();
 
-/** It may be unfolded already, by an earlier scenario. And VS Code folds a row again if it redraws the list while it fetches the row's children. */
-function unfoldResolved(text) {
-  const row = code.row("Comments", /^Resolved/);
-  return w.until(async () => {
-    if ((await row.getAttribute("aria-expanded")) === "false") await row.click();
-    return code.row("Comments", text).isVisible();
-  });
-}
-
 /** Has the Builder call these tools on what was sent. */
 async function answer(...calls) {
   script.push(plan("Answer"), ...calls, complete());
@@ -152,8 +143,7 @@ code.scenario("an agent's answer stays until it is dismissed, with its code as c
 
   await code.button("Show", code.notice("They are in tests/.")).click();
   await code.thread("Add tests.").getByText("They are in tests/.").waitFor();
-  await unfoldResolved(/Change this.*answer.txt/);
-  await code.row("Comments", "Change this.").click();
+  await code.row("Comments", /Change this.*answer.txt/).click();
   await code.picture("resolved");
   await code.clickOnce(code.button("Reopen", code.thread("I will not change")));
   await code.row("Comments", /Change this.*Ln 3.*sent/).waitFor();
@@ -172,7 +162,6 @@ code.scenario("there is a way back from a resolved draft, an applied suggestion 
   w.write("back.py", "a = 1\nb = 2\n");
   add("back.py", "--at", "2", "--suggest", "b = 3");
   await code.click(code.row("Comments", "b = 3"), "Resolve");
-  await unfoldResolved(/b = 3.*back.py/);
   await code.click(code.row("Comments", /b = 3.*back.py/), "Reopen");
   await code.row("Comments", /b = 3.*Ln 2 · draft/).click();
   await code.click(code.thread("+ b = 3").locator(".review-comment"), "Edit the Suggestion");

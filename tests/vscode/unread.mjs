@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout } from "node:timers/promises";
 import { agent } from "../support/agents.mjs";
 import { call } from "../support/model.mjs";
+import { numbered } from "../support/patches.mjs";
 import { code, holds, look, page, settings, TEN, titleButton, w } from "./window.mjs";
 
 const writes = (line) => w.ok("exec", "--", "sh", "-c", line);
@@ -128,6 +129,24 @@ code.scenario("a held key, a doubled key and a double click each keep one thing,
   await code.menu(code.row("Runs", /NEUF/), "Go Back to Before This Run");
   await code.button("OK", page.locator(".quick-input-widget")).click();
   await holds("pace/c.txt", TEN.replace("two", "TWO").replace("nine", "NINE"));
+});
+
+code.scenario("the cursor stays on its hunk while an agent rewrites the file, and a deletion is shown before it is kept", async () => {
+  w.write("under.txt", numbered(20));
+  writes("sed -i 's/^line 10$/TEN/' under.txt");
+  await code.row("Waiting", /^under\.txt/).click();
+  await code.at("under.txt (unread)", 10);
+  await code.lens("Keep").waitFor();
+  w.write("../rewritten.txt", `top\n${numbered(20).replace("line 10", "TEN").replace("line 16", "SIXTEEN")}`);
+  writes("cp ../rewritten.txt under.new && mv under.new under.txt");
+  await code.lens("Keep").nth(2).waitFor();
+  await code.at("under.txt (unread)", 11);
+
+  writes("rm under.txt");
+  await code.row("Waiting", /^under\.txtdeleted/).waitFor();
+  await code.clickOnce(titleButton("Keep This File"));
+  await code.at("under.txt (deleted, unread)");
+  assert.deepEqual(w.json("unread").map(({ status }) => status), ["deleted"]);
 });
 
 code.scenario("comments go on either side, on a removed line in the file and in a deleted file; the list follows a branch", async (t) => {

@@ -6,6 +6,20 @@ import type { Range } from "./protocol";
 /** The documents that the server is told about. */
 export const DOCUMENTS = [{ scheme: "file" }, { scheme: "untitled" }];
 
+/** The scheme of the document that shows an answer. */
+export const ANSWER_SCHEME = "countersign-answer";
+
+export function answerInView(): vscode.TextEditor | undefined {
+  return vscode.window.visibleTextEditors.find(({ document }) => document.uri.scheme === ANSWER_SCHEME);
+}
+
+/** Where code opens so that it covers no answer. Without one in view, that is left to VS Code. */
+export function codeColumn(): vscode.ViewColumn | undefined {
+  const taken = answerInView()?.viewColumn;
+  const { activeTabGroup, all } = vscode.window.tabGroups;
+  return taken && ([activeTabGroup, ...all].find(({ viewColumn }) => viewColumn !== taken)?.viewColumn ?? vscode.ViewColumn.Beside);
+}
+
 export function isAttached(document: vscode.TextDocument): boolean {
   return vscode.languages.match(DOCUMENTS, document) > 0;
 }
@@ -49,7 +63,7 @@ export async function reveal(uri: string, range?: Range | null): Promise<void> {
   if (!(await exists(uri))) throw new Error(`there is no file ${fileName(uri)} any more`);
   const selection = range ? toRange({ start: range.start, end: range.start }) : undefined;
   const due = await dueText(uri);
-  const editor = await vscode.window.showTextDocument(vscode.Uri.parse(uri), { selection });
+  const editor = await vscode.window.showTextDocument(vscode.Uri.parse(uri), { selection, viewColumn: codeColumn() });
   if (!selection || due === undefined) return;
   // The reload throws the cursor to the end of what changed.
   const restore = () => {

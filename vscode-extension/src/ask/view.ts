@@ -1,13 +1,14 @@
 // An answer, as a read-only document beside the code. It is plain text, so a model's words cannot act.
 
 import * as vscode from "vscode";
-import { setContext, toLines } from "../editor";
+import { hasLines } from "../changes/list";
+import { openDiff } from "../changes/screen";
+import { ANSWER_SCHEME, answerInView, codeColumn, isSame, setContext, soon, toLines } from "../editor";
 import type { AnswerView, LineKind, TourStop } from "../protocol";
 import { report, say, type Session } from "../session";
 import { line } from "../text";
 
-const SCHEME = "countersign-answer";
-const ANSWER = vscode.Uri.from({ scheme: SCHEME, path: "/Answer" });
+const ANSWER = vscode.Uri.from({ scheme: ANSWER_SCHEME, path: "/Answer" });
 
 export class AnswerDocument implements vscode.TextDocumentContentProvider, vscode.DocumentLinkProvider {
   private view: AnswerView = { lines: [], begins: false, working: false, stops: 0 };
@@ -27,17 +28,17 @@ export class AnswerDocument implements vscode.TextDocumentContentProvider, vscod
   /** Editors are opened one after the other, so that a stop never lands on top of the answer. */
   private opening: Promise<unknown> = Promise.resolve();
 
-  constructor(session: Session) {
+  constructor(private readonly session: Session) {
     session.own(
       ...this.styles.values(),
       this.link,
       this.stop,
-      vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
-      vscode.languages.registerDocumentLinkProvider({ scheme: SCHEME }, this),
-      vscode.workspace.onDidChangeTextDocument(({ document }) => document.uri.scheme === SCHEME && this.decorate()),
+      vscode.workspace.registerTextDocumentContentProvider(ANSWER_SCHEME, this),
+      vscode.languages.registerDocumentLinkProvider({ scheme: ANSWER_SCHEME }, this),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => document.uri.scheme === ANSWER_SCHEME && this.decorate()),
       vscode.window.onDidChangeVisibleTextEditors(() => this.decorate()),
       vscode.window.onDidChangeTextEditorSelection(({ textEditor: { document, selection }, kind }) => {
-        if (document.uri.scheme !== SCHEME || kind !== vscode.TextEditorSelectionChangeKind.Mouse || !selection.isEmpty) return;
+        if (document.uri.scheme !== ANSWER_SCHEME || kind !== vscode.TextEditorSelectionChangeKind.Mouse || !selection.isEmpty) return;
         const link = this.links().find(({ range }) => range.contains(selection) && !range.end.isEqual(selection.end));
         if (link) session.act({ command: "countersign.tour", argument: { citation: link.citation } }).catch(report);
       }),
@@ -56,8 +57,8 @@ export class AnswerDocument implements vscode.TextDocumentContentProvider, vscod
   open(): void {
     this.inTurn(async () => {
       this.unmark();
-      const viewColumn = shown()?.viewColumn ?? vscode.ViewColumn.Beside;
-      const document = await vscode.languages.setTextDocumentLanguage(await vscode.workspace.openTextDocument(ANSWER), SCHEME);
+      const viewColumn = answerInView()?.viewColumn ?? vscode.ViewColumn.Beside;
+      const document = await vscode.languages.setTextDocumentLanguage(await vscode.workspace.openTextDocument(ANSWER), ANSWER_SCHEME);
       await vscode.window.showTextDocument(document, { viewColumn, preview: false });
       // What changed while the document was being opened has not reached it.
       this.changed.fire(ANSWER);
@@ -69,11 +70,9 @@ export class AnswerDocument implements vscode.TextDocumentContentProvider, vscod
     this.inTurn(async () => {
       const active = vscode.window.activeTextEditor?.document;
       if (this.view.working && active?.isDirty) return say(line(title, 80));
-      const taken = shown()?.viewColumn;
-      const groups = [vscode.window.tabGroups.activeTabGroup, ...vscode.window.tabGroups.all];
-      const viewColumn = groups.find((group) => group.viewColumn !== taken)?.viewColumn ?? vscode.ViewColumn.Beside;
       const lines = toLines(location.range);
-      const editor = await vscode.window.showTextDocument(vscode.Uri.parse(location.uri), { viewColumn, preserveFocus: true });
+      const editor = await this.editorFor(location.uri);
+      if (!editor) return;
       editor.selection = new vscode.Selection(lines.start, lines.start);
       editor.revealRange(lines, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
       this.unmark();
@@ -93,6 +92,17 @@ export class AnswerDocument implements vscode.TextDocumentContentProvider, vscod
     });
   }
 
+  /** A file that is under review opens as its diff. */
+  private async editorFor(uri: string): Promise<vscode.TextEditor | undefined> {
+    const list = this.session.lists.all.findLast((one) => one.review && one.file(uri));
+    const file = list?.file(uri);
+    if (!list || !file || file.unchanged || !hasLines(file)) return vscode.window.showTextDocument(vscode.Uri.parse(uri), { viewColumn: codeColumn(), preserveFocus: true });
+    await openDiff(list, file, { preserveFocus: true });
+    const newSide = () => vscode.window.visibleTextEditors.find(({ document }) => isSame(uri, document.uri));
+    await soon(() => newSide() !== undefined);
+    return newSide();
+  }
+
   private links(): { range: vscode.Range; citation: number }[] {
     return this.view.lines.flatMap(({ links }, row) =>
       links.map(({ start, end, citation }) => ({ range: new vscode.Range(row, start, row, end), citation })),
@@ -100,7 +110,7 @@ export class AnswerDocument implements vscode.TextDocumentContentProvider, vscod
   }
 
   private decorate(): void {
-    const editor = shown();
+    const editor = answerInView();
     if (!editor) return this.unmark();
     for (const [kind, style] of this.styles) {
       const rows = this.view.lines.flatMap((one, row) => (one.kind === kind ? [new vscode.Range(row, 0, row, one.text.length)] : []));
@@ -117,10 +127,6 @@ export class AnswerDocument implements vscode.TextDocumentContentProvider, vscod
   private inTurn(work: () => Promise<void>): void {
     this.opening = this.opening.then(work).catch(report);
   }
-}
-
-function shown(): vscode.TextEditor | undefined {
-  return vscode.window.visibleTextEditors.find(({ document }) => document.uri.scheme === SCHEME);
 }
 
 function coloured(name: string): vscode.TextEditorDecorationType {

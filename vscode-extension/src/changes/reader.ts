@@ -71,6 +71,7 @@ export class Reader {
     // What is read already is passed over.
     if (!action && kind === "keep") return this.moveOn(change, list.filesOf(change));
     if (!action) return say(list.review ? "A review changes no file. Comment on it instead." : "Open a folded file to revert it.");
+    if (this.screen.showsDeleted(change)) return this.show(change).then(() => say("This file has been deleted. Nothing was decided."));
     if (!(await this.screen.isCurrent(change)) || !this.pace.isReady(change)) return say(TOO_SOON);
     const [files, decisions, editor] = [list.filesOf(change), this.decisions, vscode.window.activeTextEditor];
     await this.session.act(action);

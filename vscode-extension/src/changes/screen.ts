@@ -1,10 +1,11 @@
 // Shows a change that is to be read in the editor, and tells which one is shown.
 
 import * as vscode from "vscode";
-import { fileName, soon } from "../editor";
+import { codeColumn, fileName, soon } from "../editor";
 import type { ChangedFileView, ChangedHunkView, ReviewId } from "../protocol";
 import type { Session } from "../session";
 import { line } from "../text";
+import { Cursors } from "./cursors";
 import { type Change, type ChangeList, hasLines, keyOf, withOldLines } from "./list";
 import { type Page, pageIn, pageOf, pageUri } from "./pages";
 import { shows, type Sides } from "./sides";
@@ -14,11 +15,14 @@ export class Screen {
   private latest?: string;
   /** The list that was last shown. */
   private list?: ChangeList;
+  private readonly cursors = new Cursors((file) => (this.of(file) ?? pageIn(diffsOf(file)[0])) !== undefined);
 
   constructor(
     private readonly session: Session,
     private readonly sides: Sides,
-  ) {}
+  ) {
+    session.own(this.cursors);
+  }
 
   /** The file or folded group that a document shows. A file can be in several lists, so its diff says which is meant. */
   of(uri: vscode.Uri | undefined): Change | undefined {
@@ -40,6 +44,11 @@ export class Screen {
     const [editor, active] = [vscode.window.activeTextEditor, this.active];
     if (!editor || active?.list !== list || !(isInDiff(editor) || pageOf(editor.document.uri) || list.review)) return false;
     return group ? active.group?.reason === group.reason : active.file?.uri === file.uri;
+  }
+
+  /** Whether the active editor still has the text of this file, which is gone. */
+  showsDeleted({ file }: Change): boolean {
+    return file?.status === "deleted" && vscode.window.activeTextEditor?.document.uri.toString() === keyOf(file.uri);
   }
 
   /** The hunk at the cursor, if it is in view. A page that lists files stands for all of them. */
@@ -74,16 +83,15 @@ export class Screen {
   /** Puts the cursor on it: in its diff or, if it may `stay`, in the editor that already has its file. */
   async show(change: Change, stay = false): Promise<void> {
     const { list, file, hunk = file?.hunks.find(({ read }) => !read) ?? file?.hunks[0] } = change;
-    const isThere = this.active?.list === list && vscode.window.activeTextEditor?.document.uri.toString() === (file && keyOf(file.uri));
+    const isThere = this.active?.list === list && !this.showsDeleted(change) && vscode.window.activeTextEditor?.document.uri.toString() === (file && keyOf(file.uri));
     [this.list, this.latest] = [list, hunk?.id];
-    if (file?.unchanged) return void (await vscode.window.showTextDocument(vscode.Uri.parse(file.uri), { preview: true }));
+    if (file?.unchanged) return void (await vscode.window.showTextDocument(vscode.Uri.parse(file.uri), { preview: true, viewColumn: codeColumn() }));
     if (!file || !hasLines(file)) {
       await this.sides.renew(pageFor(change));
-      await vscode.window.showTextDocument(pageFor(change), { preview: true });
+      await vscode.window.showTextDocument(pageFor(change), { preview: true, viewColumn: codeColumn() });
     } else if (!stay || !isThere) {
       await this.sides.fetch(file.uri, list.review);
-      const title = line(`${fileName(file.uri)} (${file.status === "changed" ? "" : `${file.status}, `}${list.review ? "review" : "unread"})`);
-      await vscode.commands.executeCommand("vscode.diff", pageUri("old", file.uri, list.review), newSide(file, list.review), title, { preview: true, selection: cursorOn(hunk) });
+      await openDiff(list, file, { selection: cursorOn(hunk) });
       await vscode.commands.executeCommand("workbench.action.compareEditor.focusPrimarySide");
     }
     // A reload throws the cursor to the end of what changed, so it is placed after that.
@@ -91,7 +99,7 @@ export class Screen {
     const editor = vscode.window.activeTextEditor;
     if (!file || !hunk || editor?.document.uri.toString() !== keyOf(file.uri)) return;
     const now = list.file(file.uri)?.hunks.find(({ id }) => id === hunk.id) ?? hunk;
-    editor.selection = cursorOn(now);
+    this.cursors.put(editor, cursorOn(now).active);
     const lines = new vscode.Range(Math.max(now.line - 2, 0), 0, now.line + Math.min(now.count, 20) + 1, 0);
     editor.revealRange(lines, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
   }
@@ -115,6 +123,11 @@ export class Screen {
     });
     if (tabs.length) await vscode.window.tabGroups.close(tabs, true);
   }
+}
+
+export async function openDiff({ review }: ChangeList, file: ChangedFileView, options: vscode.TextDocumentShowOptions): Promise<void> {
+  const title = line(`${fileName(file.uri)} (${file.status === "changed" ? "" : `${file.status}, `}${review ? "review" : "unread"})`);
+  await vscode.commands.executeCommand("vscode.diff", pageUri("old", file.uri, review), newSide(file, review), title, { preview: true, viewColumn: codeColumn(), ...options });
 }
 
 /** Whether this editor is the new side of a diff that is in view. */

@@ -25,7 +25,7 @@ export function showComments(session: Session, boxes: Boxes): void {
       children: comments.sort((a, b) => (a.range?.start.line ?? -1) - (b.range?.start.line ?? -1)).map(commentRow),
       expanded: files.length === 1 || session.comments.value.length <= 20,
     }));
-    const resolved = { key: "resolved", label: "Resolved", iconPath: icon("pass"), children: session.resolved.toReversed().map(commentRow) };
+    const resolved = { key: "resolved", label: "Resolved", iconPath: icon("pass"), children: session.resolved.toReversed().map(commentRow), expanded: session.resolved.length <= 5 };
     return [...outOfSight(), ...rows, ...(session.resolved.length ? [resolved] : [])];
   });
   session.comments.onChange(() => {
@@ -55,13 +55,14 @@ function commentRow(comment: CommentView): Row<CommentView> {
     standing(comment),
   ];
   const symbol = { comment: comment.unsent ? "comment-draft" : "comment", question: "question", suggestion: "diff", deletion: "diff-removed" };
+  const isOver = comment.state === "resolved" && !comment.unseen;
   return {
     key: comment.id,
     subject: comment,
     label: line(comment.body || (comment.replacement ?? comment.quote ?? "")),
     description: remarks.filter(Boolean).join(" · "),
     tooltip: body(comment),
-    iconPath: comment.unseen ? icon("comment-unresolved", "list.highlightForeground") : icon(anchor === "unanchored" ? "debug-disconnect" : symbol[kind], anchor === "exact" ? undefined : "list.warningForeground"),
+    iconPath: isOver ? icon("check", "disabledForeground") : comment.unseen ? icon("comment-unresolved", "list.highlightForeground") : icon(anchor === "unanchored" ? "debug-disconnect" : symbol[kind], anchor === "exact" ? undefined : "list.warningForeground"),
     contextValue: traits(comment),
     command: click("comment.show", comment),
   };

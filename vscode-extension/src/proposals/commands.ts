@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { Pace } from "../changes/pace";
 import { offered } from "../commands";
 import { groupBy, isSame, isVisible, lastLine, openDocument, reveal, setContext, soon } from "../editor";
 import type { Decide } from "../protocol";
@@ -17,22 +18,27 @@ export function registerProposals(session: Session): void {
 
   /** A row or a lens names its target. A key or a title button means the diff in view, or what the cursor is on. */
   const handlers = new Map<string, (target: Target) => unknown>();
+  const pace = new Pace();
+  const decides = (name: string) => name === "approve" || name === "deny";
   function onTarget(name: string, handler: (target: Target) => unknown, onlyShows = false): void {
     handlers.set(name, handler);
     const run = async (source?: { subject?: Target }) => {
       const named = source?.subject ?? diffs.active();
       const target = named ?? atCursor(session);
       if (!target) return say("Nothing waits at the cursor.");
+      if (!source && decides(name) && !(await pace.press())) return;
       await handler(target);
-      if (!named && ["approve", "deny"].includes(name)) await moveOn(session, diffs, target);
-      else if (!source && ["approve", "deny"].includes(name)) await openNextFile(session, diffs, target);
+      if (!named && decides(name)) await moveOn(session, diffs, target);
+      else if (!source && decides(name)) await openNextFile(session, diffs, target);
     };
     if (onlyShows) session.command(`proposal.${name}`, run);
     else session.button(`proposal.${name}`, run);
   }
   // The keys of the Waiting view: package.json has VS Code pass the row that has the focus.
-  session.command("proposal.onRow", ([name, row]: [string, { subject?: Target } | undefined]) => {
-    return row?.subject?.proposal ? handlers.get(name)?.(row.subject) : say("This row is not a proposal.");
+  session.command("proposal.onRow", async ([name, row]: [string, { subject?: Target } | undefined]) => {
+    const target = row?.subject;
+    if (decides(name) && !(await pace.press())) return;
+    return target?.proposal ? handlers.get(name)?.(target) : say("This row is not a proposal.");
   });
   const more = ({ proposal, hunk }: Target) => {
     // A proposal with one hunk shares some actions with it.
