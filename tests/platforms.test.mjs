@@ -1,5 +1,7 @@
 // The main paths, with nothing that only Linux has. scripts/wine runs them against the Windows program.
 import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
+import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { answer } from "./support/hooks.mjs";
@@ -90,7 +92,7 @@ for (const how of ["stopped", "killed"]) {
 test("a hooked agent's edit waits for a decision, and its command is unread", async (t) => {
   const w = platformWorld(t, { [FILE]: "hello\n" });
   const e = await editor(w);
-  const start = (...call) => w.start("hook", "claude-code", { input: event(w, ...call) });
+  const start = (...call) => ({ done: w.hook(event(w, ...call)) });
   const edit = ["Edit", { file_path: w.native(FILE), old_string: "hello", new_string: "bye" }];
   await answer(start("UserPromptSubmit"));
   const hook = start("PreToolUse", ...edit);
@@ -194,6 +196,16 @@ test("a path of more than 260 characters is edited and undone", async (t) => {
   assert.deepEqual([(await agent.done).status, w.read(long)], [0, "A\n"]);
   w.ok("undo");
   assert.equal(w.read(long), "a\n");
+});
+
+test("a store that has grown is backed up by a process of its own", NOT_ON_LINUX, async (t) => {
+  const w = platformWorld(t, { "large.bin": randomBytes(3 << 20) });
+  w.ok("exec", "--", w.shell("exit 0"));
+  const [backup, marker] = ["backup.db", "upkeep-started"].map((name) => path.join(w.countersignHome, name));
+  await w.until(() => !w.exists(marker));
+  fs.rmSync(backup, { force: true });
+  w.ok("runs");
+  await w.until(() => w.exists(backup) && !w.exists(marker));
 });
 
 test("search finds a file and a converted page, and the demo plays to its end", (t) => {

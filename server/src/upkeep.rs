@@ -2,11 +2,10 @@
 
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use countersign_review::{Peer, Upkeep, set_aside_if_damaged};
-use countersign_workspace::process::this_program;
+use countersign_workspace::process::start_again;
 use countersign_workspace::{Context, Home, Result};
 
 pub const COMMAND: &str = "upkeep";
@@ -33,11 +32,7 @@ pub fn start_if_due(home: &Home) -> Result<()> {
     }
     const DOING: &str = "cannot start the store's backup";
     File::create(marker(home)).context(DOING)?;
-    let mut command = Command::new(this_program()?);
-    command.arg(COMMAND).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let mut child = command.spawn().context(DOING)?;
-    std::thread::spawn(move || child.wait());
-    Ok(())
+    start_again(COMMAND).map_err(|error| error.during(DOING))
 }
 
 /// The process itself. Nobody reads its output, so a failure goes to the log.

@@ -7,8 +7,6 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::adapter::Hooks;
-
 /// The reason for a denial where the hook gave no answer.
 pub const FAILED: &str = "Blocked, because the Countersign hook failed. Do not work around this: \
     ask the developer to run countersign doctor.";
@@ -20,9 +18,9 @@ pub const IS_POWERSHELL: bool = cfg!(windows);
 pub struct HookLine(String);
 
 impl HookLine {
-    pub fn new(agent: &Hooks, program: &Path) -> Self {
+    pub fn new(agent: &str, program: &Path) -> Self {
         let start = if IS_POWERSHELL { "& " } else { "" };
-        Self(format!("{start}{} hook {}", quote(&program.to_string_lossy()), agent.name))
+        Self(format!("{start}{} hook {agent}", quote(&program.to_string_lossy())))
     }
 
     /// The same for the waiter.

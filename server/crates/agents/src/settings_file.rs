@@ -30,7 +30,7 @@ const WAITING: &str = "Waiting for Countersign (decide in your editor, or see co
 
 /// The entry that calls `program` for each of the agent's events, and then those of its waiter.
 pub fn entries(agent: &Hooks, form: &Entries, program: &Path) -> Vec<(&'static str, Value)> {
-    let call = HookLine::new(agent, program);
+    let call = HookLine::new(agent.name, program);
     let in_own_shell = |mut entry: Value| {
         if let Some(field) = form.shell_field.filter(|_| IS_POWERSHELL) {
             entry[field] = json!("powershell");

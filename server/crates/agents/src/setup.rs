@@ -205,7 +205,7 @@ pub fn check(agent: &'static Hooks, home: &Home, workspace: &Workspace) -> Resul
     }
     // The command is our own, so nothing from the repository is run.
     for (event, _) in agent.events.iter().filter(|(_, phase)| *phase == Phase::Before) {
-        call(agent, event, &HookLine::new(agent, &program), &workspace.root)?;
+        call(agent, event, &HookLine::new(agent.name, &program), &workspace.root)?;
     }
     for scope in scopes {
         (agent.installation.require_enabled)(&file(agent, scope)?, workspace)?;

@@ -240,7 +240,7 @@ fn interruption(path: &Path) -> Option<Interruption> {
 
 /// It hides a failed hook's own words from the model, so a failure is answered with a denial.
 fn hooks_file(program: &Path) -> String {
-    let call = HookLine::new(&HOOKS, program);
+    let call = HookLine::new(HOOKS.name, program);
     let entry = |&(event, phase): &(&str, Phase)| {
         let denial = output(event, phase, Answer::Deny(FAILED.to_owned()), None).to_string();
         let command = match phase.is_gate() {

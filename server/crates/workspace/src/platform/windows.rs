@@ -81,7 +81,7 @@ pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     }
 }
 
-/// A file that another program keeps open cannot be replaced, so that is written in place too.
+/// A file that cannot be replaced, as when another program keeps it open, is written in place too.
 pub(crate) fn write(path: &Path, content: &[u8], mode: u32, staging: &Path) -> io::Result<()> {
     let fill = |mut out: File| {
         out.write_all(content)?;
@@ -95,17 +95,16 @@ pub(crate) fn write(path: &Path, content: &[u8], mode: u32, staging: &Path) -> i
         return set_read_only(path, is_read_only);
     };
     set_read_only(path, false)?;
-    let written = match look_at(path)?.number_of_links() > 1 || is_kept_open(path) {
-        true => OpenOptions::new().write(true).open(path).and_then(fill),
-        false => File::create_new(staging).and_then(fill).and_then(|()| replace(staging, path)),
-    };
+    let in_place = || OpenOptions::new().write(true).open(path).and_then(fill);
+    let written = look_at(path).and_then(|file| {
+        if file.number_of_links() > 1 {
+            return in_place();
+        }
+        fill(File::create_new(staging)?)?;
+        replace(staging, path).or_else(|_| in_place().and_then(|()| remove(staging)))
+    });
     let is_read_only = if written.is_ok() { is_read_only } else { old.permissions().readonly() };
     written.and(set_read_only(path, is_read_only))
-}
-
-fn is_kept_open(path: &Path) -> bool {
-    const DELETE: u32 = 0x0001_0000;
-    patiently(|| OpenOptions::new().access_mode(DELETE).open(path)).is_err()
 }
 
 fn set_read_only(path: &Path, is_read_only: bool) -> io::Result<()> {

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::task::{self, Poll};
 
-use crate::{Context, Result};
+use crate::{Context, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {
@@ -73,6 +73,28 @@ pub fn this_program() -> Result<PathBuf> {
         return Ok(link);
     }
     std::env::current_exe().context("cannot find this program")
+}
+
+/// Starts this program again with one argument, to work by itself without input or output.
+#[cfg(unix)]
+pub fn start_again(argument: &str) -> Result<()> {
+    use std::process::{Command, Stdio};
+    let mut command = Command::new(this_program()?);
+    command.arg(argument).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut child = command.spawn().map_err(Error::new)?;
+    std::thread::spawn(move || child.wait());
+    Ok(())
+}
+
+/// The standard library would hand it all of this process's pipes, and whoever reads those, such as
+/// an agent from its hook, would then wait for both processes.
+#[cfg(windows)]
+pub fn start_again(argument: &str) -> Result<()> {
+    let line = format!("\"{}\" {argument}", this_program()?.display());
+    let (hidden, startup) = (winsafe::co::CREATE::NO_WINDOW, &mut Default::default());
+    let started =
+        winsafe::CreateProcess(None, Some(&line), None, None, false, hidden, &[], None, startup);
+    started.map(drop).map_err(Error::new)
 }
 
 /// Has the system end this process once it has used this much processor time or memory.
