@@ -138,6 +138,7 @@ fn docx(bytes: &[u8]) -> Result<String> {
 }
 
 #[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use super::*;
 

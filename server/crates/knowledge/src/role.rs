@@ -25,7 +25,7 @@ impl Role {
 
     /// Goes by a file's path from the workspace's root. Of any other path, only the name counts.
     pub fn of(path: &Path) -> Self {
-        let path = path.file_name().filter(|_| path.is_absolute()).map_or(path, Path::new);
+        let path = path.file_name().filter(|_| path.has_root()).map_or(path, Path::new);
         let name = path.to_string_lossy();
         let is_prose = Syntax::of(path) != Syntax::Code;
         // A document's own name says what it is about, as `spec.md` does, and not what it is.

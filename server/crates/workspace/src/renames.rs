@@ -66,7 +66,14 @@ impl<'a> Renames<'a> {
         long_lines.truncate(16);
         let rank = |file: &Candidate| {
             let is_same = inode.is_some() && file.inode == inode;
-            let is_newer = (file.stamp.changed / 1_000_000) as u64 >= since;
+            let has_changed = |stamp: Stamp| (stamp.changed / 1_000_000) as u64 >= since;
+            // On Windows a rename leaves a file's times as they were, and changes only its folder's.
+            let may_be_renamed = || {
+                let folder = || Some(Stamp::of(&file.path.parent()?.metadata().ok()?));
+                file.stamp.size == text.len() as u64 && folder().is_some_and(has_changed)
+            };
+            let is_newer =
+                has_changed(file.stamp) || (cfg!(windows) && inode.is_none() && may_be_renamed());
             let fits = (text.len() / 3..=text.len() * 3).contains(&(file.stamp.size as usize));
             ((is_same || is_newer) && fits).then_some(())?;
             let now = file.text.get_or_init(|| saved_text(&file.path)).as_ref()?;

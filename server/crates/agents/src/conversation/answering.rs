@@ -101,15 +101,17 @@ mod tests {
         let replies =
             |command| Some(Vec::from_iter(parse(command)?.into_iter().map(|it| it.reply)));
         let text = |text: &str| Some(text.to_owned());
+        assert_eq!(replies("countersign.exe comment reply c1 -m 'a b'"), Some(vec![text("a b")]));
+        let unless_windows = |replies| Some(replies).filter(|_| !cfg!(windows));
         assert_eq!(
             replies(
                 "countersign comment reply c1 -m 'It'\\''s `$x`; ok' && /a/countersign comment resolve c1\n"
             ),
-            Some(vec![text("It's `$x`; ok"), None])
+            unless_windows(vec![text("It's `$x`; ok"), None])
         );
         assert_eq!(
             replies(r#"countersign comment reply -m "a \"b\" \$" c1"#),
-            Some(vec![text("a \"b\" $")])
+            unless_windows(vec![text("a \"b\" $")])
         );
         for other in [
             "",

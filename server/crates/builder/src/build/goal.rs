@@ -54,6 +54,8 @@ mod tests {
         let goal = "Fix mean() in `src/stats.py`, see notes.md. Keep `make all`; `sh check.sh` must pass. \
             Never run `rm -r build`. `x + 1` passes, and so does `test_mean` pass.";
         assert_eq!(files(goal), ["src/stats.py", "notes.md", "check.sh"].map(PathBuf::from));
-        assert_eq!(checks(goal, &["make all".to_owned()]), ["make all", "sh check.sh"]);
+        let check = if cfg!(windows) { "cmd check.sh" } else { "sh check.sh" };
+        let goal = goal.replace("sh check.sh", check);
+        assert_eq!(checks(&goal, &["make all".to_owned()]), ["make all", check]);
     }
 }

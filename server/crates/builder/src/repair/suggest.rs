@@ -80,6 +80,7 @@ mod tests {
         check(&[package, ("tsconfig.json", "")], &["npm run typecheck"]);
         check(&[("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#)], &[]);
         let python = ("pyproject.toml", "[tool.mypy]\n");
-        check(&[python, ("go.mod", "")], &["python3 -m mypy .", "go vet ./..."]);
+        let mypy = if cfg!(windows) { "python -m mypy ." } else { "python3 -m mypy ." };
+        check(&[python, ("go.mod", "")], &[mypy, "go vet ./..."]);
     }
 }
