@@ -97,7 +97,7 @@ pub(crate) fn write(path: &Path, content: &[u8], mode: u32, staging: &Path) -> i
     set_read_only(path, false)?;
     let in_place = || OpenOptions::new().write(true).open(path).and_then(fill);
     let written = look_at(path).and_then(|file| {
-        if file.number_of_links() > 1 {
+        if file.number_of_links() > 1 || is_kept_open(path) {
             return in_place();
         }
         fill(File::create_new(staging)?)?;
@@ -105,6 +105,11 @@ pub(crate) fn write(path: &Path, content: &[u8], mode: u32, staging: &Path) -> i
     });
     let is_read_only = if written.is_ok() { is_read_only } else { old.permissions().readonly() };
     written.and(set_read_only(path, is_read_only))
+}
+
+fn is_kept_open(path: &Path) -> bool {
+    const DELETE: u32 = 0x0001_0000;
+    patiently(|| OpenOptions::new().access_mode(DELETE).open(path)).is_err()
 }
 
 fn set_read_only(path: &Path, is_read_only: bool) -> io::Result<()> {
