@@ -7,6 +7,7 @@ mod steps;
 
 use countersign_workspace::{Error, Result};
 
+use self::guidance::guidance;
 pub(super) use self::state::BuildTask;
 use self::state::Stage;
 pub(super) use self::steps::conclude;
@@ -73,7 +74,7 @@ impl Task for BuildTask<'_, '_> {
         }
         self.queue_comments()?;
         if self.is_lean() {
-            self.updates.extend(self.guidance()?);
+            self.updates.extend(guidance(self)?);
         }
         Ok(std::mem::take(&mut self.updates).join("\n\n"))
     }
