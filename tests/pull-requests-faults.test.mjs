@@ -53,7 +53,7 @@ for (const start of [gitea, github, gitlab]) {
   });
 }
 
-test("a call that never arrived is made again, and a reply that did is not", async (t) => {
+test("a call that got no answer is made again only when asked, and a reply that arrived is not", async (t) => {
   const w = world(t);
   const { ok, open, fails, comments } = commands(w);
   const { front, next } = faults(w);
@@ -66,8 +66,31 @@ test("a call that never arrived is made again, and a reply that did is not", asy
     response.end(await forward());
   });
   await fails(2, /failed: status 502/, "post", id);
-  await ok("post", id);
+  assert.match(await ok("post", id, "--again"), /An earlier post got no answer/);
   assert.deepEqual(forge.state.threads.map(({ notes }) => notes.length), [2, 2]);
+  assert.match(await ok("post", id), /Nothing is new/);
+});
+
+test("a call that the forge finishes long after its answer was lost is not repeated", async (t) => {
+  const w = world(t);
+  const { ok, open, fails, drafts } = commands(w);
+  const { front, next } = faults(w);
+  const forge = await github(w, { front });
+  const id = await open();
+  w.ok("comment", "add", CART, "--at", 5, "-m", "Typo.");
+  let finish;
+  next(PUBLISH, (response, forward) => {
+    finish = forward;
+    response.writeHead(504).end();
+  });
+  await fails(2, /failed: status 504/, "post", id);
+  await fails(1, /an earlier post may still arrive[^]*--again/, "post", id);
+  await open();
+  await fails(1, /an earlier post may still arrive/, "post", id);
+  assert.equal(drafts().length, 1);
+  await finish();
+  assert.match(await ok("post", id), /Nothing is new/);
+  assert.deepEqual([forge.posted().comments.length, drafts()], [1, []]);
 });
 
 test("gitea: a weak token, an unknown request, one's own request and a review begun on the page are each named", async (t) => {

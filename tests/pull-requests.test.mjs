@@ -83,7 +83,7 @@ for (const start of [gitea, github, gitlab]) {
 
   test(`${start.name}: a fork's request is read from fetched commits, and an outdated thread from its own`, async (t) => {
     const w = world(t);
-    const { ok, open, comments, drafts } = commands(w);
+    const { run, ok, open, comments, drafts } = commands(w);
     const forge = await start(w, { fork: true, checkedOut: false });
     await forge.comment({ path: CART, line: 12, body: "Round this." });
     await forge.push({ [CART]: `// one\n// two\n// three\n${HEAD[CART]}` }, "--amend");
@@ -105,9 +105,10 @@ for (const start of [gitea, github, gitlab]) {
     assert.deepEqual(drafts().map(({ id }) => id), [own]);
 
     const cwd = `${w.root}-1`;
-    await open("1", "--work-tree");
+    await forge.comment({ path: CART, line: 14, body: "And this." });
+    assert.match((await run("review", "--no-wait", "--pr", "1", "--work-tree")).stderr, /with 1 new comment\./);
     assert.equal(w.git("rev-parse", "HEAD", { cwd }), forge.head());
-    const there = w.json("comment", "list", { cwd }).find(({ name }) => name === "alice");
+    const there = w.json("comment", "list", { cwd }).find(({ body }) => body === "Round this.");
     assert.deepEqual([there.start.line, there.anchor], [15, "exact"]);
     assert.deepEqual(state().toSpliced(1, 1), before.toSpliced(1, 1));
   });

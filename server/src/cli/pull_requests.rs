@@ -7,7 +7,7 @@ use countersign_forge::{self as forge, Post, PostVerdict};
 use countersign_review::reviews::Review;
 use countersign_review::{Peer, ReviewId};
 use countersign_text::visible::visible;
-use countersign_workspace::Result;
+use countersign_workspace::{Error, Result};
 
 use super::exit::Exit;
 use super::terminal::Terminal;
@@ -37,6 +37,9 @@ pub struct PostArguments {
     /// Only show what would be published, and where
     #[arg(long)]
     dry_run: bool,
+    /// Post although an earlier post got no answer, and may still arrive
+    #[arg(long)]
+    again: bool,
 }
 
 impl RequestArguments {
@@ -68,17 +71,19 @@ impl PostArguments {
             say!("{}", Post::prepare(peer, review, verdict, message)?.preview().trim_end());
             return Ok(Exit::Done);
         }
-        post(peer, Terminal::open(&peer.home).as_ref(), review, verdict, message)
+        post(peer, Terminal::open(&peer.home).as_ref(), review, verdict, message, self.again)
     }
 }
 
 /// Shows what will be published and then publishes it, at a `terminal` only after asking.
+/// Without one, it takes `again` to risk posting something twice.
 pub fn post(
     peer: &Peer,
     terminal: Option<&Terminal>,
     review: ReviewId,
     verdict: PostVerdict,
     message: Option<&str>,
+    again: bool,
 ) -> Result<Exit> {
     let mut post = Post::prepare(peer, review, verdict, message)?;
     let preview = post.preview();
@@ -91,6 +96,9 @@ pub fn post(
             return Ok(Exit::Unfinished);
         }
         post = Post::prepare(peer, review, verdict, message)?.as_shown(&preview)?;
+    } else if post.may_repeat() && !again {
+        return Err(Error::conflict("nothing was posted, since an earlier post may still arrive")
+            .hint("post later, or add `--again` if you are sure that it was lost"));
     }
     note!("{}", post.publish()?);
     Ok(Exit::Done)

@@ -144,8 +144,9 @@ fn ask(terminal: &Terminal, peer: &Peer, review: &Review) -> Result<()> {
     {
         let (key, text) = split_answer(&answer);
         let decide = |decision| reviews.decide(review.id, decision, text).map(drop);
-        let post =
-            |verdict| pull_requests::post(peer, Some(terminal), review.id, verdict, text).map(drop);
+        let post = |verdict| {
+            pull_requests::post(peer, Some(terminal), review.id, verdict, text, false).map(drop)
+        };
         let done = match (&*key, text) {
             ("a", _) if is_request => post(PostVerdict::Approve),
             ("r", _) if is_request => post(PostVerdict::RequestChanges),

@@ -1,6 +1,6 @@
 //! Makes comments of a request's threads, and brings in what is new in those that it has made.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use countersign_review::comments::{Author, Comment, ForgeNote, NewThread, Published, Target};
@@ -11,10 +11,12 @@ use crate::forge::{Note, Place, Request, Side, Thread};
 use crate::link::Link;
 use crate::{patch, wording};
 
-/// Returns how many notes were new.
+/// Returns how many notes were new: those that no work tree had.
 pub fn import(link: &Link, request: &Request, threads: &[Thread]) -> Result<usize> {
     let (own, url) = (link.peer.forge_threads(), link.project.url(request.listing.number));
     let comments = own.of(&link.workspace, &url)?;
+    let everywhere = own.everywhere(&url)?;
+    let seen = HashSet::<_>::from_iter(everywhere.iter().flat_map(Comment::notes).map(|it| &it.id));
     let held =
         comments.iter().flat_map(|comment| comment.notes().map(move |note| (&*note.id, comment)));
     let (holders, mut new) = (HashMap::<_, _>::from_iter(held), 0);
@@ -39,7 +41,7 @@ pub fn import(link: &Link, request: &Request, threads: &[Thread]) -> Result<usiz
                     )
                 }
             }
-            new += 1;
+            new += usize::from(!seen.contains(&note.id));
         }
     }
     // One that was deleted on the forge is dealt with too.

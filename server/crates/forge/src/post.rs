@@ -101,6 +101,11 @@ impl<'a> Post<'a> {
             && self.viewed.is_empty()
     }
 
+    /// Whether it may repeat a call that got no answer, which the forge may yet act on.
+    pub fn may_repeat(&self) -> bool {
+        self.opened.attempt.is_some() && (self.body.is_some() || !self.entries.is_empty())
+    }
+
     pub(crate) fn approves_apart(&self) -> bool {
         self.link.project.kind.approves_apart && self.summary.verdict == PostVerdict::Approve
     }

@@ -42,6 +42,13 @@ impl Post<'_> {
                     .to_owned(),
             );
         }
+        if self.may_repeat() {
+            blocks.push(
+                "**An earlier post got no answer, and is not on the forge yet.** If it still \
+                arrives, posting now repeats it."
+                    .to_owned(),
+            );
+        }
         let mut section = |heading: String, words: &str| {
             blocks.extend([format!("## {heading}"), fenced("markdown", words)])
         };

@@ -12,9 +12,13 @@ use crate::record::{Attempt, Expected, Opened};
 use crate::settle::{account_for, is_same_text, settle, spot};
 
 impl Post<'_> {
-    /// Returns a sentence on what was done. A verdict also ends the review here.
+    /// Returns a sentence on what was done. A verdict also ends the review here. If it
+    /// [may repeat](Self::may_repeat) something, the developer must have agreed to that.
     pub fn publish(self) -> Result<String> {
         let (mut opened, name) = (self.opened.clone(), self.name());
+        if let Some(unanswered) = opened.attempt.take_if(|_| self.may_repeat()) {
+            opened.abandoned.extend(unanswered.expected.into_iter().map(|it| it.text));
+        }
         let decision = match self.summary.verdict {
             PostVerdict::Comment => None,
             PostVerdict::Approve => Some(ReviewDecision::Approve),
@@ -25,7 +29,7 @@ impl Post<'_> {
             let _ = account_for(&self.link, &self.request, &mut opened);
             let step = error.hint.as_ref().map(|hint| format!("{hint}. ")).unwrap_or_default();
             let hint = format!(
-                "{step}What was not posted is still a draft, and posting again repeats nothing"
+                "{step}What was not posted is still a draft, and posting again repeats nothing unasked"
             );
             return Err(error.during(format_args!("cannot post to {name}")).hint(hint));
         }

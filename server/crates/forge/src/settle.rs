@@ -10,26 +10,25 @@ use crate::forge::{Request, Side, Thread};
 use crate::link::Link;
 use crate::record::{Expected, Opened};
 
-/// How long a forge may go on working at a call whose sender has gone, in milliseconds.
+/// How long after a call the forge is watched for its notes, in milliseconds.
 const PATIENCE: u64 = 10_000;
 
-/// Settles the record's attempt, if it has one, and gives the request's threads.
+/// Settles the record's attempt, if it has one, and gives the request's threads. What the forge
+/// neither answered for nor shows stays in the attempt, since it may still appear at any time.
 pub fn settle(link: &Link, request: &Request, opened: &mut Opened) -> Result<Vec<Thread>> {
     loop {
         let now = link.peer.home.now();
         let threads = account_for(link, request, opened)?;
-        let Some(attempt) = opened.attempt.take_if(|it| it.time.abs_diff(now) > PATIENCE) else {
-            match opened.attempt {
-                Some(_) => std::thread::sleep(Duration::from_secs(1)),
-                None => return Ok(threads),
-            }
+        let Some(attempt) = &mut opened.attempt else { return Ok(threads) };
+        if attempt.time.abs_diff(now) <= PATIENCE {
+            std::thread::sleep(Duration::from_secs(1));
             continue;
-        };
-        for expected in attempt.expected {
-            let parts = expected.parts.iter().filter(|_| expected.is_accepted);
-            opened.dropped.extend(parts.map(|(id, _)| id));
+        }
+        for expected in attempt.expected.extract_if(.., |it| it.is_accepted) {
+            opened.dropped.extend(expected.parts.iter().map(|(id, _)| id));
             opened.abandoned.push(expected.text);
         }
+        opened.attempt.take_if(|it| it.expected.is_empty());
         link.peer.table().put(opened)?;
         return Ok(threads);
     }

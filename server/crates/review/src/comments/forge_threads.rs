@@ -38,6 +38,11 @@ impl ForgeThreads<'_> {
         self.store.select(condition, [&*workspace.root.to_string_lossy(), request])
     }
 
+    /// The same in every workspace, since a request can be opened in several work trees.
+    pub fn everywhere(&self, request: &str) -> Result<Vec<Comment>> {
+        self.store.select("record ->> '$.thread.request' = ?", [request])
+    }
+
     pub fn add(&self, workspace: &Workspace, request: &str, new: NewThread) -> Result<Comment> {
         let NewThread { first, target, is_on_old_side, replacement } = new;
         // A forge's texts may be empty or longer than ours, so they are put in after the checks.
