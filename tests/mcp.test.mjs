@@ -104,6 +104,19 @@ test("a plan shows as a run, and one undo covers its patches", async (t) => {
   assert.match(await refusal("propose_patch", { patch: patch("a", "a", "A") }), /stopped run r2/);
 });
 
+test("an agent hears of an undo and of a revert with its next result, once", async (t) => {
+  const w = world(t, { a: "one\n", b: "two\n" });
+  const [{ call, ask }, other] = await Promise.all([connect(w), connect(w)]);
+  w.ok("approve", await ask("propose_patch", { patch: patch("a", "one", "ONE") }));
+  w.ok("undo");
+  assert.equal(await other.call("list_comments"), "There are no open comments.");
+  assert.match(await call("list_comments"), /no open comments[^]*undid your changes in a /);
+  w.ok("exec", "--", "sh", "-c", "echo TWO > b");
+  w.ok("revert", "b", "-m", "Not so loud.");
+  assert.match(await call("list_comments"), /reverted 1 hunk of b. Their reason: Not so loud/);
+  assert.equal(await call("list_comments"), "There are no open comments.");
+});
+
 test("what an agent waits for is withdrawn when it goes away", async (t) => {
   const w = world(t, { a: "a\n" });
   for (const leave of [({ client }) => client.close(), ({ transport }) => process.kill(transport.pid, "SIGKILL")]) {

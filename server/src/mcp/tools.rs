@@ -114,7 +114,16 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
+    /// The tool's result, and after it what the developer has reverted or undone since the last one.
     pub fn answer(&self, tool: &str) -> Result<String> {
+        let mut texts = vec![self.result(tool)?];
+        if !(self.is_cancelled)() {
+            texts.extend(self.work.take_notices(self.peer)?);
+        }
+        Ok(texts.join("\n\n"))
+    }
+
+    fn result(&self, tool: &str) -> Result<String> {
         let workspace = &self.work.workspace;
         match (tool, self.given.optional("id")) {
             ("list_comments", _) => match self.peer.comments().sent(workspace)? {
@@ -199,6 +208,7 @@ impl Call<'_> {
                 peer.proposals().attend(id)
             })?,
         };
+        self.work.runs.insert(proposal.run);
         self.work.awaited.insert(proposal.id.to_string(), Some(waiting));
         self.decision(&proposal.id.to_string())
     }

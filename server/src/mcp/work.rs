@@ -1,16 +1,17 @@
 //! What an agent has under way here: its run, and all that it waits for.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use countersign_builder::plans;
 use countersign_review::runs::{NewRun, Run, RunKind, Status};
 use countersign_review::steps::StepState;
-use countersign_review::{Peer, RunId};
+use countersign_review::{AgentId, Peer, RunId};
 use countersign_workspace::locks::Lock;
 use countersign_workspace::process::Process;
 use countersign_workspace::{Error, RUN_VARIABLE, Result, Workspace};
-use dashmap::DashMap;
+use dashmap::{DashMap, DashSet};
 
 pub struct AgentWork {
     pub workspace: Workspace,
@@ -19,12 +20,24 @@ pub struct AgentWork {
     /// The proposals and reviews that the agent asked for, by id. Each presence is dropped once the
     /// agent has the decision.
     pub awaited: DashMap<String, Option<Lock>>,
+    /// Each run that holds work of the agent's, ended or not.
+    pub runs: DashSet<RunId>,
     run: Mutex<Option<RunId>>,
 }
 
 impl AgentWork {
     pub fn new(workspace: Workspace, folder: PathBuf) -> Self {
-        Self { workspace, folder, awaited: DashMap::new(), run: Mutex::new(None) }
+        let runs = DashSet::from_iter(enclosing_run());
+        Self { workspace, folder, awaited: DashMap::new(), runs, run: Mutex::new(None) }
+    }
+
+    /// The reverts and undos that the agent has yet to hear of, oldest first. They then count as heard.
+    pub fn take_notices(&self, peer: &Peer) -> Result<Vec<String>> {
+        let (notices, mut due) = (peer.notices(), BTreeMap::new());
+        for agent in self.runs.iter().map(|run| Some(AgentId::Run(*run))).chain([None]) {
+            due.extend(notices.due(&self.workspace, agent)?.into_iter().map(|it| (it.id, it.text)));
+        }
+        due.into_iter().map(|(id, text)| notices.mark_heard(id).map(|()| text)).collect()
     }
 
     /// The run of the current plan, if any. If the developer has stopped it, this fails once, which
@@ -63,7 +76,7 @@ impl AgentWork {
         let started_this = |run: &Run| match &run.kind {
             _ if !run.workspace.overlaps(&self.workspace) => false,
             RunKind::Turn { process } => process.is_ancestor(),
-            _ => std::env::var(RUN_VARIABLE).is_ok_and(|id| id == run.id.to_string()),
+            _ => enclosing_run() == Some(run.id),
         };
         let planned = self.run(peer)?;
         peer.atomically(|| {
@@ -92,6 +105,11 @@ impl AgentWork {
     fn lock(&self) -> MutexGuard<'_, Option<RunId>> {
         self.run.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// The run that started the agent, as `exec` does.
+fn enclosing_run() -> Option<RunId> {
+    std::env::var(RUN_VARIABLE).ok()?.parse().ok()
 }
 
 fn live(peer: &Peer, current: &mut Option<RunId>) -> Result<Option<Run>> {
