@@ -76,6 +76,10 @@ impl Matching {
         self.later[line]
     }
 
+    pub fn is_taken(&self, later: usize) -> bool {
+        self.taken[later]
+    }
+
     /// The line of the later text before which lines that were removed at `at` would stand. `None`
     /// if all that was around them is gone too.
     pub fn gap(&self, at: usize) -> Option<usize> {
@@ -121,7 +125,7 @@ impl Matching {
     }
 
     /// The later text's lines between the nearest ones that are found above and below `lines`.
-    fn between(&self, lines: Span) -> Span {
+    pub fn between(&self, lines: Span) -> Span {
         let start = self.later[..lines.start].iter().rev().find_map(|line| Some((*line)? + 1));
         start.unwrap_or(0)
             ..self.later[lines.end..].iter().find_map(|line| *line).unwrap_or(self.taken.len())

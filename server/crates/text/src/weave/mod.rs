@@ -7,6 +7,7 @@
 
 mod matching;
 mod parts;
+mod reflow;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ use bstr::ByteSlice;
 
 use self::matching::Matching;
 use self::parts::parts;
+use self::reflow::reflowed;
 use crate::Span;
 use crate::hunk::{Hunk, changes_by_words, is_substantial};
 use crate::lines::{line_end, with_line_ends};
@@ -68,6 +70,8 @@ struct Label {
     read: bool,
     /// Of a removal: nothing is left in today's text of the lines that took its place.
     overwritten: bool,
+    /// Of a removal: no edit made it. The line is in today's text, as a formatter has laid it out.
+    formatted: bool,
 }
 
 impl<'a> Weave<'a> {
@@ -86,21 +90,52 @@ impl<'a> Weave<'a> {
     ) -> bool {
         let [old_lines, new_lines] =
             [old, new].map(|it| Vec::from_iter(it.lines_with_terminator()));
-        // The text as it was just after the edit, with what others have changed since.
-        let open =
-            Vec::from_iter((0..self.lines.len()).filter(|at| self.lines[*at].added.is_none()));
-        let text = Vec::from_iter(open.iter().map(|at| &*self.lines[*at].text));
+        let (mut open, mut text) = self.open();
         if text == old_lines {
             return false;
         }
-        let matching = Matching::new(&new_lines, &text);
+        let (mut matching, changes) =
+            (Matching::new(&new_lines, &text), changes_by_words(old, new));
         let label = |side, line, read: bool, overwritten| Label {
             piece: Piece { edit, side, line },
             read: read || is_read(side, line),
             overwritten,
+            formatted: false,
         };
+        // A checkout may have converted the file's line ends since.
+        let converted = self.line_end.filter(|now| line_end(new).is_some_and(|then| then != *now));
+        let ghost = |text: &'a [u8], label: Label| Line {
+            text: converted.map_or(text.into(), |end| with_line_ends(text, end).into()),
+            added: None,
+            removed: Some(label),
+        };
+        // What a formatter made of unread lines is the edit's too, and is taken back first.
+        let unread_in = |run: Hunk| {
+            let own = changes_in(&changes, &run.old);
+            let is_old = |now| own.iter().any(|it| old_lines[it.old.clone()].contains(now));
+            let added = own.iter().flat_map(|it| it.new.clone()).filter(|at| run.old.contains(at));
+            let removed = own.iter().filter(|it| it.new.is_empty()).flat_map(|it| it.old.clone());
+            let pieces =
+                added.map(|at| (Side::Added, at)).chain(removed.map(|at| (Side::Removed, at)));
+            let unread = pieces.map(|(side, at)| label(side, at, false, false)).find(|it| !it.read);
+            unread.filter(|_| !text[run.new.clone()].iter().all(is_old)).map(|label| (run, label))
+        };
+        let runs = reflowed(&matching, &new_lines, &text).into_iter().filter_map(unread_in);
+        let runs = Vec::from_iter(runs);
+        if !runs.is_empty() {
+            for (run, label) in runs.into_iter().rev() {
+                let now = &open[run.new];
+                now.iter().for_each(|at| self.lines[*at].added = Some(label));
+                let removals =
+                    Option::<Vec<_>>::from_iter(now.iter().map(|at| self.lines[*at].removed));
+                let removal = removals.map_or(Label { formatted: true, ..label }, |all| all[0]);
+                self.lines.splice(now[0]..now[0], run.old.map(|at| ghost(new_lines[at], removal)));
+            }
+            (open, text) = self.open();
+            matching = Matching::new(&new_lines, &text);
+        }
         let (mut added, mut ghosts) = (Vec::new(), Vec::new());
-        for change in changes_by_words(old, new) {
+        for change in changes {
             // A brace or a blank line is found anywhere, and alone says nothing.
             let mut substantial =
                 change.new.clone().filter(|at| is_substantial(new_lines[*at])).peekable();
@@ -124,7 +159,7 @@ impl<'a> Weave<'a> {
                 let found =
                     Vec::from_iter(found.filter(|(at, now)| !is_gone && !is_old(*at, *now)));
                 let Some(place) = found.first().map(|(_, now)| open[*now]) else { continue };
-                let removals = || found.iter().map(|(_, now)| self.lines[open[*now]].removed);
+                let removals = || found.iter().map(|(_, now)| self.lines[open[*now]].removal());
                 let read = removals().all(|removal| removal.is_some_and(|it| it.read));
                 let overwritten = removals().all(|removal| removal.is_some());
                 // A new brace nearby is no sign that the one which these lines replaced is back.
@@ -149,16 +184,10 @@ impl<'a> Weave<'a> {
         for (at, label) in added {
             self.lines[at].added = Some(label);
         }
-        // A checkout may have converted the file's line ends since.
-        let converted = self.line_end.filter(|now| line_end(new).is_some_and(|then| then != *now));
         ghosts.sort_by_key(|(place, _)| *place);
         for group in ghosts.chunk_by(|a, b| a.0 == b.0).rev() {
-            let ghost = |(_, label): &(usize, Label)| {
-                let text = old_lines[label.piece.line];
-                let text = converted.map_or(text.into(), |end| with_line_ends(text, end).into());
-                Line { text, added: None, removed: Some(*label) }
-            };
-            self.lines.splice(group[0].0..group[0].0, group.iter().map(ghost));
+            let lines = group.iter().map(|(_, label)| ghost(old_lines[label.piece.line], *label));
+            self.lines.splice(group[0].0..group[0].0, lines);
         }
         is_there
     }
@@ -193,7 +222,7 @@ impl<'a> Weave<'a> {
         let mut above = 0;
         self.lines.iter().filter_map(move |line| {
             above += usize::from(line.removed.is_none());
-            line.removed.map(|label| (above, &*line.text, label.piece.edit, label.read))
+            line.removal().map(|label| (above, &*line.text, label.piece.edit, label.read))
         })
     }
 
@@ -221,8 +250,8 @@ impl<'a> Weave<'a> {
             };
             let (mut shown, mut overwritten) = (Vec::new(), Vec::new());
             for line in lines {
-                let added = line.added.map(|label| (label, line.removed.is_some()));
-                let removed = line.removed.map(|label| (label, label.overwritten));
+                let added = line.added.map(|label| (label, line.removal().is_some()));
+                let removed = line.removal().map(|label| (label, label.overwritten));
                 for (label, is_hidden) in added.into_iter().chain(removed).filter(|it| !it.0.read) {
                     if is_hidden { overwritten.push(label.piece) } else { shown.push(label.piece) }
                 }
@@ -230,6 +259,13 @@ impl<'a> Weave<'a> {
             hunks.push(Unread { hunk, shown, overwritten, within });
         }
         hunks
+    }
+
+    /// The text before the edits that have been taken back, with what others have changed since:
+    /// each line's place in the weave, and the lines.
+    fn open(&self) -> (Vec<usize>, Vec<&[u8]>) {
+        let open = self.lines.iter().enumerate().filter(|(_, line)| line.added.is_none());
+        open.map(|(at, line)| (at, &*line.text)).unzip()
     }
 
     /// The stretches of the weave that hold something unread. Two with only a blank line or a brace
@@ -264,7 +300,18 @@ impl<'a> Weave<'a> {
     }
 }
 
+/// The changes that add some of these lines of their new text, or remove lines from among them.
+fn changes_in<'c>(changes: &'c [Hunk], lines: &Span) -> &'c [Hunk] {
+    let later = &changes[changes.partition_point(|it| it.new.end <= lines.start)..];
+    &later[..later.partition_point(|it| it.new.start < lines.end)]
+}
+
 impl Line<'_> {
+    /// Its removal by an edit.
+    fn removal(&self) -> Option<Label> {
+        self.removed.filter(|label| !label.formatted)
+    }
+
     /// Whether it is in the text as the developer last knew it.
     fn is_known(&self) -> bool {
         self.added.is_none_or(|label| label.read) && self.removed.is_none_or(|label| !label.read)

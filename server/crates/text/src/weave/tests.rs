@@ -76,6 +76,30 @@ fn moved_and_reformatted_lines_stay_unread() {
 }
 
 #[test]
+fn lines_that_a_formatter_wrapped_or_joined_stay_unread() {
+    check(&["a b > a f(x,y); b"], "a f( x, y, ); b", "a b");
+    check(&["a b > a f( x, y ); b"], "a f(x,_y); b", "a b");
+    check(&["a old b > a f('x') b"], "a mine f(\"x\"); more b", "a mine old more b");
+    check(&["a { b } > a { b f(x) }"], "a { b f( x ) }", "a { b }");
+    check(&["a b > a f(x,y) b", "a f( x, y ) b > a f( x, z ) b"], "a f( x, z ) b", "a b");
+    check(&["a b > a f(x,y) b", "a f( x, y ) b = a g b"], "a g b", "a g b");
+}
+
+#[test]
+fn a_joined_line_is_reverted_to_the_lines_that_were_not_the_edits() {
+    check(&["a f( x, ) b > a f( x, y, ) b"], "a f(x,_y) b", "a f( x, ) b");
+    check(&["a f( x, y, ) b > a f( x, ) b"], "a f(x) b", "a f( x, y, ) b");
+}
+
+#[test]
+fn a_formatter_makes_nothing_else_unread() {
+    check(&["f(x,y) a > f(x,y) new a"], "f( x, y ) new a", "f( x, y ) a");
+    check(&["a b = a f(x,y) b"], "a f( x, y ) b", "a f( x, y ) b");
+    check(&["a f(x) b > a f(x); b"], "a f(x) b c", "a f(x) b c");
+    check(&["a b > a f(x,y) b"], "a f( x, z ) b", "a f( x, z ) b");
+}
+
+#[test]
 fn removed_lines_come_back_with_the_line_ends_of_today() {
     let mut weave = Weave::new(b"A\r\nb\r\nmine");
     weave.take_back(0, b"a\nb\nc", b"A\nb\n", |_, _| false);
