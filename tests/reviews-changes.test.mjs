@@ -166,6 +166,14 @@ test("a change after the review was shown holds up a keep and an approval, once"
   w.ok("approve", id);
 });
 
+test("a change that has moved since it was shown holds up an approval", (t) => {
+  const w = branch(t);
+  sh(w, "sed -i '2a check()' c");
+  const { id } = reviewed(w, "--diff");
+  sh(w, "git checkout c; sed -i '20a check()' c");
+  assert.match(w.run("approve", id).stderr, /changed after it was shown: c/);
+});
+
 test("a round belongs to its branch and base, and shows each comment beside what was done", async (t) => {
   const w = branch(t);
   sh(w, "git rm -q c; echo extra > extra; git add .; git commit -qm Tidy");

@@ -116,13 +116,12 @@ impl Pair {
         Some(Hash::of(format!("{} {}", self.note.as_ref()?, self.hidden).as_bytes()))
     }
 
-    /// Names all of its changes, whatever lies between them.
+    /// Names all of its changes and the line above each, whatever else lies between them.
     pub fn fingerprint(&self) -> Hash {
         let (old, new, form) = (Lines::new(&self.old), Lines::new(&self.new), self.form());
-        let lines = self
-            .changes
-            .iter()
-            .flat_map(|it| [old.slice(it.old.clone()), new.slice(it.new.clone())]);
+        let lines = self.changes.iter().flat_map(|it| {
+            [old.slice(it.old.start.saturating_sub(1)..it.old.end), new.slice(it.new.clone())]
+        });
         Hash::of(&bstr::join(b"\0", lines.chain(form.iter().map(|form| form.0.as_bytes()))))
     }
 }
