@@ -28,6 +28,23 @@ for (const permission_mode of ["acceptEdits", "bypassPermissions"]) {
   });
 }
 
+test("an edit is unread although its agent died before reporting it", async (t) => {
+  const { w, input } = await session(t, "claude-code", FILES, { attached: false });
+  const script = 'require("child_process").execSync("countersign hook claude-code", { stdio: "inherit" })';
+  w.ok("-e", script, { program: process.execPath, input: input("PreToolUse-Edit", { permission_mode: "acceptEdits" }) });
+  w.write("a.txt", "goodbye\nworld\n");
+  assert.deepEqual(w.json("unread").map((file) => file.path), ["a.txt"]);
+});
+
+test("a line that the developer saves just before an edit is theirs, and no departure from what was approved", async (t) => {
+  const { w, call } = await session(t, "claude-code", FILES, { attached: false });
+  const permission_mode = "acceptEdits";
+  await call("PreToolUse-Edit", { permission_mode });
+  w.write("a.txt", "goodbye\nworld\nmine\n");
+  assert.deepEqual(await call("PostToolUse-Edit", { permission_mode, tool_response: { originalFile: "hello\nworld\nmine\n" } }), {});
+  assert.deepEqual(w.json("blame", "a.txt").map(({ line }) => line), [1]);
+});
+
 test("a switch in the agent or with `mode` counts in mid-turn, and the settings win", async (t) => {
   const hooked = await session(t, "claude-code", FILES);
   const { w, call } = hooked;

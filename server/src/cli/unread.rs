@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
+use countersign_agents::hook::end_interrupted_turns;
 use countersign_review::changes::ChangedFile;
 use countersign_review::comments::Target;
 use countersign_review::unread::HunkRef;
@@ -84,6 +85,8 @@ impl UnreadCommand {
         };
         let elsewhere = session.in_work_tree_of(&real(paths)?)?;
         let session @ Session { peer, workspace, .. } = elsewhere.as_ref().unwrap_or(session);
+        // What such a turn wrote last is journalled only at its end.
+        end_interrupted_turns(peer)?;
         match self {
             Self::Unread { paths, json, check } => {
                 return unread(session, &real(&paths)?, json, check);

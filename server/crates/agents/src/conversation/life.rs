@@ -8,7 +8,7 @@ use countersign_review::proposals::{Proposal, Subject};
 use countersign_review::runs::Status;
 use countersign_review::steps::StepState;
 use countersign_review::{Peer, RunId};
-use countersign_text::merge::{retyped, shows};
+use countersign_text::merge::{merge, retyped, shows};
 use countersign_workspace::process::Process;
 use countersign_workspace::{Result, Workspace};
 
@@ -275,6 +275,11 @@ impl<'a> Conversation<'a> {
                 && !shows(text.as_bytes(), &file.content)
                 && let Ok(content) = retyped(&file.content, text)
             {
+                if let Some(after) = self.peer.load(&write.after)?
+                    && let Ok(both) = merge(&file.content, &after.content, &content)
+                {
+                    write.after = self.peer.keep_file(&Some(after.with_content(both)))?;
+                }
                 write.before = self.peer.keep_file(&Some(file.with_content(content)))?;
             }
         }

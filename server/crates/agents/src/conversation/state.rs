@@ -152,6 +152,20 @@ impl<'a> Memory<'a> {
         Ok(found)
     }
 
+    /// Each conversation whose agent has died before it reported an edit, with that edit's run.
+    pub fn with_unreported_edits(peer: &'a Peer) -> Result<Vec<(Self, Run)>> {
+        let expecting = "open = 1 AND json_array_length(record, '$.state.edits') > 0";
+        let mut found = Vec::new();
+        for Stored { key, state, .. } in peer.table().select(expecting, [])? {
+            if state.presence.is_some_and(|it| !it.process.is_alive())
+                && let Ok(run) = peer.runs().get(state.edits[0].run)
+            {
+                found.push((Self { peer, key }, run));
+            }
+        }
+        Ok(found)
+    }
+
     /// The workspace of the conversation's latest turn, if it has had one.
     pub fn workspace(&self) -> Result<Option<Workspace>> {
         Ok(self.read()?.workspace)

@@ -1,12 +1,13 @@
 //! Ends the turns that are over although their agent has not said so.
 
 use countersign_review::Peer;
+use countersign_review::runs::Run;
 use countersign_workspace::Result;
 
 use crate::adapters;
 use crate::conversation::{Conversation, Event, Memory, RunOwner};
 
-/// Ends those that the developer cut short.
+/// Ends those that the developer cut short, and those whose agent died in an edit.
 pub fn end_interrupted_turns(peer: &Peer) -> Result<()> {
     end_turns(peer, false)
 }
@@ -17,11 +18,13 @@ pub fn end_turns_before_undo(peer: &Peer) -> Result<()> {
 }
 
 fn end_turns(peer: &Peer, gives_up_commands: bool) -> Result<()> {
+    for (memory, run) in Memory::with_unreported_edits(peer)? {
+        conversation(memory, run).handle(Event::Closed)?;
+    }
     for agent in adapters::with_hooks() {
         let Some(interruption) = agent.interruption else { continue };
         for (memory, run, transcript) in Memory::in_live_runs(peer, agent.name)? {
-            let owner = RunOwner::Caller { run: run.id, observer: Box::new(|_| ()) };
-            let conversation = Conversation::new(memory, run.workspace, owner);
+            let conversation = conversation(memory, run);
             if let Some(cut) = interruption(&transcript) {
                 conversation.handle(Event::Interrupted(cut))?;
             }
@@ -31,4 +34,9 @@ fn end_turns(peer: &Peer, gives_up_commands: bool) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn conversation(memory: Memory<'_>, run: Run) -> Conversation<'_> {
+    let owner = RunOwner::Caller { run: run.id, observer: Box::new(|_| ()) };
+    Conversation::new(memory, run.workspace, owner)
 }
