@@ -64,6 +64,76 @@ test("it follows content through a commit, a stash, another branch and a rebase"
   assert.deepEqual(unread(w), written);
 });
 
+const TEXT = Array.from({ length: 12 }, (_, at) => `this is line ${at + 1} of the file\n`).join("");
+const developer = (w, line) => w.ok("-ec", line, { program: "sh" });
+
+for (const [what, line, path] of [
+  ["its folder is renamed", "mv src lib", "lib/f"],
+  ["it is saved and its folder is renamed", "echo mine >> src/f; sed -i s/mine/own/ src/f; mv src lib", "lib/f"],
+  ["another file takes its name", "mv src/f src/g; echo 'see g' > src/f", "src/g"],
+  ["it is renamed and much is added to it", "mv src/f src/g; seq -f 'line %g of my own' 60 >> src/g; sed -i s/own/mine/ src/g", "src/g"],
+]) {
+  test(`an agent's line stays unread when ${what}`, (t) => {
+    const w = repository(t, { "src/f": TEXT });
+    agent(w, "sed -i '3a new' src/f");
+    developer(w, line);
+    assert.deepEqual(unread(w), [`${path}: +new`]);
+    const before = w.read(path);
+    w.ok("revert", path);
+    assert.equal(w.read(path), before.replace("new\n", ""));
+  });
+}
+
+test("each kind of change moves with its folder, and with the whole repository", (t) => {
+  const w = repository(t, { "src/gone": "gone\n", "src/old": TEXT, "src/stays": "stays\n" });
+  agent(w, "cd src; rm gone; mv old renamed; printf 'a\\0' > binary; echo twin | tee one two");
+  const moved = { cwd: `${w.root}-moved` };
+  const listed = (...options) => w.json("unread", ...options).map(({ path, old_path, status }) => `${path} ${old_path ?? status}`).sort();
+  const expected = ["lib/binary added", "lib/gone deleted", "lib/one added", "lib/renamed lib/old", "lib/two added"];
+  developer(w, "mv src lib");
+  assert.deepEqual(listed(), expected);
+  fs.renameSync(w.root, moved.cwd);
+  assert.deepEqual(listed(moved), expected);
+  w.ok("revert", "--all", moved);
+  assert.deepEqual([fs.readdirSync(`${moved.cwd}/lib`).sort(), w.exists(w.root)], [["gone", "old", "stays"], false]);
+});
+
+for (const tree of ["../other", ".worktrees/other"]) {
+  test(`what was unread in the removed work tree ${tree} is unread in the main one, once it is merged`, (t) => {
+    const w = repository(t, { ".gitignore": ".worktrees\n", f: TEXT, gone: "gone\n" });
+    w.git("worktree", "add", "-q", tree);
+    w.ok("exec", "--", "sh", "-c", "sed -i '3a new' f; rm gone", { cwd: tree });
+    w.git("commit", "-qam", "work", { cwd: tree });
+    w.git("worktree", "remove", tree);
+    assert.deepEqual(unread(w), []);
+    w.git("merge", "-q", "other");
+    assert.deepEqual(unread(w), ["f: +new", "gone: -gone"]);
+    w.ok("revert", "--all");
+    assert.deepEqual([w.read("f"), w.read("gone")], [TEXT, "gone\n"]);
+  });
+}
+
+test("a file of the developer's is not taken for the agent's copy of it, once that is gone", (t) => {
+  const w = repository(t, { f: TEXT });
+  agent(w, "cp f copy");
+  developer(w, "rm copy; echo mine >> f");
+  assert.deepEqual(unread(w), []);
+  developer(w, "sed -i s/mine/own/ f");
+  assert.deepEqual(unread(w), []);
+});
+
+test("a line that a formatter has wrapped stays unread, and is kept or reverted whole", (t) => {
+  const w = world(t, { f: "start();\nend();\n" });
+  agent(w, `sed -i "1a remove('all', true)" f`);
+  w.write("f", 'start();\nremove(\n  "all",\n  true,\n);\nend();\n');
+  assert.deepEqual(unread(w), ['f: +remove( +  "all", +  true, +);']);
+  w.ok("keep", "f");
+  assert.deepEqual(unread(w), []);
+  w.ok("take-back");
+  w.ok("revert", "f");
+  assert.equal(w.read("f"), "start();\nend();\n");
+});
+
 test("hunks are kept by number, and a keep does not cover what came after the diff was printed", (t) => {
   const w = world(t, { f: LETTERS, g: "g\n" });
   agent(w, "sed -i 's/[abc]/&1/' f; echo more >> g");

@@ -9,6 +9,7 @@ use countersign_text::hunk::changes_by_words;
 use countersign_text::lines::{BOM, without_bom};
 use countersign_text::weave::Side;
 use countersign_workspace::files::{File, Version};
+use countersign_workspace::renames::Trail;
 use countersign_workspace::{Result, Workspace};
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +31,9 @@ pub struct AgentEdit {
     /// Milliseconds since 1970.
     pub time: u64,
     pub workspace: Workspace,
+    /// The repository's main work tree, if `workspace` is a further one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub main_root: Option<PathBuf>,
     pub path: PathBuf,
     pub renamed_from: Option<PathBuf>,
     pub before: Option<Version>,
@@ -38,6 +42,9 @@ pub struct AgentEdit {
     pub omitted: Option<String>,
     /// The nearest folder above `path` that was there before.
     pub floor: PathBuf,
+    /// By this the file is found again once somebody else has moved it.
+    #[serde(default)]
+    pub trail: Trail,
     /// All that there is to read of it. `None` for an edit from a store of format 1.
     pub size: Option<Size>,
     pub marks: Vec<Mark>,
@@ -108,6 +115,18 @@ impl Part {
 impl AgentEdit {
     pub fn possible_runs(&self) -> impl Iterator<Item = RunId> {
         self.rivals.iter().copied().chain([self.run])
+    }
+
+    /// Gives it the paths that it would have, had its file been at `to` and not at `from`.
+    pub fn move_file(&mut self, from: &Path, to: &Path) {
+        let pairs = from.ancestors().zip(to.ancestors());
+        let same = from.iter().rev().zip(to.iter().rev()).take_while(|(a, b)| a == b).count();
+        let Some((from, to)) = pairs.take(same + 1).last() else { return };
+        for path in [&mut self.path, &mut self.floor].into_iter().chain(&mut self.renamed_from) {
+            if let Ok(rest) = path.strip_prefix(from) {
+                *path = PathBuf::from_iter(to.iter().chain(rest));
+            }
+        }
     }
 
     pub fn has_mark(&self, kind: MarkKind, side: Side, line: usize) -> bool {

@@ -175,7 +175,8 @@ impl Tracker {
         }
         for (path, tracked) in self.files.iter().filter(|_| files_changed) {
             let now = stamp(path);
-            self.is_list_outdated |= now.is_some() != tracked.stamp.is_some();
+            // Another file in its place may mean that it was renamed.
+            self.is_list_outdated |= now.map(|it| it.inode) != tracked.stamp.map(|it| it.inode);
             self.due.extend((now != tracked.stamp).then(|| path.clone()));
         }
         if files_changed {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use countersign_text::hunk::likeness;
 use countersign_workspace::files::{LINK, Version, saved_text};
-use countersign_workspace::renames::ALIKE;
+use countersign_workspace::renames::{ALIKE, Trail};
 use countersign_workspace::secrets::holds_secrets;
 use countersign_workspace::{Result, Workspace};
 
@@ -14,6 +14,7 @@ use crate::runs::{Run, RunKind};
 use crate::steps::StepId;
 use crate::store::Store;
 use crate::{EntryId, RunId};
+use countersign_workspace::version_control::Repository;
 
 /// Past this many pairs of a deleted and a created file, only equal ones count as a rename.
 const MOST_PAIRS: usize = 2500;
@@ -50,7 +51,12 @@ impl Draft {
         };
         let Some(marks) = marks else { return Ok(Self { entry, edits: Vec::new() }) };
         let mut edits = edits_of(store, &entry, &run.workspace)?;
-        edits.iter_mut().for_each(|edit| edit.marks.clone_from(&marks));
+        let root = &run.workspace.root;
+        let main_root = Repository::at(root).map(|it| it.main_root().to_owned());
+        for edit in &mut edits {
+            (edit.marks, edit.trail) = (marks.clone(), Trail::take(root, &edit.path));
+            edit.main_root = main_root.clone().filter(|main| main != root);
+        }
         Ok(Self { entry, edits })
     }
 
@@ -84,6 +90,8 @@ pub(crate) fn edits_of(
         after: None,
         omitted: Some(why.to_owned()),
         floor: workspace.root.clone(),
+        trail: Trail::default(),
+        main_root: None,
         size: Some(Size { file: true, ..Size::default() }),
         marks: Vec::new(),
         unread: true,

@@ -8,7 +8,8 @@ use countersign_workspace::{Error, Result, Workspace};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::list::{Source, Unread};
+use super::list::Unread;
+use super::sources::Source;
 use super::trace::{Loaded, Trace, TracedHunk};
 use super::words::{describe, words_by_author};
 use crate::agents::Agents;

@@ -8,7 +8,8 @@ use countersign_workspace::files::File;
 use countersign_workspace::{Result, Workspace};
 use serde::Serialize;
 
-use super::list::{Source, Unread, on_disk};
+use super::list::{Unread, on_disk};
+use super::sources::Source;
 use super::trace::Loaded;
 use crate::RunId;
 use crate::changes::{ChangedFile, arrange};

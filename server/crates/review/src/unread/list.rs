@@ -1,36 +1,22 @@
-//! Finds the files that may hold something unread, and lists what does.
+//! Lists what is unread, file by file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use countersign_workspace::files::{self, File, Side};
-use countersign_workspace::renames::Renames;
 use countersign_workspace::{Result, Workspace};
 
+use super::sources::{Source, sources};
 use super::trace::Loaded;
 use crate::changes::{ChangedFile, arrange};
 use crate::editors::Editors;
-use crate::edits::{AgentEdit, Edits, MarkKind};
+use crate::edits::{AgentEdit, Edits};
 use crate::refusals::{Refusals, repeated};
-use crate::store::{Store, within};
+use crate::store::Store;
 
 #[derive(Clone, Copy)]
 pub struct Unread<'a> {
     pub(crate) store: &'a Store,
-}
-
-/// A path at which something may be unread.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Source {
-    pub path: PathBuf,
-    /// Where the file was when agents edited it, if somebody else has renamed it since.
-    pub former: Vec<PathBuf>,
-}
-
-impl Source {
-    pub fn at(path: &Path) -> Self {
-        Self { path: path.to_owned(), former: Vec::new() }
-    }
 }
 
 impl Unread<'_> {
@@ -83,30 +69,7 @@ impl Unread<'_> {
 
     /// Every path of the workspace that has to be traced, in order.
     pub fn sources(&self, workspace: &Workspace) -> Result<Vec<Source>> {
-        let sql = format!(
-            "SELECT DISTINCT workspace, path FROM edits WHERE unread AND {}",
-            within("path", "?1")
-        );
-        let edited: Vec<(String, String)> =
-            self.store.rows(&sql, [workspace.root.to_string_lossy()], |row| row.try_into())?;
-        let (mut sources, mut renames) =
-            (BTreeMap::<PathBuf, BTreeSet<PathBuf>>::new(), Renames::new(workspace));
-        for group in edited
-            .chunk_by(|a, b| a.0 == b.0)
-            .filter(|group| belongs(Path::new(&group[0].0), workspace))
-        {
-            for path in group.iter().map(|(_, path)| PathBuf::from(path)) {
-                let (left_at, moved_to) = self.follow(&path, &mut renames)?;
-                sources.entry(path).or_default();
-                let former =
-                    sources.entry(moved_to.clone().unwrap_or(left_at.clone())).or_default();
-                former.extend(moved_to.map(|_| left_at));
-            }
-        }
-        Ok(sources
-            .into_iter()
-            .map(|(path, former)| Source { path, former: Vec::from_iter(former) })
-            .collect())
+        sources(self.edits(), workspace)
     }
 
     /// Changes whenever an edit is added or marked.
@@ -133,28 +96,6 @@ impl Unread<'_> {
             self.store.values::<String>("SELECT record ->> 'workspace' FROM checkpoints", [])?;
         let is_here = |root: String| workspace.shares_work_tree(&Workspace { root: root.into() });
         Ok(roots.into_iter().any(is_here) && !self.touched_since(revision)?.contains(path))
-    }
-
-    /// Where agents' renames have left the file that was at `path`, and where somebody else's has
-    /// moved it from there, if one has.
-    fn follow(&self, path: &Path, renames: &mut Renames) -> Result<(PathBuf, Option<PathBuf>)> {
-        let (mut path, mut seen) = (path.to_owned(), BTreeSet::new());
-        while path.symlink_metadata().is_err() && seen.insert(path.clone()) {
-            let last = self.edits().at(&path)?.pop();
-            if let Some(rename) = self
-                .edits()
-                .rename_of(&path)?
-                .filter(|it| Some(it.id) > last.as_ref().map(|last| last.id))
-            {
-                path = rename.path;
-            } else if let Some(AgentEdit { after: Some(after), time, .. }) =
-                last.filter(|last| !last.has_file_mark(MarkKind::Reverted))
-            {
-                let moved_to = renames.find(&self.store.content(&after.content)?, None, time);
-                return Ok((path, moved_to));
-            }
-        }
-        Ok((path, None))
     }
 
     /// A path with the names that its file had when agents edited it. This looks at every file
@@ -200,6 +141,10 @@ impl Unread<'_> {
                 }
             }
         }
+        for former in &source.former {
+            let there = edits.values_mut().filter(|edit| edit.path == *former);
+            there.for_each(|edit| edit.move_file(former, &source.path));
+        }
         Ok(edits.into_values().collect())
     }
 
@@ -215,13 +160,6 @@ impl Unread<'_> {
     pub(super) fn editors(&self) -> Editors<'_> {
         Editors { store: self.store }
     }
-}
-
-/// Whether what a run did at `root` is `workspace`'s to read. A work tree inside it has its own diff.
-fn belongs(root: &Path, workspace: &Workspace) -> bool {
-    workspace.root.starts_with(root)
-        || Workspace::around(root).is_ok_and(|own| own == *workspace)
-        || !Workspace::is_repository(&workspace.root)
 }
 
 /// A folder in a file's place counts as no file.

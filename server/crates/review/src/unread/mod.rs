@@ -9,6 +9,7 @@ mod history;
 mod list;
 mod offer;
 mod read_lines;
+mod sources;
 #[cfg(test)]
 mod tests;
 mod trace;
@@ -16,6 +17,7 @@ mod words;
 
 pub use self::decide::{HunkRef, UnreadDecision};
 pub use self::history::Authored;
-pub use self::list::{Source, Unread, on_disk};
+pub use self::list::{Unread, on_disk};
 pub use self::offer::Offer;
 pub use self::read_lines::ReadLines;
+pub use self::sources::Source;

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use countersign_workspace::files::File;
 use countersign_workspace::{Hash, Result, Workspace};
 
-use super::list::{Source, Unread};
+use super::list::Unread;
+use super::sources::Source;
 use crate::RunId;
 use crate::edits::MarkKind;
 use crate::store::within;
