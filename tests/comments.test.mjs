@@ -153,6 +153,57 @@ test("a suggestion and a deletion are applied, and can be undone", (t) => {
   assert.equal(w.run("comment", "apply", deletion).status, 1);
   w.ok("undo");
   assert.equal(w.read("a.txt"), "\uFEFFkeep\r\nnew name\r\ndrop\r\nend");
+  assert.deepEqual(list(w).map(({ id }) => id), [deletion]);
+  w.ok("redo");
+  w.ok("undo", "--since", "r1");
+  assert.deepEqual(list(w).map(({ id }) => id), [suggestion, deletion]);
+});
+
+test("an editor's own undo and redo reopen and resolve a suggestion, whatever a second editor shows", async (t) => {
+  const [before, after] = ["keep\r\nold name\r\n", "keep\r\nnew name\r\n"];
+  const w = world(t, { "a.txt": `\uFEFF${before}` });
+  add(w, "a.txt", "--quote", "old", "--suggest", "new");
+  const [e, other] = [await editor(w), await editor(w)];
+  for (const one of [e, other]) one.open("a.txt");
+  const apply = async (text) => {
+    await e.run(await e.action("a.txt", 1, "Apply suggestion"));
+    await e.until(() => e.text("a.txt") === text);
+    await covers(e, "a.txt", []);
+  };
+  await apply(after);
+  await other.until(() => other.text("a.txt") === after);
+  for (const [text, open] of [[before, ["old"]], [after, []], [before, ["old"]]]) {
+    e.type("a.txt", null, text);
+    await covers(e, "a.txt", open);
+    assert.deepEqual(list(w).map(({ state }) => state), open.map(() => "draft"));
+  }
+
+  // The change goes into a buffer, and that is discarded.
+  e.save("a.txt");
+  other.close("a.txt");
+  e.type("a.txt", range(2, 0), "mine");
+  await e.actions("a.txt");
+  await apply(`${after}mine`);
+  e.close("a.txt");
+  await e.until(() => list(w).length === 1);
+});
+
+test("an applied suggestion stays resolved when its line is rewritten or left on a branch", async (t) => {
+  const w = world(t, { "a.txt": "old\n", "b.txt": "old\n", "c.txt": "old\n" });
+  w.git("init", "-qb", "main");
+  w.git("add", ".");
+  w.git("commit", "-qm", "Start");
+  w.git("switch", "-qc", "topic");
+  const apply = (file) => w.ok("comment", "apply", add(w, file, "--at", "1", "--suggest", "new"));
+  apply("a.txt");
+  w.git("commit", "-qam", "Apply");
+  w.git("switch", "-q", "main");
+  for (const file of ["b.txt", "c.txt"]) apply(file);
+  w.write("b.txt", "newer\n");
+  w.write("c.txt", "old\n");
+  const e = await editor(w);
+  await e.until(() => e.diagnostics("c.txt").length === 1);
+  assert.deepEqual(list(w).map(({ path }) => path), ["c.txt"]);
 });
 
 test("nothing in a comment acts on the terminal or in hover", async (t) => {

@@ -4,6 +4,7 @@ mod comments;
 mod marks;
 pub mod reader;
 pub mod reviews;
+mod suggestions;
 pub mod thread;
 pub mod unread;
 mod watch;

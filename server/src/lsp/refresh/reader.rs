@@ -9,6 +9,7 @@ use countersign_workspace::{Result, Workspace, polling};
 
 use super::comments::Comments;
 use super::marks::{Cache, ViewBuilder};
+use super::suggestions::Applied;
 use super::watch::FileWatch;
 use crate::lsp::prompt_files;
 use crate::lsp::snapshot::Snapshot;
@@ -26,6 +27,7 @@ pub struct Reader {
     watch: FileWatch,
     journal_seen: EntryId,
     comments: Comments,
+    applied: Applied,
     cache: Cache,
     allowance: usize,
     /// Those of the inbox at the last refresh.
@@ -51,6 +53,7 @@ impl Reader {
             watch,
             journal_seen,
             comments,
+            applied: Applied::default(),
             cache,
             allowance: ALLOWANCE,
             work_trees: Vec::new(),
@@ -132,6 +135,8 @@ impl Reader {
             }
         }
         self.live_runs.extend(runs.values().filter(|run| run.status.is_live()).map(|run| run.id));
+        let followed = self.applied.follow(peer, snapshot, runs.values(), self.journal_seen);
+        followed.unwrap_or_else(|error| tracing::warn!("cannot follow a suggestion: {error}"));
         comments.refresh(peer, snapshot, &scopes, builder.view.severities)?;
 
         // Watched before they are read, so that no change falls in between.

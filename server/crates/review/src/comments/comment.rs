@@ -286,7 +286,7 @@ impl Comment {
 
     pub(super) fn resolve(&mut self, by: Author) {
         let is_answered = self.replies.last().is_some_and(|reply| reply.author == Author::Agent);
-        self.resolved_as_draft = self.is_draft();
+        (self.resolved_as_draft, self.applied_by) = (self.is_draft(), None);
         if let Some(thread) = self.thread.as_mut().filter(|_| by == Author::Developer) {
             thread.to_resolve = Some(true);
         }
@@ -297,7 +297,7 @@ impl Comment {
     pub(super) fn reopen(&mut self) {
         self.thread.iter_mut().for_each(|it| it.to_resolve = it.is_resolved.then_some(false));
         self.state = if self.is_draft() { CommentState::Draft } else { CommentState::Sent };
-        (self.resolved_as_draft, self.unseen) = (false, false);
+        (self.resolved_as_draft, self.unseen, self.applied_by) = (false, false, None);
     }
 
     /// Whether the next send carries it.

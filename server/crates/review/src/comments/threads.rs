@@ -204,16 +204,21 @@ impl Comments<'_> {
         })
     }
 
-    /// Reopens the comment that a run applied when that run is undone, and resolves it on a redo.
-    pub(crate) fn follow_undo(&self, run: RunId, is_undone: bool) -> Result<()> {
-        let applied = self.store.select("record ->> 'applied_by' = ?", [run.to_string()])?;
-        for Comment { id, .. } in applied {
-            self.change(id, None, |comment| {
-                if is_undone {
-                    comment.reopen()
-                } else {
+    /// The comment whose change this run has made, unless it was resolved or reopened by hand since.
+    pub(crate) fn applied_by(&self, run: RunId) -> Result<Option<Comment>> {
+        Ok(self.store.select("record ->> 'applied_by' = ?", [run.to_string()])?.pop())
+    }
+
+    /// Has an applied comment resolved if its change `stands`, and else open.
+    pub(crate) fn follow_change(&self, applied: &Comment, stands: bool) -> Result<()> {
+        if (applied.state == CommentState::Resolved) != stands {
+            self.change(applied.id, Some(applied.generation), |comment| {
+                if stands {
                     comment.resolve(Author::Developer)
+                } else {
+                    comment.reopen()
                 }
+                comment.applied_by = applied.applied_by;
                 Ok(())
             })?;
         }

@@ -54,9 +54,6 @@ impl Stage<'_> {
                         Comments { store }.rename_file(write.old_path(), &write.path)?;
                     }
                     let is_undo = matches!(intent.origin, Origin::Undo { .. });
-                    if (is_undo || intent.origin == Origin::Redo) && !intent.writes.is_empty() {
-                        Comments { store }.follow_undo(run, is_undo)?;
-                    }
                     if (is_undo || intent.origin == Origin::Redo) && !store.home.inside_run {
                         let paths = intent.writes.iter().flat_map(Write::paths);
                         Notices { store }.of_undo(run, is_undo, paths)?;

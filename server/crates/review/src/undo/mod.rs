@@ -1,5 +1,6 @@
 //! Undo and redo: a run's writes, reversed through the stage, as a new journal entry.
 
+mod applied;
 mod choice;
 mod options;
 mod remains;
@@ -175,7 +176,8 @@ impl Undo<'_> {
                 self.runs().mark_undone(run, &steps_of(entries), true)?;
             }
             let not_restored = entries.iter().flat_map(Entry::ignored).cloned().collect();
-            Ok(Undone { not_restored, ..Undone::of(by_run.keys().copied().collect(), undo) })
+            let undone = Undone::of(by_run.keys().copied().collect(), undo);
+            applied::follow_undo(self.store, Undone { not_restored, ..undone }, false)
         })
     }
 
@@ -201,7 +203,7 @@ impl Undo<'_> {
                         false,
                     )?;
                 }
-                Ok(Undone::of(Vec::from_iter(runs), redo))
+                applied::follow_undo(self.store, Undone::of(Vec::from_iter(runs), redo), true)
             })
         };
         redo().map_err(|error| error.during(format!("cannot redo run {id}")))
@@ -272,6 +274,12 @@ impl Undo<'_> {
             }
             None => Ok(()),
         }
+    }
+
+    /// Reopens the suggestion that this entry applied if its file's `text` has lost the change, as
+    /// after an editor's own undo. If the text has it again, the suggestion is resolved again.
+    pub fn follow_suggestion(&self, entry: &Entry, text: &[u8]) -> Result<()> {
+        applied::follow_text(self.store, entry, text)
     }
 
     /// What is left of a run's changes.

@@ -1,0 +1,52 @@
+//! Notices when the editor's own undo or redo takes an applied suggestion out of its file, or puts it back.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use countersign_review::runs::{Run, RunKind};
+use countersign_review::{EntryId, Peer};
+use countersign_text::merge::shows;
+use countersign_workspace::files::saved_text;
+use countersign_workspace::{Hash, Result};
+
+use crate::lsp::snapshot::Snapshot;
+
+/// Looks at a file only when its text has changed, so two editors cannot keep overruling each other.
+#[derive(Default)]
+pub struct Applied {
+    looked_at: HashMap<EntryId, Hash>,
+}
+
+impl Applied {
+    /// The snapshot may be older than an entry that comes after `seen`, so those are left for later.
+    pub fn follow<'r>(
+        &mut self,
+        peer: &Peer,
+        snapshot: &Snapshot,
+        runs: impl Iterator<Item = &'r Run>,
+        seen: EntryId,
+    ) -> Result<()> {
+        let earlier = std::mem::take(&mut self.looked_at);
+        for run in runs.filter(|run| run.kind == RunKind::Suggestion) {
+            if let Some(entry) = peer.journal().of_run(run.id)?.first().filter(|it| it.id <= seen)
+                && let Some(text) = current_text(peer, snapshot, &entry.writes[0].path)?
+            {
+                let content = Hash::of(&text);
+                if earlier.get(&entry.id) != Some(&content) {
+                    peer.undo().follow_suggestion(entry, &text)?;
+                }
+                self.looked_at.insert(entry.id, content);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `None` if the file is gone, or if it is another editor that holds it unsaved.
+fn current_text(peer: &Peer, snapshot: &Snapshot, path: &Path) -> Result<Option<Vec<u8>>> {
+    let is_unsaved = peer.editors().unsaved_paths()?.contains(path);
+    let Some(disk) = saved_text(path) else { return Ok(None) };
+    let buffers = snapshot.documents.values().filter(|(own, _)| own == path);
+    let mut texts = buffers.map(|(_, text)| text.to_string().into_bytes());
+    Ok(if is_unsaved { texts.find(|text| !shows(text, &disk)) } else { Some(disk) })
+}
