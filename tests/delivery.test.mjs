@@ -88,6 +88,32 @@ test("when the turn ends, each comment shows its agent's change there, or that t
   assert.match(w.ok("show", "c2"), /changed nothing/);
 });
 
+test("a comment that only the turn's last message answers shows that message, and never an earlier turn's", async (t) => {
+  const { w, first, ids } = await two(t);
+  const messages = () => w.json("comment", "list").map(({ delivery }) => delivery.message);
+  for (const at of [2, 7, 12]) comment(w, at, `on ${at}`);
+  w.ok("send", "--to", ids[0]);
+  await first.prompt();
+  await first.write("f", w.read("f").replace("by the first", "mended"));
+  await first.call("PreToolUse", { tool_name: "Bash", tool_input: { command: "countersign comment reply c3 -m No." } });
+  const said = "Line 7 is right:\nit guards the [limit](command:quit).";
+  await first.stop(said);
+  await first.close();
+  assert.deepEqual(messages(), [null, said, null]);
+  assert.match(w.ok("show", "c2"), /changed nothing here.*, and said:\n +Line 7 is right:\n +it guards/);
+  const e = await editor(w);
+  e.open("f");
+  await e.until(() => e.diagnostics("f").some(({ message }) => message.includes("and said: Line 7 is right")));
+  assert.match(await e.hover("f", 6), /it guards the \\\[limit/);
+
+  const second = conversation(w, "second");
+  w.ok("comment", "reply", "c2", "-m", "Are you sure?");
+  w.ok("send", "--to", ids[1]);
+  await second.prompt();
+  await second.stop();
+  assert.match(w.ok("show", "c2"), /changed nothing$/);
+});
+
 test("long feedback arrives whole, in parts, and is delivered only with the last", async (t) => {
   const { w, first } = await two(t);
   const words = Array.from({ length: 3000 }, (_, at) => `wörd${at}.`);

@@ -100,10 +100,10 @@ test("a thread says who has it and shows the change that answers it, and a last 
   await nvim.see(/Your view\?.*\n.*→ claude-code \(a2\)/);
   assert.match(await other.prompt(), /Your view\?/);
   await other.stop("I would drop the table.\nShall I?");
-  await nvim.see(/Your view\?.*\n.*changed nothing/);
+  await nvim.see(/Your view\?.*\n.*changed nothing, and said:.*\n.*I would drop the table.*\n.*Shall I\?/);
 
   nvim.command("Countersign message a2");
-  await nvim.see("drop the table");
+  await nvim.until(() => nvim.place().includes("message.md"));
   nvim.type("/drop the\n:Countersign comment Back it up first.\n");
   await nvim.see("Unsent draft");
   nvim.command("Countersign send");

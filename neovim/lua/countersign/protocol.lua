@@ -50,7 +50,7 @@
 ---@field name? string Who wrote it on the forge.
 ---@field unposted boolean
 ---@field progress? string Which agent has it, and what has come of it.
----@field delivery? { change?: string } `change` is the unified diff that answers it.
+---@field delivery? { change?: string, message?: string } The unified diff or the words that answer it.
 ---@field generation integer
 ---@field unsent boolean
 ---@field label string
@@ -160,6 +160,8 @@
 ---@field ledger { unmet: string, missing: string, state: string, outcome?: string }[]
 ---@field gaps string[]
 ---@field activity string[]
+---@field workspace string Its root.
+---@field changed string[] The files that an undo would change.
 ---@field undone boolean
 ---@field partly_undone boolean
 ---@field planUri string

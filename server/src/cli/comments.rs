@@ -321,6 +321,7 @@ pub fn thread(workspace: &Workspace, placed: &Placed) -> String {
     let replies = comment.replies.iter();
     out.extend(replies.map(|reply| draw::indented(&format!("{}: {}", reply.writer(), reply.body))));
     out.extend(comment.progress().map(|words| format!("    {DIM}{words}{DIM:#}")));
+    out.extend(comment.delivery.iter().filter_map(|it| it.message.as_deref()).map(draw::indented));
     let change = comment.delivery.iter().filter_map(|delivery| delivery.change.as_deref());
     out.extend(change.flat_map(str::lines).map(|line| format!("    {}", draw::diff(line))));
     out.join("\n")

@@ -287,6 +287,9 @@ fn of_comment(comment: &Comment, anchor: Anchor) -> String {
         let noun = if comment.replies.len() == 1 { "reply" } else { "replies" };
         let _ = write!(message, " ({} {noun})", comment.replies.len());
     }
-    comment.delivery.iter().for_each(|delivery| _ = write!(message, "\n{}", delivery.words()));
+    if let Some(delivery) = &comment.delivery {
+        let said = delivery.message.as_ref().map(|text| format!(" {}", one_line(text, SHOWN)));
+        let _ = write!(message, "\n{}{}", delivery.words(), said.unwrap_or_default());
+    }
     message
 }

@@ -110,8 +110,10 @@ fn thread(comment: &Comment, anchor: Anchor) -> String {
         blocks.push(format!("**{}**{unsent}: {}", markdown(&reply.writer()), prose(&reply.body)));
     }
     blocks.extend(comment.progress().map(|words| markdown(&words)));
-    blocks
-        .extend(comment.delivery.iter().filter_map(|it| Some(fenced("diff", it.change.as_ref()?))));
+    if let Some(delivery) = &comment.delivery {
+        blocks.extend(delivery.message.as_deref().map(prose));
+        blocks.extend(delivery.change.iter().map(|change| fenced("diff", change)));
+    }
     blocks.join("\n\n")
 }
 

@@ -5,8 +5,8 @@ local text = require("countersign.text")
 local M = {}
 
 local SIGNS = { ["+"] = "CountersignAddedSign", ["-"] = "CountersignRemovedSign" }
----How many lines a thread shows of the change that answers it.
-local MOST_CHANGED = 16
+---How many lines a thread shows of the change or the message that answers it.
+local MOST_LINES = 16
 
 ---@param comment countersign.Comment
 ---@param reply countersign.Reply
@@ -77,12 +77,20 @@ function M.draw(canvas, item)
     add_body(reply.body, "  ")
   end
   add(comment.progress or "", "CountersignDim", "→ ")
-  local change = text.lines(comment.delivery and comment.delivery.change or "")
-  for _, line in ipairs(change[2] and vim.list_slice(change, 1, MOST_CHANGED) or {}) do
+  local delivery = comment.delivery or {}
+  local message, change = text.lines(delivery.message or ""), text.lines(delivery.change or "")
+  ---@param lines string[]
+  local function add_rest(lines)
+    local rest = #lines - MOST_LINES
+    add(rest > 0 and ("… and %d more lines (K shows all)"):format(rest) or "", "CountersignDim", "  ")
+  end
+  add_body(table.concat(vim.list_slice(message, 1, MOST_LINES), "\n"), "  ")
+  add_rest(message)
+  for _, line in ipairs(change[2] and vim.list_slice(change, 1, MOST_LINES) or {}) do
     local chunks = { { "  " .. line, { "CountersignThread", SIGNS[line:sub(1, 1)] or "CountersignDim" } } }
     canvases.add_rows(rows, margin, chunks, width, "CountersignThread", {})
   end
-  add(#change > MOST_CHANGED and ("… and %d more lines"):format(#change - MOST_CHANGED) or "", "CountersignDim", "  ")
+  add_rest(change)
   add(comment.unseen and ":Countersign resolve dismisses this, and reopen asks again" or "", "CountersignDim")
   canvases.hang(canvas, bottom, rows, not range)
 end

@@ -141,8 +141,11 @@ impl Conversation<'_> {
             self.announce(state, Activity::Working);
         }
         if let Some(presence) = state.presence.as_mut().filter(|_| !text.trim().is_empty()) {
-            presence.message =
-                Some(self.peer.atomically_unsynced(|| self.peer.keep(mask(text).as_bytes()))?);
+            let text = mask(text);
+            presence.message = Some(self.peer.atomically_unsynced(|| {
+                self.peer.deliveries().note_message(self.agent()?, &text)?;
+                self.peer.keep(text.as_bytes())
+            })?);
         }
         Ok(())
     }

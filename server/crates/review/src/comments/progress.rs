@@ -16,6 +16,8 @@ pub struct Delivery {
     pub change: Option<String>,
     /// The files in which it changed anything else, from the workspace's root.
     pub elsewhere: Vec<String>,
+    /// What the agent said as it ended its turn, if neither a reply nor a change answers the comment.
+    pub message: Option<String>,
     /// Only edits from this one on can answer the comment, since it had not arrived before.
     #[ts(skip)]
     pub(crate) first_edit: Option<EditId>,
@@ -44,7 +46,7 @@ impl Delivery {
             0..=3 => self.elsewhere.join(", "),
             many => countersign_workspace::count(many, "file"),
         };
-        match self.state {
+        let words = match self.state {
             DeliveryState::Waking => format!("{agent} is being woken"),
             DeliveryState::NextStep => format!("{agent} will hear at its next step"),
             DeliveryState::NextPrompt => {
@@ -56,6 +58,7 @@ impl Delivery {
             DeliveryState::TurnEnded => {
                 format!("{agent} changed nothing here, but other lines in {files}")
             }
-        }
+        };
+        if self.message.is_some() { words + ", and said:" } else { words }
     }
 }

@@ -1,4 +1,5 @@
-//! Finds the change that answers a comment: what its agent wrote at its place after it had arrived.
+//! Finds what answers a comment: the change that its agent made at its place after it had arrived,
+//! or else the message with which that agent ended its turn.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,18 +8,23 @@ use countersign_workspace::Result;
 use crate::AgentId;
 use crate::agents::Agents;
 use crate::changes::ChangedHunk;
-use crate::comments::{Comment, Comments, Delivery, DeliveryState, Placed};
+use crate::comments::{Author, Comment, CommentKind, Comments, Delivery, DeliveryState, Placed};
 use crate::edits::{AgentEdit, lines_of};
+use crate::runs::{Run, Status};
 use crate::store::Store;
 use crate::unread::Unread;
 
 /// So many lines of a change are kept with the comment.
 const SHOWN_LINES: usize = 200;
+/// So many bytes of a message are.
+const SHOWN_BYTES: usize = 8 << 10;
 
 /// The `delivery` of a comment whose agent has ended its turn.
 pub fn answered(store: &Store, comment: &Comment, delivery: &Delivery) -> Result<Delivery> {
     let edits = edits_since(store, delivery)?;
-    let workspace = &comment.workspace;
+    let has_reply =
+        comment.replies.iter().rfind(|it| it.sent).is_some_and(|it| it.author == Author::Agent);
+    let (workspace, is_question) = (&comment.workspace, comment.kind == CommentKind::Question);
     let mut elsewhere = BTreeSet::from_iter(edits.iter().map(|edit| edit.path.clone()));
     let (mut comment, mut change) = (comment.clone(), Vec::new());
     for edit in &edits {
@@ -44,12 +50,34 @@ pub fn answered(store: &Store, comment: &Comment, delivery: &Delivery) -> Result
         let left_out = change.split_off(SHOWN_LINES).len();
         change.push(format!("… and {left_out} more lines"));
     }
+    let delivery = match summary(store, delivery.agent)? {
+        Some(text) => with_message(delivery.clone(), &text),
+        None => delivery.clone(),
+    };
     Ok(Delivery {
+        message: delivery.message.filter(|_| !has_reply && (change.is_empty() || is_question)),
         state: DeliveryState::TurnEnded,
         change: (!change.is_empty()).then(|| change.join("\n") + "\n"),
         elsewhere: elsewhere.iter().map(|path| workspace.name(path)).collect(),
-        ..delivery.clone()
+        ..delivery
     })
+}
+
+/// An agent that is kept from stopping ends one turn with several messages, and any may be the answer.
+pub fn with_message(delivery: Delivery, text: &str) -> Delivery {
+    let mut all =
+        delivery.message.map(|earlier| earlier + "\n\n").unwrap_or_default() + text.trim();
+    if all.len() > SHOWN_BYTES {
+        all.replace_range(all.floor_char_boundary(SHOWN_BYTES).., "…");
+    }
+    Delivery { message: Some(all), ..delivery }
+}
+
+/// The last message of the Builder or of an ACP agent is the summary of its run.
+fn summary(store: &Store, agent: AgentId) -> Result<Option<String>> {
+    let AgentId::Run(id) = agent else { return Ok(None) };
+    let done = store.find::<Run>(id)?.filter(|run| run.status == Status::Done);
+    Ok(done.and_then(|run| run.summary).filter(|text| !text.trim().is_empty()))
 }
 
 /// Whether a command of this agent's has yet to be journalled, as after the agent was killed.

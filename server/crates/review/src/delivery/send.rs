@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use countersign_workspace::{Error, Result, Workspace, count, fail};
 
-use super::answer::{answered, has_open_command};
+use super::answer::{answered, has_open_command, with_message};
 use super::message;
 use super::recipient::Recipients;
 use crate::agents::{Activity, Agent, Agents};
@@ -84,6 +84,21 @@ impl Deliveries<'_> {
         })
     }
 
+    /// Keeps the message with which an agent ends its turn, with each comment that it has been given.
+    pub fn note_message(&self, agent: Option<AgentId>, text: &str) -> Result<()> {
+        self.store.write_unsynced(|| {
+            for mut comment in self.under_way()? {
+                let has =
+                    |it: &Delivery| Some(it.agent) == agent && it.state == DeliveryState::Arrived;
+                if let Some(delivery) = comment.delivery.take_if(|it| has(it)) {
+                    comment.delivery = Some(with_message(delivery, text));
+                    self.store.put(&comment)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
     /// The file of an agent's last message, on which comments can be made as on any other.
     pub fn last_message(&self, agent: &Agent) -> Result<PathBuf> {
         message::write(self.store, agent)
@@ -97,11 +112,8 @@ impl Deliveries<'_> {
 
     /// Brings each comment that is on its way up to date with its agent.
     pub(crate) fn follow_agents(&self) -> Result<()> {
-        // An index serves exactly this condition.
-        let under_way: Vec<Comment> =
-            self.store.select("record ->> '$.delivery.state' <> 'turn_ended'", [])?;
         let mut agents = BTreeMap::new();
-        for comment in under_way {
+        for comment in self.under_way()? {
             let Some(earlier) = &comment.delivery else { continue };
             if let Entry::Vacant(new) = agents.entry(earlier.agent) {
                 new.insert(self.agents().find(earlier.agent)?);
@@ -128,6 +140,11 @@ impl Deliveries<'_> {
             }
         }
         Ok(())
+    }
+
+    fn under_way(&self) -> Result<Vec<Comment>> {
+        // An index serves exactly this condition.
+        self.store.select("record ->> '$.delivery.state' <> 'turn_ended'", [])
     }
 
     fn agents(&self) -> Agents<'_> {
@@ -176,6 +193,7 @@ fn on_its_way(agent: &Agent) -> Delivery {
         (false, true) => DeliveryState::Waking,
         (false, false) => DeliveryState::NextPrompt,
     };
-    let (change, elsewhere, first_edit) = Default::default();
-    Delivery { agent: agent.id, name: agent.name.clone(), state, change, elsewhere, first_edit }
+    let (change, elsewhere, message, first_edit) = Default::default();
+    let name = agent.name.clone();
+    Delivery { agent: agent.id, name, state, change, elsewhere, message, first_edit }
 }
