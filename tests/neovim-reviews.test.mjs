@@ -1,6 +1,7 @@
 // Reviewing a branch in the screen of changed files.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { scriptedAgent } from "./support/acp.mjs";
 import { FILES, tour } from "./support/ask.mjs";
 import { site } from "./support/builder.mjs";
 import { numbered, startNeovim } from "./support/neovim.mjs";
@@ -149,4 +150,18 @@ test("a walk through the changes moves the screen from stop to stop", async (t) 
   await nvim.read("Answered by the model");
   nvim.type("y");
   await nvim.see(/1 of 2 files left[^]*✓ M .*limits\.py/);
+});
+
+test("an installed ACP agent is offered for the walk, and can be named", async (t) => {
+  const w = world(t);
+  w.write(`${w.countersignHome}/config.toml`, scriptedAgent(w, "guide", [(agent) => agent.say("Begin with the limit.")]));
+  branch(w, { "limits.py": "MOST = 5\n" }, { "Back off": { "limits.py": "MOST = 60\n" } });
+  const nvim = await startNeovim(w, { columns: 160 });
+  nvim.command("Countersign review main");
+  await nvim.see(/MOST = 5 .*MOST = 60/);
+  nvim.type("W");
+  await nvim.choose("Walk me through this, with guide");
+  await nvim.see("Begin with the limit.");
+  nvim.command("Countersign walk --agent=absent");
+  await nvim.see("no agent absent");
 });

@@ -16,6 +16,8 @@ pub struct ReviewList {
     pub page_uri: String,
     /// For a pull request: whether it is not checked out.
     pub is_elsewhere: Option<bool>,
+    /// The installed ACP agents, any of which can lead a walk.
+    pub agents: Vec<String>,
     /// By the URI of the new side, which is the file or a copy.
     pub files: BTreeMap<String, ReviewedFile>,
 }

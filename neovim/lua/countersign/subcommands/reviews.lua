@@ -35,25 +35,34 @@ local function on_review(use, words)
   }
 end
 
----Runs the review's action of this kind, or says why there is none.
+---Runs the review's action of this kind, offers them if there are several, or says why there is none.
 ---@param review countersign.Review
 ---@param kind string
 ---@param otherwise string
 local function run(review, kind, otherwise)
-  local action = state.action(review, kind)
-  if not action then
-    return notice.say(otherwise)
+  local offered = vim.tbl_filter(function(action)
+    return action.kind == kind
+  end, review.actions)
+  if offered[2] then
+    actions.choose(offered, "Review: " .. review.id)
+  elseif offered[1] then
+    actions.run(offered[1])
+  else
+    notice.say(otherwise)
   end
-  actions.run(action)
 end
 
 subcommands.whole = on_review(function(review)
   run(review, "whole", "This is the whole diff")
 end)
 
-subcommands.walk = on_review(function(review)
+subcommands.walk = on_review(function(review, call)
+  local model, agent = call.flags.model, call.flags.agent
+  if model or agent then
+    return actions.run(actions.command("walkReview", { review = review.id, model = model, agent = agent }))
+  end
   run(review, "walk", "This review has no changes to walk through")
-end)
+end, { "--model=", "--agent=" })
 
 subcommands.commit = on_review(function(review, call)
   local which = call.text ~= "" and call.text or "next"

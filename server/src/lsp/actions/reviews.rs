@@ -75,7 +75,7 @@ pub fn decisions(ReviewList { review, listing, is_elsewhere, .. }: &ReviewList) 
 }
 
 /// The other ways to look at it.
-fn views(ReviewList { review, listing, viewing, .. }: &ReviewList) -> Vec<Action> {
+fn views(ReviewList { review, listing, viewing, agents, .. }: &ReviewList) -> Vec<Action> {
     let (commits, at) = (&listing.versions.commits, listing.versions.commit);
     let view = |whole, at: Option<usize>| ViewReview {
         review: review.id,
@@ -100,10 +100,14 @@ fn views(ReviewList { review, listing, viewing, .. }: &ReviewList) -> Vec<Action
     actions.extend(at.map(|_| {
         ActionKind::AllCommits.action("Show all commits together", view(viewing.whole, None))
     }));
-    let walk = WalkReview { review: review.id, model: None, agent: None };
-    actions.extend(
-        review.comparison.as_ref().map(|_| ActionKind::Walk.action("Walk me through this", walk)),
-    );
+    let walk = |agent: Option<&String>| {
+        let with = agent.map(|name| format!(", with {}", one_line(name, 60))).unwrap_or_default();
+        let walk = WalkReview { review: review.id, model: None, agent: agent.cloned() };
+        ActionKind::Walk.action(format!("Walk me through this{with}"), walk)
+    };
+    if review.comparison.is_some() {
+        actions.extend([None].into_iter().chain(agents.iter().map(Some)).map(walk));
+    }
     actions
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
+use countersign_builder::acp::Agent;
 use countersign_review::documents::{documented_review, review_path};
 use countersign_review::reviews::{ListedFile, Listing, Review, ReviewCopy, Versions};
 use countersign_review::{Peer, ReviewId};
@@ -206,7 +207,10 @@ impl Tracked {
         let files = uris.into_iter().zip(self.listing.files.iter().enumerate().map(file)).collect();
         let page_uri = snapshot.uri(&review_path(&peer.home, review.id));
         let is_elsewhere = countersign_forge::is_elsewhere(peer, &review)?;
+        // Settings that cannot be read are reported by the refresh.
+        let settings = peer.settings(&review.workspace);
         Ok(Some(ReviewList {
+            agents: settings.map(|it| Agent::installed(&it, &review.workspace)).unwrap_or_default(),
             review,
             is_elsewhere,
             viewing,
