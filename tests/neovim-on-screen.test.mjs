@@ -203,6 +203,27 @@ test("a suggestion is edited as code, and a comment can be made on a proposed li
   nvim.command("Countersign comment");
   await nvim.answer("Add a comment", "Why b?");
   await nvim.see(/name = 'a'.*name = 'b'.*\n.*Unsent draft comment.*\n.*Why b\?/);
+
+  // A diff that is edited stays as it is when its file changes.
+  nvim.type("A  # mine");
+  nvim.normal();
+  await nvim.see("# mine");
+  w.write("a.py", "import os\nsize = 1\nname = 'a'\n");
+  nvim.command("Countersign comment And this?");
+  assert.equal((await w.until(() => comments(w).find(({ body }) => body === "And this?"))).quote, "name = 'a'");
+});
+
+test("undo means the newest run that changed something in the work tree in view", async (t) => {
+  const w = world(t, { "a.txt": "one\n", "../other/b.txt": "one\n" });
+  for (const cwd of [".", "../other"]) w.git("init", "--quiet", { cwd });
+  w.ok("approve", proposeTexts(w, { "a.txt": "two\n" }));
+  w.ok("exec", "--", "true");
+  w.ok("exec", "--", "sh", "-c", "echo two > b.txt", { cwd: "../other" });
+  const nvim = await startNeovim(w, { files: ["-o", "a.txt", "../other/b.txt"] });
+  await nvim.until(() => nvim.lua(`#require("countersign.state").runs`) === 3);
+  nvim.command("Countersign undo");
+  await nvim.see("Undid run r1");
+  assert.deepEqual([w.read("a.txt"), w.read("../other/b.txt")], ["one\n", "two\n"]);
 });
 
 test("a comment on a deleted file can still be read, a resolved draft comes back, and so does an undone suggestion", async (t) => {
@@ -218,6 +239,11 @@ test("a comment on a deleted file can still be read, a resolved draft comes back
     if (back === "reopen") await nvim.choose(/.*color/);
     await nvim.see(/colour\n.*Unsent draft suggestion/);
   }
+  nvim.command("Countersign apply");
+  await nvim.until(() => nvim.text() === "color\n");
+  await nvim.gone("┃ + color");
+  nvim.type("u");
+  await nvim.see(/colour\n.*Unsent draft suggestion/);
   fs.rmSync(w.path("a.txt"));
   await nvim.until(() => nvim.lua(`require("countersign.state").comments[1].listed or require("countersign.state").comments[2].listed`));
   nvim.command("Countersign next comment");

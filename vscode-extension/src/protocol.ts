@@ -394,7 +394,11 @@ change: string | null,
 /**
  * The files in which it changed anything else, from the workspace's root.
  */
-elsewhere: Array<string>, };
+elsewhere: Array<string>,
+/**
+ * What the agent said as it ended its turn, if neither a reply nor a change answers the comment.
+ */
+message: string | null, };
 
 export type DeliveryState = "waking" | "next_step" | "next_prompt" | "arrived" | "turn_ended";
 
@@ -651,6 +655,11 @@ export type PostVerdict = "comment" | "approve" | "request_changes";
  * A file with and without its waiting hunks.
  */
 export type Preview = { before: string, after: string,
+/**
+ * Give this as `base` for a comment on `before`, which need not be the file's text. A
+ * secret has none.
+ */
+base: Hash | null,
 /**
  * Give this as `preview` to approve an edited `after`.
  */

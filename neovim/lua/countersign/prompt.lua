@@ -168,7 +168,7 @@ end
 ---Shows a prompt's file in a floating window.
 ---@param uri string
 ---@param title string
----@param initial string
+---@param initial? string
 ---@param filetype? string
 ---@return countersign.Sheet, integer window
 local function float(uri, title, initial, filetype)
@@ -222,7 +222,7 @@ function M.open(prompt, prepare)
     local is_box, is_code = opened.kind == "promptBox", opened.kind == "suggestion"
     local language = is_code and (vim.filetype.match({ filename = opened.uri }) or filetype) or nil
     -- The prompt box's first text is the developer's own, and so is kept too.
-    local sheet, window = float(opened.uri, prompt.title, not is_box and prompt.text or "", language)
+    local sheet, window = float(opened.uri, prompt.title, is_box and "" or nil, language)
     if is_box then
       routes.show(sheet, window)
     end

@@ -141,7 +141,7 @@ function M.comment_place(range)
     local line = text.counterpart(text.buffer_differences(diff.new, diff.old), range.start.line + 1) - 1
     local place = focus == "old" and range or state.lines(focus == "list" and change.line or line, 0)
     -- A file that is yet to be made can hold no comment.
-    return file.status == "added" and {} or { uri = file.uri, range = place }
+    return file.status == "added" and {} or { uri = file.uri, range = place, base = diff.texts.base }
   elseif focus == "list" and change.count > 0 and diff.is_real then
     return { uri = file.uri, range = state.lines(change.line, change.count) }
   end

@@ -18,7 +18,7 @@ local function commenting(title, kind)
   return {
     words = kind ~= "suggestion" and { "--file", "--review" } or nil,
     run = function(call)
-      local range, initial = call.range, nil
+      local range = call.range
       local argument = call.flags.review and {}
         or kind ~= "suggestion" and changes.comment_place(range)
         or call.uri and { uri = call.uri, range = range }
@@ -26,13 +26,7 @@ local function commenting(title, kind)
         return notice.say(changes.has_focus() and "That is not shown yet" or "This buffer is no file to comment on")
       end
       argument.kind, argument.range = kind, not call.flags.file and argument.range or nil
-      if kind == "suggestion" then
-        local top, ends = range.start, range["end"]
-        initial = call.selection
-            and table.concat(vim.api.nvim_buf_get_text(0, top.line, top.character, ends.line, ends.character, {}), "\n")
-          or vim.api.nvim_get_current_line()
-      end
-      actions.ask(title, command("comment", argument), call.text, initial)
+      actions.ask(title, command("comment", argument), call.text)
     end,
   }
 end

@@ -1,5 +1,6 @@
 -- Subcommands that start, show, stop and undo runs.
 local actions = require("countersign.actions")
+local changes = require("countersign.changes")
 local client = require("countersign.client")
 local navigate = require("countersign.navigate")
 local notice = require("countersign.notice")
@@ -72,23 +73,43 @@ subcommands.repair = {
   end,
 }
 
+---The newest run that a subcommand can be meant for, in the work tree that is in view.
+---@param name string
+---@param uri? string
+---@return countersign.Run?
+local function newest(name, uri)
+  local function work_tree(path)
+    return vim.fs.root(vim.fn.resolve(path), ".git")
+  end
+  local tree = uri and vim.startswith(uri, "file:") and work_tree(vim.uri_to_fname(uri)) or work_tree(vim.fn.getcwd())
+  local runs = vim.tbl_filter(function(run)
+    return not tree or work_tree(run.workspace) == tree
+  end, state.runs)
+  return vim.iter(runs):find(function(run)
+    -- A run that is undone counts too, so that a doubled undo does not go on to the one before.
+    return name == "undo" and (run.changed[1] or run.undone or run.partly_undone) or state.action(run, name)
+  end) or runs[1]
+end
+
 ---A subcommand for the run that is named, else the one in the plan window, else the newest.
+---@param name string
 ---@param flags string[]
 ---@param use fun(run: string, call: countersign.Call)
 ---@return countersign.Subcommand
-local function on_run(flags, use)
+local function on_run(name, flags, use)
   return {
     words = function()
       return vim.list_extend(run_ids(), flags)
     end,
     run = function(call)
       local shown, id, rest = plan.at_cursor(), call.text:match("^(r%d+)%s*(.*)")
-      local run = shown and (shown.run or state.run(shown.proposal and shown.proposal.run)) or state.runs[1]
+      local run = shown and (shown.run or state.run(shown.proposal and shown.proposal.run))
+        or newest(name, changes.uri() or call.uri)
       if not id and not run then
         return notice.say("No runs yet", "  (:Countersign build)")
       end
       call.text = rest or call.text
-      use(id or run.id, call)
+      use(id or assert(run).id, call)
     end,
   }
 end
@@ -99,7 +120,7 @@ for name, flags in pairs({
   undo = { "--step", "--since" },
   resume = { "--raise", unpack(LIMITS) },
 }) do
-  subcommands[name] = on_run(flags, function(run, call)
+  subcommands[name] = on_run(name, flags, function(run, call)
     if call.text ~= "" then
       return notice.fail(("there is no run %s"):format(call.text))
     end
@@ -108,7 +129,7 @@ for name, flags in pairs({
     actions.run(command(name, argument))
   end)
 end
-subcommands["save-recipe"] = on_run({}, function(run, call)
+subcommands["save-recipe"] = on_run("saveRecipe", {}, function(run, call)
   actions.ask("Save as a recipe with this name", command("saveRecipe", { run = run }), call.text)
 end)
 

@@ -110,7 +110,9 @@ fn preview(
     let preview = context.peer.gate().preview(proposal, &uris::key(uri)?, overlaps)?;
     let [before, after] = [preview.before, preview.after]
         .map(|bytes| without_bom(&bytes).to_str_lossy().into_owned());
-    Ok(Preview { before, after, hash: preview.hash, conflict: preview.conflict })
+    let is_secret = context.peer.proposals().get(proposal)?.secret;
+    let base = (!is_secret).then(|| context.peer.keep(before.as_bytes())).transpose()?;
+    Ok(Preview { before, after, base, hash: preview.hash, conflict: preview.conflict })
 }
 
 impl Execute<Context> for PreviewFile {

@@ -65,19 +65,22 @@ fn suggestion_name(path: &Path) -> String {
 
 /// Makes a prompt whose file has this `name`.
 pub fn open(context: &Context, prompt: Prompt, name: &str) -> Result<PromptOpened> {
-    let Prompt { title, kind, text, mut then, show } = prompt;
+    let Prompt { title, kind, mut text, mut then, show } = prompt;
     if then.text().is_none() {
         fail!("that command takes no text");
     }
     let mut about = None;
     // The file may change while the comment is typed; the range must keep its meaning.
-    if let Command::AddComment(AddComment { uri: Some(uri), base, since, .. }) = &mut *then {
+    if let Command::AddComment(AddComment { uri: Some(uri), range, base, since, kind, .. }) =
+        &mut *then
+    {
         let Context { peer, snapshot, .. } = context;
-        let text = match base {
-            Some(base) => snapshot.content(peer, uri, base)?,
-            None => snapshot.file(uri)?.text,
-        };
-        *base = Some(peer.keep(&text)?);
+        let target = snapshot.target(peer, uri, *range, base.as_ref())?;
+        // A suggestion starts as exactly what it will replace, which is not all that may be selected.
+        if let (Some(CommentKind::Suggestion), Some(span)) = (kind, target.span) {
+            text.get_or_insert_with(|| target.text[span].to_str_lossy().into_owned());
+        }
+        *base = Some(peer.keep(&target.text)?);
         since.get_or_insert(peer.home.now());
         about = Some(uri.clone());
     }

@@ -74,6 +74,9 @@ results! {
     pub struct Preview {
         pub before: String,
         pub after: String,
+        /// Give this as `base` for a comment on `before`, which need not be the file's text. A
+        /// secret has none.
+        pub base: Option<Hash>,
         /// Give this as `preview` to approve an edited `after`.
         pub hash: Hash,
         /// Set if the hunks do not merge with the file. `before` is then the file as it is, and

@@ -32,7 +32,7 @@ pub struct Proposal {
     pub(crate) attended: bool,
     /// It changes a secret file, so its contents are erased once it is over.
     #[serde(default)]
-    pub(crate) secret: bool,
+    pub secret: bool,
 }
 
 record!(Proposal, ProposalId, "proposals", "proposal");
