@@ -96,7 +96,7 @@ test("a review runs no program that the repository names", (t) => {
   assert.equal(w.exists("../ran"), false);
 });
 
-test("a bad revision, a missing git and a shallow clone each name the cause and the next step", (t) => {
+test("a bad revision, a missing git and a shallow or partial clone each name the cause and the next step", (t) => {
   const w = branch(t);
   const refusal = (...words) => {
     const { status, stderr } = w.run("review", ...words);
@@ -111,6 +111,8 @@ test("a bad revision, a missing git and a shallow clone each name the cause and 
   for (const words of [["--diff", "origin/main"], ["--diff", "HEAD~1"], ["--commit", "HEAD"]]) {
     assert.match(refusal(...words, { cwd: "../shallow" }), /shallow clone.*\nhint: .*git fetch --unshallow/);
   }
+  sh(w, `git config uploadpack.allowFilter true; git clone -q --filter=blob:none "file://$PWD" ../partial`);
+  assert.match(refusal("--commit", "HEAD", { cwd: "../partial" }), /partial clone.*\nhint: run `git diff`/);
   assert.deepEqual(w.json("pending"), []);
 });
 
@@ -250,5 +252,19 @@ for (const layout of ["--no-colocate", "--colocate"]) {
     sh(w, "jj workspace add inner -r main; cd inner; jj sparse set --clear --add a; echo inner >> a");
     assertLikeJj(["--diff"], "", { cwd: "inner" });
     fs.rmSync(w.path("inner"), { recursive: true });
+    // Jj has not seen this edit, whatever its change is called.
+    sh(w, "jj bookmark create -r @ here; echo more >> other");
+    assertLikeJj(["--commit", "here"], "");
+    sh(w, "jj new main; sed -i 's/line 9$/nine/' a; jj bookmark create -r @ nine; jj new nine here; echo merge >> b");
+    assertLikeJj(["--diff"], "");
+    sh(w, "jj new");
+    assertLikeJj(["--commit", "@-"], "-r @-");
+    sh(w, "jj new main; sed -i 's/line 9$/NINE/' a; jj rebase -r @ -d nine; jj new; echo beside >> b");
+    assertLikeJj(["--commit", "@-"], "-r @-");
+    assertLikeJj(["--diff"], "");
+    sh(w, "echo resolved > a");
+    assertLikeJj(["--diff"], "");
+    sh(w, "jj new; jj sparse set --clear --add a; echo sparse >> a");
+    assertLikeJj(["--diff"], "");
   });
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::jj::{self, Jj, WorkingCopy};
+use super::jj::{self, Jj, JjCommit};
 use super::objects::{Difference, Objects};
 use super::repository::Repository;
 use super::step::{Blob, Step, StepKind, Story, TreeStep};
@@ -40,7 +40,7 @@ impl Activity {
         repository: Repository,
         mut objects: Objects,
         steps: &[TreeStep],
-        jj_commits: &[WorkingCopy],
+        jj_commits: &[JjCommit],
     ) -> Result<Self> {
         let pairs = steps.iter().flat_map(|step| match step {
             TreeStep::Plain(_, from, to) => vec![[&**from, to]],
@@ -133,7 +133,7 @@ impl Activity {
         &mut self,
         mut files: Vec<Difference>,
         commits: [&String; 2],
-        jj_commits: &[WorkingCopy],
+        jj_commits: &[JjCommit],
     ) -> Result<Vec<Difference>> {
         let conflicts = commits.map(|commit| {
             let found = jj_commits.iter().find(|copy| copy.commit == *commit);

@@ -18,7 +18,7 @@ pub enum Comparison {
         branch: Option<String>,
     },
     Staged,
-    /// A commit against its first parent. In jj, a revset of several that follow each other too.
+    /// A commit against its first parent. In jj, against its parents merged, and a revset of several that follow each other too.
     Commit(String),
     /// `A..B` or `A...B`, as `git diff` takes them. In jj, both start at the merge base.
     Range(String),
@@ -96,13 +96,29 @@ impl Comparison {
 
     /// What its names stand for now.
     pub fn ends(&self, repository: &Repository) -> Result<Ends> {
-        self.find_ends(Revisions(repository)).map_err(|error| self.failed(error))
+        let revisions = Revisions(repository);
+        let mut ends = self.find_ends(revisions).map_err(|error| self.failed(error))?;
+        let Some(jj) = revisions.jj() else { return Ok(ends) };
+        let working_copy = revisions.working_copy();
+        // Under any of its names, jj's commit for the work tree lacks what was changed since jj ran.
+        if working_copy.as_ref().is_some_and(|it| ends.tip.as_ref() == Some(&it.commit)) {
+            ends.new = NewSide::WorkTree;
+        }
+        let single = match self {
+            Self::WorkTree { base, .. } if base == "HEAD" => working_copy,
+            Self::Commit(name) if jj.commits(name).is_ok_and(|all| all.len() == 1) => {
+                jj.commit(None, name).ok()
+            }
+            _ => None,
+        };
+        ends.merge = single.filter(|it| it.parents.len() > 1).map(|it| it.commit);
+        Ok(ends)
     }
 
     fn find_ends(&self, revisions: Revisions) -> Result<Ends> {
         let since = |base: &str, tip: Option<String>, new| {
             let base = revisions.commit(base)?;
-            Ok(Ends { old: revisions.merge_base([base.as_deref(), tip.as_deref()])?, new, tip })
+            Ok(Ends::new(revisions.merge_base([base.as_deref(), tip.as_deref()])?, new, tip))
         };
         match self {
             Self::WorkTree { base, branch } => {
@@ -116,7 +132,7 @@ impl Comparison {
             Self::Staged if revisions.0.git.is_none() => {
                 Err(Error::new("jj has no staged changes").hint("review the uncommitted changes"))
             }
-            Self::Staged => Ok(Ends { old: revisions.head()?, new: NewSide::Index, tip: None }),
+            Self::Staged => Ok(Ends::new(revisions.head()?, NewSide::Index, None)),
             Self::Commit(name) if revisions.is_work_tree(name) => {
                 Self::work_tree("HEAD").find_ends(revisions)
             }
@@ -124,15 +140,13 @@ impl Comparison {
                 Ok(None) => {
                     Err(Error::new("there is no commit yet").hint("review the uncommitted changes"))
                 }
-                Ok(Some(tip)) => {
-                    Ok(Ends { old: revisions.parent(&tip)?, new: NewSide::Tip, tip: Some(tip) })
-                }
+                Ok(Some(tip)) => Ok(Ends::new(revisions.parent(&tip)?, NewSide::Tip, Some(tip))),
                 Err(error) if revisions.jj().is_some() => {
                     let ends = [format!("fork_point(roots({name})-)"), format!("heads({name})")];
                     let [Ok(old), Ok(tip)] = ends.map(|end| revisions.in_jj(&end)) else {
                         return Err(error);
                     };
-                    Ok(Ends { old, new: NewSide::Tip, tip })
+                    Ok(Ends::new(old, NewSide::Tip, tip))
                 }
                 Err(error) => Err(error),
             },
@@ -145,7 +159,7 @@ impl Comparison {
                 let tip = revisions.commit(to)?;
                 match dots == "..." || revisions.jj().is_some() {
                     true => since(from, tip, NewSide::Tip),
-                    false => Ok(Ends { old: revisions.commit(from)?, new: NewSide::Tip, tip }),
+                    false => Ok(Ends::new(revisions.commit(from)?, NewSide::Tip, tip)),
                 }
             }
         }

@@ -9,12 +9,13 @@ use bstr::ByteSlice;
 
 use super::diff_output::{self, FileDiff, TOO_LARGE};
 use super::jj::is_bookkeeping;
+use super::jj_trees::JjTrees;
 use super::repository::Repository;
 use super::revisions::{Commit, Revisions};
 use crate::files::FILE_LIMIT;
 use crate::platform::os_string;
 use crate::stamp::Stamp;
-use crate::{Context, Result, git};
+use crate::{Context, Error, Result, git};
 
 /// The two versions that a comparison stands for at one moment.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub struct Ends {
     pub(super) new: NewSide,
     /// The newest commit that the new side has.
     pub tip: Option<String>,
+    /// A merge in jj, whose parents merged take the place of `old`.
+    pub(super) merge: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,8 +42,12 @@ const DIFF: &str = "diff --no-ext-diff --no-textconv --no-color --no-relative --
     --submodule=short --find-renames --unified=100000000";
 
 impl Ends {
+    pub(super) fn new(old: Option<String>, new: NewSide, tip: Option<String>) -> Self {
+        Self { old, new, tip, merge: None }
+    }
+
     pub fn of_commit(commit: &Commit) -> Self {
-        Self { old: commit.parent.clone(), new: NewSide::Tip, tip: Some(commit.id.clone()) }
+        Self::new(commit.parent.clone(), NewSide::Tip, Some(commit.id.clone()))
     }
 
     pub fn is_work_tree(&self) -> bool {
@@ -56,33 +63,72 @@ impl Ends {
     /// The files that differ, under `paths` if there are any.
     pub fn diff(&self, repository: &Repository, paths: &[PathBuf]) -> Result<Vec<FileDiff>> {
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let git = Git { revisions: Revisions(repository), index: scratch.path().join("index") };
-        let tree = |commit: &Option<String>| commit.clone().map_or_else(|| git.empty("tree"), Ok);
+        let git = Git::new(repository, scratch.path())?;
         let (mut diff, mut files) = (git.command()?, Vec::new());
-        diff.args(DIFF.split_whitespace()).arg(tree(&self.old)?);
-        git.copy_index()?;
+        diff.args(DIFF.split_whitespace()).arg(git.tree(&self.old, &self.merge)?);
         match self.new {
-            NewSide::Tip => _ = diff.arg(tree(&self.tip)?),
+            NewSide::Tip => _ = diff.arg(git.tree(&self.tip, &None)?),
             NewSide::Index => _ = diff.arg("--cached"),
-            NewSide::WorkTree => files = git.add_untracked(paths)?,
+            NewSide::WorkTree => {}
         }
-        files.extend(diff_output::parse(&git::run(diff.arg("--").args(paths), b"")?)?);
+        git.copy_index()?;
+        if self.is_work_tree() {
+            git.skip_what_jj_leaves_out()?;
+            files = git.add_untracked(paths)?;
+        }
+        let printed = git::run(diff.arg("--").args(paths), b"").map_err(or_partial_clone)?;
+        files.extend(diff_output::parse(&printed)?);
         files.retain(|file| git.revisions.jj().is_none() || !is_bookkeeping(&file.path));
         files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(files)
     }
 }
 
+fn or_partial_clone(error: Error) -> Error {
+    if !error.cause.contains("lazy fetching disabled") {
+        return error;
+    }
+    Error::new("this is a partial clone, and some of the files' contents are not in it")
+        .hint("run `git diff` on the same versions, which fetches them")
+}
+
 /// Git with an index of our own, so that the repository's stays as it is.
 struct Git<'a> {
     revisions: Revisions<'a>,
     index: PathBuf,
+    /// Beside jj, it also has a folder of objects of our own.
+    objects: Option<PathBuf>,
 }
 
-impl Git<'_> {
+impl<'a> Git<'a> {
+    fn new(repository: &'a Repository, scratch: &Path) -> Result<Self> {
+        let revisions = Revisions(repository);
+        let objects = revisions.jj().map(|_| scratch.join("objects"));
+        if let Some(info) = objects.as_ref().map(|objects| objects.join("info")) {
+            let real = repository.common.0.join("objects").into_os_string().into_encoded_bytes();
+            let made =
+                fs::create_dir_all(&info).and_then(|()| fs::write(info.join("alternates"), real));
+            made.context("cannot make a temporary folder")?;
+        }
+        Ok(Self { revisions, index: scratch.join("index"), objects })
+    }
+
+    /// What to compare for a commit or, in its place, for what a `merge` in jj started from.
+    fn tree(&self, commit: &Option<String>, merge: &Option<String>) -> Result<String> {
+        let git = |words: &[&str], input: &[u8]| self.run(words, &[], input);
+        // Jj may not know of the commit yet, and its patch cannot take a binary file back.
+        let in_jj = self.revisions.jj().and_then(|jj| {
+            let trees = JjTrees { jj, git: &git };
+            let before = merge.as_ref().and_then(|merge| trees.before(merge).ok());
+            before.or_else(|| trees.of(commit.as_ref()?).ok())
+        });
+        in_jj.or(commit.clone()).map_or_else(|| self.empty("tree"), Ok)
+    }
+
     fn command(&self) -> Result<Command> {
         let mut git = self.revisions.git();
         git.env("GIT_INDEX_FILE", &self.index).env_remove("GIT_DIFF_OPTS");
+        git.envs(self.objects.iter().map(|folder| ("GIT_OBJECT_DIRECTORY", folder)));
         // Writing an index would otherwise run a hook, and leave half of a split one in `.git`.
         git.arg("-c").arg(format!("core.hooksPath={}", self.index.display()));
         git.args(["-c", "core.splitIndex=false", "-c", "diff.suppressBlankEmpty=false"]);
@@ -116,16 +162,18 @@ impl Git<'_> {
 
     /// Jj has no index, and asking it for its diff would make it write a commit.
     fn index_working_copy(&self) -> Result<()> {
-        let (Some(jj), Some(commit)) = (self.revisions.jj(), self.revisions.in_jj("@")?) else {
-            return Ok(());
-        };
-        self.run(&["read-tree", &commit], &[], b"")?;
-        let (present, tracked) = (jj.checked_out()?, self.run(&["ls-files", "-z"], &[], b"")?);
+        let Some(commit) = self.revisions.in_jj("@")? else { return Ok(()) };
+        self.run(&["read-tree", &commit], &[], b"").map(drop)
+    }
+
+    /// The files that a sparse working copy lacks are not deleted.
+    fn skip_what_jj_leaves_out(&self) -> Result<()> {
+        let present = self.revisions.jj().and_then(|jj| jj.checked_out().ok());
+        let Some(present) = present.filter(|present| present != &["."]) else { return Ok(()) };
+        let tracked = self.run(&["ls-files", "-z"], &[], b"")?;
         let is_absent = |name: &&[u8]| {
             let name = name.to_str_lossy();
-            !present
-                .iter()
-                .any(|at| at == "." || Path::new(name.trim_end_matches('\0')).starts_with(at))
+            !present.iter().any(|at| Path::new(name.trim_end_matches('\0')).starts_with(at))
         };
         let absent = Vec::from_iter(tracked.split_inclusive(|byte| *byte == 0).filter(is_absent));
         self.run(&["update-index", "--skip-worktree", "-z", "--stdin"], &[], &absent.concat())

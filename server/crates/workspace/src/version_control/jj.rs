@@ -19,11 +19,11 @@ const EDITS: [&str; 6] =
 /// A workspace of jj, by its root.
 pub(super) struct Jj<'a>(pub &'a Path);
 
-/// The working copy's commit after one operation.
+/// A commit, such as the working copy's after one operation.
 #[derive(Default)]
-pub(super) struct WorkingCopy {
+pub(super) struct JjCommit {
     pub commit: String,
-    parents: String,
+    pub parents: Vec<String>,
     pub conflicts: Vec<String>,
 }
 
@@ -47,7 +47,7 @@ impl Jj<'_> {
 
     /// The steps from one operation to another, and each commit on the way. With no `old`, the
     /// workspace is new.
-    pub fn steps(&self, old: Option<&str>, new: &str) -> Result<(Vec<TreeStep>, Vec<WorkingCopy>)> {
+    pub fn steps(&self, old: Option<&str>, new: &str) -> Result<(Vec<TreeStep>, Vec<JjCommit>)> {
         let first = old.map(|old| self.working_copy(old)).transpose()?.unwrap_or_default();
         let (mut steps, mut copies) = (Vec::new(), vec![first]);
         for (operation, description) in self.operations(old, new)? {
@@ -104,13 +104,23 @@ impl Jj<'_> {
         Ok(listed.to_str_lossy().lines().map(str::to_owned).collect())
     }
 
-    pub fn working_copy(&self, operation: &str) -> Result<WorkingCopy> {
+    /// A commit's own changes, as a patch.
+    pub fn diff(&self, commit: &str) -> Result<Vec<u8>> {
+        self.ask(None, &["diff", "--git", "--context=3", "-r", commit])
+    }
+
+    pub fn working_copy(&self, operation: &str) -> Result<JjCommit> {
+        self.commit(Some(operation), "@")
+    }
+
+    pub fn commit(&self, operation: Option<&str>, revision: &str) -> Result<JjCommit> {
         let template = r#"commit_id ++ "\0" ++ parents.map(|it| it.commit_id()).join(" ")
             ++ self.conflicted_files().map(|it| "\0" ++ it.path()).join("")"#;
-        let text = self.log(Some(operation), "@", template)?;
+        let text = self.log(operation, revision, template)?;
         let mut fields = text.split('\0').map(str::to_owned);
         let [commit, parents] = [(); 2].map(|()| fields.next().unwrap_or_default());
-        Ok(WorkingCopy { commit, parents, conflicts: fields.collect() })
+        let parents = parents.split(' ').map(str::to_owned).collect();
+        Ok(JjCommit { commit, parents, conflicts: fields.collect() })
     }
 
     /// Each operation's id and description, oldest first.

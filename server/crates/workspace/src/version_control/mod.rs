@@ -10,6 +10,7 @@ mod comparison;
 mod diff;
 mod diff_output;
 mod jj;
+mod jj_trees;
 mod mark;
 mod objects;
 mod position;

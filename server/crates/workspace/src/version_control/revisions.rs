@@ -4,7 +4,7 @@ use std::process::Command;
 
 use bstr::ByteSlice;
 
-use super::jj::Jj;
+use super::jj::{Jj, JjCommit};
 use super::repository::Repository;
 use crate::{Error, Result, git};
 
@@ -44,6 +44,13 @@ impl<'a> Revisions<'a> {
     /// Whether this is jj's name for the work tree.
     pub(super) fn is_work_tree(self, name: &str) -> bool {
         name == "@" && self.jj().is_some()
+    }
+
+    /// Jj's commit for the work tree, unless git has moved the files since jj last ran.
+    pub(super) fn working_copy(self) -> Option<JjCommit> {
+        let own = self.jj()?.commit(None, "@").ok()?;
+        let is_current = |head: String| own.parents.first() == Some(&head);
+        (self.0.git.is_none() || self.head().ok()?.is_none_or(is_current)).then_some(own)
     }
 
     /// The commit that the work tree is on. `None` if there is none yet.
