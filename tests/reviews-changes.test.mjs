@@ -112,7 +112,7 @@ test("a bad revision, a missing git and a shallow or partial clone each name the
     assert.match(refusal(...words, { cwd: "../shallow" }), /shallow clone.*\nhint: .*git fetch --unshallow/);
   }
   sh(w, `git config uploadpack.allowFilter true; git clone -q --filter=blob:none "file://$PWD" ../partial`);
-  assert.match(refusal("--commit", "HEAD", { cwd: "../partial" }), /partial clone.*\nhint: run `git diff`/);
+  assert.match(refusal("--commit", "origin/main", { cwd: "../partial" }), /partial clone.*\nhint: run `git diff`/);
   assert.deepEqual(w.json("pending"), []);
 });
 

@@ -8,9 +8,11 @@ use crate::Result;
 
 pub(super) struct JjTrees<'a> {
     pub jj: Jj<'a>,
-    /// Runs git on an input, with an index and a folder of objects that are thrown away afterwards.
-    pub git: &'a dyn Fn(&[&str], &[u8]) -> Result<Vec<u8>>,
+    pub git: &'a ScratchGit<'a>,
 }
+
+/// Runs git on an input, with an index and a folder of objects that are thrown away afterwards.
+type ScratchGit<'a> = dyn Fn(&[&str], &[u8]) -> Result<Vec<u8>> + 'a;
 
 impl JjTrees<'_> {
     /// A commit's files as they would be checked out.
