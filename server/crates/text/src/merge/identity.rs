@@ -71,8 +71,22 @@ impl Versions {
         is_edit && self.is_same(pair)
     }
 
+    /// Whether a line has left the comment of its paragraph behind, and stands under another now.
+    fn is_under_other_comment(&self, pair: [usize; 2]) -> bool {
+        let [old, new] = [0, 1].map(|side| {
+            let above = self.0[side].lines[..=pair[side]].iter().rev().take(REACH);
+            above.take_while(|line| !line.ends_paragraph).filter(|line| line.is_comment)
+        });
+        let is_left = |own: &Line| new.clone().all(|line| line.text != own.text);
+        new.clone().next().is_some()
+            && old.filter(|line| line.is_landmark()).last().is_some_and(is_left)
+    }
+
     /// Checks the lines, and then each heading above them.
     fn is_same(&self, mut pair: [usize; 2]) -> bool {
+        if self.is_under_other_comment(pair) {
+            return false;
+        }
         let mut is_heading = false;
         loop {
             let [old, new] = self.lines(pair);
@@ -95,14 +109,17 @@ impl Versions {
         }
     }
 
-    /// Twins that head blocks are told apart by the first landmark inside, and others by their order.
+    /// Twins that head blocks are told apart by their first and last landmark, and others by their order.
     fn is_same_twin(&self, pair: [usize; 2]) -> bool {
         let [old, new] = [0, 1].map(|side| self.0[side].body(pair[side], 1));
         let name = |body: &[Line]| {
             body.iter().take(REACH).find(|line| line.is_landmark()).map(|line| line.text)
         };
         let first = |body: &[Line]| body.first().map(|line| line.text);
-        if name(old) != name(new) {
+        let last = |body: &[Line]| {
+            body.iter().rev().take(REACH).find(|line| line.is_landmark()).map(|line| line.text)
+        };
+        if name(old) != name(new) || last(old) != last(new) {
             return false;
         }
         let is_named = name(old).is_some() && name(old) == first(old);

@@ -9,10 +9,12 @@ use crate::lines::Lines;
 /// A line holds the deeper ones that follow it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Depth {
-    /// `## Title`, or an underlined title, with its level.
+    /// `## Title`, or a title in another markup, with its level.
     Title(usize),
     /// `[section]`
     Section,
+    /// A comment above some lines of a flat file. A blank line ends them.
+    Caption,
     /// The first line of a record in a flat file. A blank line ends the record.
     Record,
     Indented(usize),
@@ -23,6 +25,8 @@ pub enum Depth {
 pub struct Layout<'a> {
     /// It has sections or indented bodies, so a single `#` starts a comment and not a title.
     is_code: bool,
+    /// It has a section that is not indented, so an indented one is no list or attribute.
+    has_sections: bool,
     /// How the records of a flat file begin, as `Host` does in `Host a`, `User x`, `Host b`.
     record_forms: HashSet<&'a [u8]>,
 }
@@ -30,17 +34,18 @@ pub struct Layout<'a> {
 impl<'a> Layout<'a> {
     pub fn of(texts: &[Lines<'a>; 2]) -> Self {
         let lines = || texts.iter().flat_map(|text| (0..text.count()).map(move |at| (text, at)));
-        let is_code = lines().any(|(text, at)| {
-            let line = text.content(at).trim_ascii_end();
-            let opens = matches!(line, [.., b':' | b'{' | b'(']);
-            is_section(line) || (opens && matches!(text.content(at + 1), [b' ' | b'\t', ..]))
-        });
-        let plain = Self { is_code, record_forms: HashSet::new() };
+        let has_sections = lines().any(|(text, at)| is_section(text.content(at)));
+        let opens_body = |(text, at): (&Lines, usize)| {
+            matches!(text.content(at).trim_ascii_end(), [.., b':' | b'{' | b'('])
+                && matches!(text.content(at + 1), [b' ' | b'\t', ..])
+        };
+        let is_code = has_sections || lines().any(opens_body);
+        let plain = Self { is_code, has_sections, record_forms: HashSet::new() };
         let is_title = |(text, at)| matches!(plain.depth(text, at), Some(Depth::Title(_)));
         if is_code || lines().any(is_title) {
             return plain;
         }
-        Self { is_code, record_forms: record_forms(texts) }
+        Self { record_forms: record_forms(texts), ..plain }
     }
 
     /// `None` for a blank line.
@@ -51,19 +56,32 @@ impl<'a> Layout<'a> {
         let stands_alone = next.is_empty() && (at == 0 || is_blank(text, at - 1));
         let underline = |mark| next.len() >= line.len().max(3) && next.iter().all(|&it| it == mark);
         let continues_comment = || is_comment(line) && at > 0 && is_comment(text.content(at - 1));
-        Some(if indent > 0 {
+        Some(if indent > 0 && !(self.has_sections && is_section(&line[indent..])) {
             Depth::Indented(indent)
         } else if hashes > 1 || (hashes == 1 && stands_alone && !self.is_code) {
             Depth::Title(hashes)
         } else if let Some(level) = b"=-~".iter().position(|&mark| underline(mark)) {
             Depth::Title(level + 1)
-        } else if is_section(line) {
+        } else if let Some(level) = marked_title(line) {
+            Depth::Title(level)
+        } else if is_section(&line[indent..]) {
             Depth::Section
         } else if self.record_forms.contains(form(line)) && !continues_comment() {
-            Depth::Record
+            if is_comment(line) { Depth::Caption } else { Depth::Record }
         } else {
             Depth::Indented(0)
         })
+    }
+}
+
+/// The level of a title in AsciiDoc, HTML or LaTeX. A bold line is a title below all others.
+fn marked_title(line: &[u8]) -> Option<usize> {
+    let latex = ["\\chapter", "\\section", "\\subsection", "\\subsubsection"];
+    match line {
+        [b'=', ..] => line.find_not_byteset(b"=").filter(|&end| line[end] == b' '),
+        [b'<', b'h', level @ b'1'..=b'6', ..] => Some(usize::from(level - b'0')),
+        [b'*', b'*', .., b'*', b'*'] => Some(7),
+        _ => latex.iter().position(|command| line.starts_with_str(command)).map(|at| at + 1),
     }
 }
 
@@ -97,9 +115,12 @@ fn record_forms<'a>(texts: &[Lines<'a>; 2]) -> HashSet<&'a [u8]> {
     &leading & &repeated
 }
 
-/// How a line begins: its first word or its first marks. Of a lone word, only the marks after it.
+/// How a line begins: its first word, its tag or its first marks. Of a lone word, only the marks after it.
 pub fn form(line: &[u8]) -> &[u8] {
     let line = line.trim_ascii();
+    if let [b'<', name @ ..] = line {
+        return &line[..=name.iter().take_while(|&&byte| is_letter(byte)).count()];
+    }
     let starts_with_word = line.first().copied().is_some_and(is_letter);
     let end = line.iter().position(|&byte| is_letter(byte) != starts_with_word);
     let (first, rest) = line.split_at(end.unwrap_or(line.len()));
@@ -129,6 +150,11 @@ pub fn closes(line: &[u8]) -> bool {
 
 pub fn is_comment(line: &[u8]) -> bool {
     matches!(line, [b'#' | b';', ..] | [b'/', b'/', ..] | [b'-', b'-', b' ', ..])
+}
+
+/// Whether the lines below this one are apart from those above it.
+pub fn ends_paragraph(line: &[u8]) -> bool {
+    line.is_empty() || ["#else", "#elif", "#endif"].iter().any(|it| line.starts_with_str(it))
 }
 
 fn is_section(line: &[u8]) -> bool {

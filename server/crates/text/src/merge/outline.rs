@@ -24,7 +24,7 @@ impl Outline {
             // YAML does not indent a list under its key.
             let holds = |&(above, other): &(usize, Depth)| match other {
                 Depth::Section if line.starts_with(b"```") => false,
-                Depth::Record if blanks_from < at => false,
+                Depth::Caption | Depth::Record if blanks_from < at => false,
                 _ if other == depth => {
                     line.starts_with(b"- ") && text.content(above).trim_ascii_end().ends_with(b":")
                 }

@@ -95,6 +95,33 @@ fn a_line_under_a_new_heading_is_another_line() {
 }
 
 #[test]
+fn a_line_stays_in_its_block_however_blocks_are_written() {
+    // `$` is the block's name, and `%` its lines.
+    for shape in [
+        "\\section{$}\n\n%\n",
+        "== $\n\n%\n",
+        "**$**\n\n%\n",
+        "<h2>$</h2>\n%",
+        "<env name=$>\n%</env>\n",
+        "# $\n%\n",
+        "# $\n%",
+        "/* $ */\n%\n",
+        "#ifdef $\n%#endif\n",
+    ] {
+        let block = |name, lines| shape.replace('$', name).replace('%', lines);
+        let (logs, other) = ("a = 1\nlog = 1\n", "a = 1\nnew = 1\n");
+        let base = block("dev", logs);
+        lands(&base, &(block("dev", other) + &block("prod", logs)), None);
+        lands(&base, &(block("prod", logs) + &block("dev", other)), None);
+        let own = base.lines().position(|line| line.starts_with("log"));
+        lands(&base, &(base.clone() + &block("prod", other)), own);
+    }
+    gives("f {/  # a/  x/}", "f {/  # a/  y/}", "f {/  # a/  z//  # b/  x/}", None);
+    gives("[s]/  [a]/  x", "[s]/  [a]/  y", "[s]/  [a]/  z/  [b]/  x", None);
+    gives("{/  x/  a/}", "{/  y/  a/}", "{/  z/  a/}/{/  x/  b/}", None);
+}
+
+#[test]
 fn a_block_is_not_removed_from_around_new_lines() {
     gives("[a]/x/[b]/y", "[a]/x", "[a]/x/[b]/y/mine", None);
     gives("a {/  x/}//b {/  y/}", "a {/  x/}", "a {/  x/}//@mine/b {/  y/}", None);
@@ -135,6 +162,8 @@ fn ordinary_changes_nearby_raise_no_doubt() {
     lands(base, "renamed {\n  x\n  y\n  log\n}\n", Some(3));
     lands("def a(x):\n  x\n  log\n", "def a(x, y):\n  y\n  log\n", Some(2));
     lands(base, "a {\n// x\n  y\n  log\n}\n", Some(3));
+    lands("# a\nx\nlog\n", "# a\nx\n\nlog\n", Some(3));
+    lands("f {\n  # a\n  x\n  log\n}\n", "f {\n  # b\n  x\n  # c\n  log\n}\n", Some(4));
     lands("one\ntwo\nlog\n", "one\n\nnew\ntwo\nlog\n", Some(4));
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::layout::{Layout, form, is_letter, without_parameters};
+use super::layout::{Layout, ends_paragraph, form, is_comment, is_letter, without_parameters};
 use super::outline::Outline;
 use crate::Span;
 use crate::hunk::{Hunk, numbered};
@@ -34,6 +34,8 @@ pub struct Line {
     pub end: usize,
     pub is_blank: bool,
     pub has_word: bool,
+    pub is_comment: bool,
+    pub ends_paragraph: bool,
     /// It opens an item of a list, as `{` and `[[bin]]` do, and leaves the name to a line inside.
     pub is_nameless: bool,
 }
@@ -87,6 +89,8 @@ impl Version {
                     heading: headings[at],
                     end: ends[at],
                     is_blank: content.is_empty(),
+                    is_comment: is_comment(content) || content.starts_with(b"/*"),
+                    ends_paragraph: ends_paragraph(content),
                     has_word: content.iter().copied().any(is_letter),
                     is_nameless: content.starts_with(b"[[")
                         || (is_item && matches!(content, b"{" | b"[" | b"(" | b"-")),
