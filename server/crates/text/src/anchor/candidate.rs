@@ -1,7 +1,7 @@
 //! A place that a span may have gone to, and the evidence for it.
 
 use super::align::{Alignment, Link};
-use super::diff::{Diff, Window, boundary};
+use super::diff::{Diff, Window, boundary, worded_neighbour};
 use super::tokens::{Break, Token, Tokens, break_at, spans};
 use crate::Span;
 
@@ -30,6 +30,8 @@ pub struct Candidate {
 
 /// The weight of equal neighbours that holds one side of a place.
 const HELD: i32 = 8;
+/// Texts that share this weight are not alike by chance.
+pub const LONG: f32 = 80.0;
 const MOST_CONTEXT: f32 = 48.0;
 
 impl Candidate {
@@ -102,6 +104,23 @@ impl Candidate {
 
     pub fn is_credible_elsewhere(&self) -> bool {
         self.likeness >= 0.7 && self.words_kept >= 0.5
+    }
+
+    /// Whether this may be new text of the same pattern, and not the `span` after a move: some of
+    /// its few words differ, and neither of the lines beside it came along unchanged.
+    pub fn may_be_a_lookalike(&self, diff: &Diff, span: &Span) -> bool {
+        let came_along = |below| {
+            let old = worded_neighbour(diff.old, span, below);
+            let new = worded_neighbour(diff.new, &self.span, below);
+            old.zip(new).is_some_and(|(old, new)| diff.old[old] == diff.new[new])
+        };
+        self.contained < 0.95 && self.shared < LONG && !came_along(false) && !came_along(true)
+    }
+
+    /// Whether one word was changed here, while the old line turned up elsewhere all by itself.
+    /// Nothing tells which of the two is the new one.
+    pub fn is_as_likely_as(&self, moved: &Self) -> bool {
+        self.is_one_swap && self.sides_held > 0 && moved.context < HELD as f32
     }
 
     /// The place, and the likeness that another needs in order to be believed instead.

@@ -3,7 +3,7 @@
 
 use bstr::ByteSlice;
 
-use super::candidate::Candidate;
+use super::candidate::{Candidate, LONG};
 pub use super::clues::Clues;
 use super::diff::{Diff, boundary, trimmed, whole_lines, worded_neighbour};
 use super::stretches::Stretches;
@@ -57,10 +57,13 @@ fn destination(mapper: &Mapper, stretches: &Stretches, span: &Span) -> Option<Sp
     // A call or an import that replaced the text has some of its words and all its neighbours. So
     // it takes a close likeness as well to keep the span in its place.
     let here = mapper.in_place(span);
-    if here.as_ref().is_some_and(|here| here.likeness >= 0.8 && here.as_rival().1 >= 1.0) {
+    if here.as_ref().is_some_and(|here| here.likeness >= 1.0) {
         return None;
     }
     let found = stretches.find(span).or_else(|| {
+        if here.as_ref().is_some_and(|here| here.likeness >= 0.8 && here.as_rival().1 >= 1.0) {
+            return None;
+        }
         let rival = here.as_ref().map(|here| (&here.span, here.likeness + 0.1));
         mapper.moved(span, rival).filter(|it| is_no_coincidence(diff, span, it)).map(|it| it.span)
     })?;
@@ -73,7 +76,7 @@ fn is_no_coincidence(diff: &Diff, span: &Span, found: &Candidate) -> bool {
     let lines = &diff.old[whole_lines(diff.old, span)];
     let is_only_one =
         || [diff.old, diff.new].iter().all(|it| it.find_iter(lines).take(2).count() == 1);
-    found.shared >= 80.0
+    found.shared >= LONG
         || (found.context >= 24.0 && found.shared + found.context >= 60.0)
         || (found.shared >= 20.0 && is_only_one())
 }
@@ -116,6 +119,15 @@ mod tests {
         let import = ["fn total(order: Order) {\n$}\n", "use tax::total;\n"];
         check(&[import, new_file], "total", Some((1, "total")));
         check(&[import, new_file], "}", Some((1, "}")));
+    }
+
+    #[test]
+    fn moved_text_wins_over_a_similar_function_in_its_place() {
+        let (old, similar) = ("fn a() {\n$}\n", BODY.replace("order", "offer"));
+        let files = [[old, &old.replace('$', &similar)], ["", old]];
+        for quote in ["let rate", "let net = order.items.iter().sum();"] {
+            check(&files, quote, Some((1, quote)));
+        }
     }
 
     #[test]

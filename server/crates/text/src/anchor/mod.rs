@@ -90,7 +90,10 @@ impl<'a> Mapper<'a> {
         self.forward.diff.unchanged(span).or_else(|| {
             let here = self.in_place(span);
             let moved = self.moved(span, here.as_ref().map(Candidate::as_rival));
-            moved.or(here).map(|candidate| candidate.span)
+            match (moved, here) {
+                (Some(moved), Some(here)) if here.is_as_likely_as(&moved) => None,
+                (moved, here) => moved.or(here).map(|candidate| candidate.span),
+            }
         })
     }
 
@@ -105,7 +108,8 @@ impl<'a> Mapper<'a> {
 
     /// Where the span moved to, if the way back from there leads to it.
     fn moved(&self, span: &Span, rival: Option<(&Span, f32)>) -> Option<Candidate> {
-        self.forward.moved(span, rival).filter(|moved| {
+        let moved = self.forward.moved(span, rival);
+        moved.filter(|moved| !moved.may_be_a_lookalike(&self.forward.diff, span)).filter(|moved| {
             let origin = self.backward().best(&whole_lines(self.forward.diff.new, &moved.span));
             origin.is_some_and(|origin| self.is_at(span, &origin))
         })

@@ -194,6 +194,25 @@ fn removed_text_is_unanchored_even_with_a_twin() {
 }
 
 #[test]
+fn a_removed_function_is_not_taken_for_a_new_one_of_its_pattern() {
+    let old = "fn show_order(id: Id) {\n    let order = load(id);\n    «check_permission(request.user, order);»\n    render(order);\n}\n\n";
+    let similar = unmark(old).0.replace("order", "item");
+    check(&format!("{old}{PARSE}{PRINT}"), &format!("{PARSE}{PRINT}{similar}"));
+}
+
+#[test]
+fn a_line_that_was_either_reworded_or_moved_is_unanchored() {
+    let line = "    validateEverything(a);\n";
+    let file = |here: &str, there| {
+        format!("fn first(a: usize) {{\n{here}    finish(a);\n}}\n{PRINT}{there}")
+    };
+    check(
+        &file(&format!("«{line}»"), ""),
+        &file(&line.replace("validateEverything", "lock"), line),
+    );
+}
+
+#[test]
 fn unrelated_text_in_the_same_place_is_not_taken() {
     for old in ["«Marta»", "«Marta».", "Ask «Marta».", "Thanks to «Marta» for this.\n"] {
         check(old, "Smart parts.");
