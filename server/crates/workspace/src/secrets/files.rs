@@ -19,14 +19,16 @@ pub fn is_secret(path: &Path) -> bool {
     const FOLDERS: &str = ".ssh .aws .gnupg .kube";
     const NAMES: &str = ".env .dev.vars .netrc _netrc .npmrc .pypirc .pgpass .my.cnf .s3cfg \
         .git-credentials .htpasswd .vault-token .dockercfg credentials.json credentials.toml \
-        secrets.json secrets.toml secrets.yaml secrets.yml service-account.json service_account.json";
+        secrets.json secrets.toml secrets.yaml secrets.yml service-account.json service_account.json \
+        credentials.yaml credentials.yml .secrets .authinfo .vault_pass kubeconfig secring.gpg";
     const STARTS: &str = ".env. .env- .env_ .dev.vars.";
     const ENDINGS: &str = ".env .pem .key .p8 .p12 .pfx .ppk .jks .keystore .kdbx .kubeconfig \
-        .tfstate .tfstate.backup .tfvars .tfvars.json";
+        .tfstate .tfvars .tfvars.json .keytab accesskeys.csv _credentials.csv";
     const SSH_KEYS: &str = "id_rsa id_dsa id_ecdsa id_ed25519";
     let name = name_of(path);
+    let name = original_of(&name);
     let starts = |list: &str| list.split(' ').any(|start| name.starts_with(start));
-    is_among(NAMES, &name)
+    is_among(NAMES, name)
         || ENDINGS.split(' ').any(|ending| name.ends_with(ending))
         || (starts(STARTS) && !name.rsplit('.').take(1).any(|ending| is_among(SAMPLES, ending)))
         || (starts(SSH_KEYS) && !name.contains('.'))
@@ -47,6 +49,7 @@ pub fn holds_secrets(path: &Path, content: &[u8]) -> bool {
         return true;
     }
     let least = match lines.all(sets_variable) {
+        _ if is_one_word(text) && may_hold_secrets(path) => Certainty::Possible,
         true => Certainty::Likely,
         false if may_hold_secrets(path) => Certainty::Certain,
         false => return false,
@@ -71,9 +74,10 @@ pub fn is_secret_on_disk(relative: &Path, path: &Path) -> bool {
 pub fn may_hold_secrets(path: &Path) -> bool {
     const EXTENSIONS: &str = "json jsonc yaml yml toml ini cfg cnf conf config properties xml \
         plist vars txt asc ovpn token secret secrets credentials local dev prod production staging \
-        bak backup old orig";
+        xcconfig crt bak backup old orig";
     let name = name_of(path);
-    let extension = Path::new(&name).extension().map(|it| it.to_string_lossy());
+    let extension =
+        Path::new(name.trim_matches(['#', '~'])).extension().map(|it| it.to_string_lossy());
     is_secret(path)
         || (extension.is_none_or(|it| is_among(EXTENSIONS, &it)) && !name.contains("-lock."))
 }
@@ -84,8 +88,23 @@ fn sets_variable(line: &str) -> bool {
     name.is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'))
 }
 
+/// Whether a file is as one that a token was saved to.
+fn is_one_word(text: &str) -> bool {
+    let belongs = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.+/=".contains(&byte);
+    text.len() < 4096 && text.trim().bytes().all(belongs)
+}
+
 fn is_sample(name: &str) -> bool {
     name.split(['.', '-', '_']).any(|part| is_among(SAMPLES, part))
+}
+
+/// The name of the file that this one is a backup of, or an editor's copy. Otherwise its own.
+fn original_of(name: &str) -> &str {
+    let name = name.trim_matches(['#', '~']);
+    match name.rsplit_once('.') {
+        Some((original, ending)) if is_among("bak backup old orig save swp", ending) => original,
+        _ => name,
+    }
 }
 
 /// In lower case.

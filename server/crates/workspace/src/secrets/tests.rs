@@ -56,6 +56,21 @@ fn values_are_masked_by_their_name_or_place() {
 }
 
 #[test]
+fn a_generated_word_is_masked_wherever_it_stands() {
+    check("curl -b session=«@@» https://hooks.example/T01/«@@» && echo «new_issuer_@@» | login");
+    check("Use this:\n`«@@»`");
+    check("I18nGetLanguageInfoTagTests TestRss2FeedWithGuidIsPermaLinkTrue");
+    check("parseUtf8ToBase64UrlSafeString test_HTTP2_TLS13_withClientCertificate");
+    check("0c1d5f0e-7b1a-4c55-9d0e-3f6a8b2c4d7e index-B2k9xQ7a.js AbstractOAuth2TokenIntrospector");
+}
+
+#[test]
+fn a_credential_is_known_in_an_element_and_with_a_word_after_its_name() {
+    check("<password>«hunter2»</password> API_KEY_PROD=«9f86d081884c7d659a2feaa0»");
+    check("SECRET_NAME=production-database-2 sort <password>sorted2.txt; echo password");
+}
+
+#[test]
 fn the_values_of_secret_variables_are_masked_by_name() {
     assert_eq!(masked("echo xplain-wordsx"), "echo x[masked OPENAI_API_KEY]x");
     check("echo '«a$b c;d-12345-more»' postgres /home/me/.ssh/key1 feature-12345");
@@ -104,6 +119,9 @@ fn secrets_are_told_from_their_samples_by_name() {
     for path in ["app/.ENV.local", "a/site.pem", ".ssh/config", ".dev.vars", "id_ed25519_deploy"] {
         assert!(is_secret(Path::new(path)), "{path}");
     }
+    for path in [".env~", "#.env#", "prod.env.bak", "a/.site.key.swp", "a.tfstate.backup"] {
+        assert!(is_secret(Path::new(path)), "{path}");
+    }
     for path in [".env.example", ".dev.vars.example", "src/key.rs", "id_rsa.pub", "id_rsa_test.go"]
     {
         assert!(!is_secret(Path::new(path)), "{path}");
@@ -127,6 +145,12 @@ fn files_of_credentials_are_told_from_code_by_content() {
         ("config/prod.yaml", "mail:\n  password: @@"),
         ("credentials", "[default]\naws_secret_access_key = @@"),
         ("pat.txt", "ghp_@@"),
+        (".token", "@@"),
+        ("cluster.yaml", "user:\n  token: eyJ@@.eyJ@@.@@"),
+        (".mcp.json", r#"{"env": {"NOTES_TOKEN": "@@"}}"#),
+        ("settings.xml", "<server><password>@@</password></server>"),
+        ("wg0.conf~", "[Interface]\nPrivateKey = @@="),
+        ("keys.sh", "GEMINI_API_KEY=AIza@@"),
     ] {
         assert!(holds(file), "{file:?}");
     }
@@ -141,6 +165,10 @@ fn files_of_credentials_are_told_from_code_by_content() {
         ("firebase.json", r#"{"apiKey": "AIza@@", "nextPageToken": "@@"}"#),
         ("settings.toml", "api_key = 'sk-xxxxxxxxxxxxxxxxxxxxxxxx'"),
         ("versions", "NODE=22\nPUBLIC_KEY=@@"),
+        ("REVISION", "8f14e45fceea167a5a36dedd4bea2543a1b2c3d4"),
+        ("Dockerfile", "FROM a\nENV GPG_KEY=A035C8C19219BA821ECEA86B64E628F8"),
+        ("chain.json", r#"{"token": "0x8f14e45fceea167a5a36dedd4bea2543a1b2c3d4"}"#),
+        ("web.json", r#"{"anonKey": "eyJ@@.eyJ@@.@@"}"#),
         ("empty", ""),
     ] {
         assert!(!holds(file), "{file:?}");

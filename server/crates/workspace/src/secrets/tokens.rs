@@ -28,6 +28,8 @@ pub enum Name {
     Credential,
     /// Often a credential, but also a parser's token or a table's key.
     Vague,
+    /// A credential's name with one more word, which may be `API_KEY_PROD` or `SECRET_NAME`.
+    Qualified,
 }
 
 /// How the tokens of well-known issuers begin.
@@ -58,15 +60,16 @@ pub fn find(text: &str) -> Vec<Token> {
             found.extend(private_key(text, start));
         } else {
             let token = issued(text, start).or_else(|| in_address(text, &word));
-            found.extend(token.or_else(|| named(text, &word)).or_else(|| login(text, &word)));
+            let token = token.or_else(|| named(text, &word)).or_else(|| login(text, &word));
+            found.extend(token.or_else(|| generated(text, &word)));
         }
         at = found.last().map_or(0, |last: &Token| last.span.end).max(word.end);
     }
     found
 }
 
-/// Whether a text has a token that is `least` so certain, which is more than possible. It is asked
-/// of whole trees, so it passes over the lines with neither a digit nor a long run of letters.
+/// Whether a text has a token that is `least` so certain. It is asked of whole trees, so it passes
+/// over the lines with neither a digit nor a long run of letters.
 pub fn has_token(text: &str, least: Certainty) -> bool {
     let has = |text| find(text).iter().any(|token| token.certainty >= least);
     let may_have = |line: &&str| {
@@ -86,12 +89,19 @@ pub fn opens_private_key(text: &str) -> bool {
 
 impl Name {
     pub fn of(word: &str) -> Option<Self> {
-        const PASSWORDS: &[&str] = &["password", "passwd", "passphrase", "_pass", "_pwd"];
+        let stem = || Self::by_ending(word.rsplit_once('_')?.0).filter(|it| *it != Self::Vague);
+        Self::by_ending(word).or_else(|| stem().and(Some(Self::Qualified)))
+    }
+
+    fn by_ending(word: &str) -> Option<Self> {
+        const PASSWORDS: &[&str] =
+            &["password", "passwd", "passphrase", "storepass", "_pass", "_pwd"];
         #[rustfmt::skip]
         const CREDENTIALS: &[&str] = &[
             "secret", "apikey", "api_key", "secretkey", "secret_key", "secret_key_base", "accesskey",
             "access_key", "private_key", "accountkey", "accesstoken", "access_token", "authtoken",
-            "auth_token", "refresh_token", "api_token", "bot_token", "auth", "bearer",
+            "auth_token", "refresh_token", "api_token", "bot_token", "auth", "bearer", "privatekey",
+            "client_key_data",
         ];
         const VAGUE: &[&str] = &["token", "key", "_pat", "credentials", "signature", "sig"];
         // This is asked of every word of a file, so it allocates nothing.
@@ -117,6 +127,7 @@ impl Name {
             Self::Password => {
                 value.len() > 3 && !["true", "false", "null", "None"].contains(&value)
             }
+            Self::Qualified => is_random(value),
             _ => value.len() >= 16 || (value.len() >= 8 && has_letter_and_digit(value)),
         }
     }
@@ -132,11 +143,15 @@ fn issued(text: &str, start: usize) -> Option<Token> {
     let is_whole = (longest_piece(body) >= 16)
         || (body.len() >= 16 && longest_piece(body) >= 8 && has_letter_and_digit(body));
     let is_whole = is_whole && (prefix != "eyJ" || body.contains('.'));
-    let is_real = !OFTEN_PUBLIC.contains(&prefix) && !is_placeholder(body);
+    let certainty = match OFTEN_PUBLIC.contains(&prefix) {
+        _ if is_placeholder(body) => Certainty::Possible,
+        true => Certainty::Likely,
+        false => Certainty::Certain,
+    };
     (is_whole || (body.len() >= 4 && text[end..].starts_with(CUT))).then(|| Token {
         span: start..start + prefix.len() + body.len(),
         prefix: Some(prefix),
-        certainty: if is_real { Certainty::Certain } else { Certainty::Possible },
+        certainty,
     })
 }
 
@@ -168,16 +183,19 @@ fn in_address(text: &str, scheme: &Range<usize>) -> Option<Token> {
     (!span.is_empty()).then(|| value(text, span, Certainty::Certain))
 }
 
-/// The value after a name, as in `TOKEN=…`, `--password …`, `"secret": "…"` or `the key is …`.
+/// The value after a name, as in `TOKEN=…`, `--password …`, `"secret": "…"`, `<password>…` or
+/// `the key is …`.
 fn named(text: &str, word: &Range<usize>) -> Option<Token> {
-    let is_gap = |c| " \t\"'\\=:".contains(c);
+    let is_gap = |c| " \t\u{a0}\"'\\=:".contains(c);
+    let label = &text[word.clone()];
     let is_header = text[..word.start].trim_end_matches(is_gap).ends_with("uthorization")
         && text[word.end..].starts_with(' ')
-        && ["bearer", "basic", "token"]
-            .iter()
-            .any(|it| text[word.clone()].eq_ignore_ascii_case(it));
-    let name = if is_header { Name::Password } else { Name::of(&text[word.clone()])? };
-    let mut gap = run(text, word.end, is_gap);
+        && ["bearer", "basic", "token"].iter().any(|it| label.eq_ignore_ascii_case(it));
+    let name = if is_header { Name::Password } else { Name::of(label)? };
+    let element = run(text, text.ceil_char_boundary(word.end + 1), is_value);
+    let is_element = text[word.end..].starts_with('>')
+        && text[element.end..].starts_with(&format!("</{label}>"));
+    let mut gap = if is_element { word.end..element.start } else { run(text, word.end, is_gap) };
     if text[gap.start..].starts_with(" is ") {
         gap.end = run(text, gap.start + 3, is_gap).end;
     }
@@ -187,22 +205,51 @@ fn named(text: &str, word: &Range<usize>) -> Option<Token> {
     let is_assigned = gap.contains(['=', ':']);
     // After a bare space or a colon, prose has ordinary words.
     let is_syntax = is_header
-        || text[word.clone()].starts_with("--")
+        || label.starts_with("--")
         || (is_assigned && (!gap.contains(' ') || gap.ends_with(['"', '\''])));
     let stands_out = match name {
         Name::Password => found.len() >= 6 && has_letter_and_digit(found),
         _ => is_random(found),
     };
-    let is_bare_key = text[word.clone()].trim_start_matches('-').eq_ignore_ascii_case("key");
+    let is_bare_key = label.trim_start_matches('-').eq_ignore_ascii_case("key");
     if gap.is_empty() || !name.hides(found) || !(stands_out || (is_syntax && !is_bare_key)) {
         return None;
     }
+    // `nextPageToken` is no credential, nor is a blockchain's token with its address.
+    let is_credential = (label == "token" || label.ends_with("TOKEN")) && !found.starts_with("0x");
     let most = match name {
-        _ if !is_assigned => Certainty::Possible,
-        Name::Vague => Certainty::Likely,
+        _ if !is_assigned && !is_element => Certainty::Possible,
+        Name::Vague | Name::Qualified if !is_credential => Certainty::Likely,
         _ => Certainty::Certain,
     };
-    issued(text, span.start).filter(|it| it.span == span).or(Some(value(text, span, most)))
+    let by_name = value(text, span, most);
+    Some(match issued(text, by_name.span.start).filter(|it| it.span == by_name.span) {
+        // Only its name tells whether a web token is a public one.
+        Some(token) if token.prefix == Some("eyJ") => Token { prefix: token.prefix, ..by_name },
+        token => token.unwrap_or(by_name),
+    })
+}
+
+/// A word that looks drawn at random, wherever it stands: a webhook's address has one, as has a
+/// cookie, and issuers come and go. A hash has only one case, and a name is made of syllables.
+fn generated(text: &str, word: &Range<usize>) -> Option<Token> {
+    let found = text[word.clone()].trim_start_matches('-');
+    if found.len() < 24 || !is_random(found) {
+        return None;
+    }
+    let count = |kind: fn(&u8) -> bool| found.bytes().filter(kind).count();
+    let (upper, lower) = (count(u8::is_ascii_uppercase), count(u8::is_ascii_lowercase));
+    let is_mixed = 6 * upper.min(lower) >= found.len();
+    let turns = found.as_bytes().windows(2).filter(|pair| {
+        let kind = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+        let starts_syllable = pair[0].is_ascii_uppercase() && pair[1].is_ascii_lowercase();
+        pair.iter().all(u8::is_ascii_alphanumeric)
+            && kind(pair[0]) != kind(pair[1])
+            && !starts_syllable
+    });
+    let span = word.end - found.len()..word.end;
+    (is_mixed && 10 * turns.count() >= 3 * found.len())
+        .then(|| value(text, span, Certainty::Possible))
 }
 
 /// The password of `curl -u user:password`, `mysql -ppassword` or `docker login -p password`.
