@@ -48,6 +48,7 @@ for (const [what, line, setUp = ":"] of [
   ["a squashed merge that is committed at once", `git merge --squash theirs; ${EDIT}; git commit -qam all`],
   ["a merge that is committed by hand", `git merge --no-ff --no-commit theirs; ${EDIT}; git commit -qam all`],
   ["commits that are squashed", `git merge theirs; ${EDIT}; git commit -qam mine; git reset --soft HEAD~2; git commit -qm all`],
+  ["a merge before a commit by another program", `git merge theirs; ${EDIT}; git add a; git update-ref HEAD $(git commit-tree -p HEAD -m mine $(git write-tree))`],
   ["a pull with no reflog", `git pull . theirs; ${EDIT}; git commit -qam mine`, "git config core.logAllRefUpdates false; rm -r .git/logs; git update-ref refs/remotes/origin/theirs theirs"],
 ]) {
   test(`undo takes the agent's line and leaves what ${what} brought`, (t) => {
@@ -129,6 +130,15 @@ for (const [start, end] of [
     }
   });
 }
+
+test("a revert that stops at a conflict is undone whole", (t) => {
+  const w = repository(t);
+  developer(w, "git merge -q theirs; sed -i s/eight/VIII/ a; git commit -qam mine");
+  agent(w, "git revert --no-edit theirs || :");
+  assert.deepEqual(changed(w), ["a", "c"]);
+  undo(w);
+  assert.deepEqual([words(w, "a"), w.read("c")], ["1 2 3 4 5 6 7 VIII 9", "colleague\n"]);
+});
 
 test("a merge that is given up changes nothing", (t) => {
   const w = repository(t);

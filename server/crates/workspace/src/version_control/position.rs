@@ -64,9 +64,11 @@ impl Position {
         {
             merged = objects.id(newest)?.unwrap_or_default();
         }
-        let is_merging = !merged.is_empty()
-            && (squash.is_some() || text("MERGE_MSG").is_some())
-            && objects.id("REVERT_HEAD")?.is_none();
+        // A revert is an edit like any other, with its conflicts.
+        if objects.id("REVERT_HEAD")?.is_some() {
+            merged.clear();
+        }
+        let is_merging = !merged.is_empty() && (squash.is_some() || text("MERGE_MSG").is_some());
 
         let mut stashes = Vec::new();
         if objects.id("refs/stash")?.is_some() {

@@ -16,6 +16,8 @@ pub(super) struct Line {
     parents: Vec<String>,
     /// In seconds since 1970.
     time: u64,
+    /// When its commit was first written, in the same unit.
+    written: u64,
     /// Such as "commit (amend)" or "pull --rebase (pick)".
     action: String,
 }
@@ -34,7 +36,7 @@ pub(super) fn read(
 ) -> Result<(Vec<Line>, Vec<Hash>)> {
     let mut limit = 64;
     loop {
-        let (count, format) = (format!("-{limit}"), "--format=%H%x00%P%x00%gd%x00%gs");
+        let (count, format) = (format!("-{limit}"), "--format=%H%x00%P%x00%gd%x00%gs%x00%at");
         let text = folder.ask(&["log", "-g", "--date=unix", &count, format, "HEAD", "--"])?;
         let mut lines: Vec<_> = text.lines().filter_map(Line::parse).collect();
         let hashes: Vec<_> = lines.iter().map(|line| line.hash.clone()).collect();
@@ -52,6 +54,7 @@ pub(super) fn read(
 
 impl Line {
     fn parse(text: &str) -> Option<Self> {
+        let (text, written) = text.rsplit_once('\0')?;
         let [commit, parents, selector, message] = Vec::from_iter(text.split('\0'))[..] else {
             return None;
         };
@@ -60,6 +63,7 @@ impl Line {
             commit: commit.to_owned(),
             parents: parents.split_whitespace().map(str::to_owned).collect(),
             time: selector.trim_matches(|letter: char| !letter.is_ascii_digit()).parse().ok()?,
+            written: written.parse().unwrap_or(0),
             action: message.split(": ").next()?.to_owned(),
         })
     }
@@ -72,6 +76,12 @@ impl Line {
             "checkout" | "pull" | "merge" | "rebase" | "cherry-pick" | "clone" => Moved,
             _ => ProbablyMoved,
         }
+    }
+
+    /// Whether it commits on top of `head` under a name that we do not know, as other programs do.
+    fn is_foreign_commit(&self, head: &str, since: u64) -> bool {
+        let is_known = self.kind() != ProbablyMoved || ["reset", "branch"].contains(&&*self.action);
+        !is_known && self.parents == [head] && self.written >= since
     }
 }
 
@@ -105,6 +115,9 @@ impl Way<'_> {
                     steps.push(TreeStep::Resolved { base, ours, theirs, result });
                 }
                 None if line.action.ends_with("(pick)") => move_on(&mut steps, at, &line.commit),
+                None if line.is_foreign_commit(at, self.since) => {
+                    push(&mut steps, Recorded, at, &line.commit);
+                }
                 None => push(&mut steps, line.kind(), at, &line.commit),
             }
             at = &line.commit;
