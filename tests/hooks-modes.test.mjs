@@ -73,6 +73,13 @@ test("the mode holds in each work tree of the repository, and in no other reposi
   assert.deepEqual(modes(), ["copilot", "copilot", "copilot", "copilot"]);
 });
 
+test("choosing a mode leaves the settings' BOM and line ends", (t) => {
+  const w = world(t, { "../own/config.toml": "\uFEFF# Mine\r\nchecks = []\r\n" });
+  w.env.COUNTERSIGN_HOME = w.path("../own");
+  w.ok("mode", "autopilot");
+  assert.match(w.bytes("../own/config.toml").toString(), /^\uFEFF# Mine\r\nchecks = \[\]\r\n(.*\r\n)*mode = "autopilot"\r\n$/);
+});
+
 test("setup asks a person for the mode, once", async (t) => {
   const w = world(t);
   const first = startTerminal(w, ["countersign", "setup", "claude-code"]);

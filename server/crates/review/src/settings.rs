@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use countersign_text::merge::retyped;
 use countersign_workspace::files::{self, File};
 use countersign_workspace::paths::{PROJECT_FILE, real_path};
 use countersign_workspace::{Context, Error, Hash, Home, Result, Workspace};
@@ -309,7 +310,9 @@ fn edit_user_file(
         table = table[key].or_insert(Item::Table(empty));
     }
     change(table);
-    files::write(&path, &file.with_content(document.to_string().into_bytes()))
+    let edited = retyped(&file.content, &document.to_string());
+    let edited = edited.map_err(|_| Error::new(format!("cannot edit {}", path.display())))?;
+    files::write(&path, &file.with_content(edited))
 }
 
 fn read(path: &Path) -> Result<Option<(toml::Table, Hash)>> {
