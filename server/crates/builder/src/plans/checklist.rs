@@ -7,15 +7,19 @@ use countersign_review::{Peer, RunId};
 use countersign_text::visible::one_line;
 use countersign_workspace::{Error, Result, fail};
 
-use super::document::{REMARKS, SKIPPED, STEPS, inline};
+use super::document::{REMARKS, STEPS, inline};
 use super::ledger::Plan;
 
 /// Takes the pending steps from the developer's version of a plan document, and says whether they
 /// changed. A plan that waits is withdrawn, since a decision binds to its exact content.
 pub fn edit_plan(peer: &Peer, id: RunId, document: &str) -> Result<bool> {
-    let Some(items) = checklist(document) else { return Ok(false) };
     peer.atomically(|| {
         let mut run = peer.runs().get(id)?;
+        let items = match checklist(document) {
+            Some(items) => items,
+            None if run.steps.is_empty() => return Ok(false),
+            None => fail!("the document has no line `{STEPS}`, under which the steps must stand"),
+        };
         let list = edited(&mut run.steps, items)?;
         if list == *run.steps {
             return Ok(false);
@@ -36,13 +40,16 @@ pub fn edit_plan(peer: &Peer, id: RunId, document: &str) -> Result<bool> {
 
 /// The steps of a document, each with whether it is pending. `None` if it has no such section.
 fn checklist(document: &str) -> Option<Vec<(NewStep, bool)>> {
+    // Text that is pasted from a page has no-break spaces.
+    let document = document.replace('\u{a0}', " ");
     let lines: Vec<_> = document.lines().map(str::trim_end).collect();
     // What waits comes earlier, and may hold any text.
     let section = &lines[lines.iter().rposition(|line| *line == STEPS)? + 1..];
     let mut items: Vec<(NewStep, bool)> = Vec::new();
-    for line in section.iter().take_while(|line| !line.starts_with("## ")) {
+    for line in unwrapped(section.iter().copied().take_while(|line| !line.starts_with("## "))) {
         let text = without_marker(line.trim_start());
-        if let Some((step, _)) = items.last_mut().filter(|_| line.starts_with([' ', '\t'])) {
+        let has_box = ["[ ]", "[x]", "[X]"].iter().any(|mark| text.starts_with(mark));
+        if let Some((step, _)) = items.last_mut().filter(|_| is_indented(&line) && !has_box) {
             match text.split_once(':') {
                 Some(("needs", list)) => step.needs = names(list),
                 Some(("produces", list)) => step.produces = names(list),
@@ -52,14 +59,37 @@ fn checklist(document: &str) -> Option<Vec<(NewStep, bool)>> {
         }
         let checked = ["[x]", "[X]"].iter().find_map(|mark| text.strip_prefix(mark));
         let text = checked.or(text.strip_prefix("[ ]")).unwrap_or(text);
-        let remarked = REMARKS.iter().find_map(|(_, remark)| text.strip_suffix(remark));
-        let title = plain(remarked.unwrap_or(text));
+        // A formatter may write emphasis with the other mark.
+        let remarked = REMARKS.iter().find_map(|(state, remark)| {
+            let title = text.strip_suffix(remark).or(text.strip_suffix(&remark.replace('*', "_")));
+            title.zip(Some(*state))
+        });
+        let title = plain(remarked.map_or(text, |(title, _)| title));
         if !title.is_empty() {
-            let has_begun = remarked.is_some() && !text.ends_with(SKIPPED);
+            let has_begun = remarked.is_some_and(|(_, state)| state != StepState::Skipped);
             items.push((NewStep::titled(&title), checked.is_none() && !has_begun));
         }
     }
     Some(items)
+}
+
+/// The lines, with each item that an editor or a formatter has wrapped on one line again.
+fn unwrapped<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut joined: Vec<String> = Vec::new();
+    for line in lines {
+        let text = line.trim_start();
+        let starts_item = without_marker(text) != text
+            || ["[ ]", "needs:", "produces:"].iter().any(|start| text.starts_with(start));
+        match joined.last_mut().filter(|last| !last.is_empty()) {
+            Some(last) if is_indented(line) && !starts_item => last.extend([" ", text]),
+            _ => joined.push(line.to_owned()),
+        }
+    }
+    joined
+}
+
+fn is_indented(line: &str) -> bool {
+    line.starts_with(char::is_whitespace)
 }
 
 /// Splits at each comma that has no backslash.
@@ -146,8 +176,10 @@ mod tests {
         let text = plan_document(&peer, &run)?.text;
         assert!(text.contains(from), "{text}");
         peer.runs().change_steps(id, Steps::begin_next)?;
-        assert_eq!(edit_plan(&peer, id, &text.replace(from, to))?, from != to && to != "\r\n");
+        let begun = peer.runs().get(id)?.steps;
+        let is_changed = edit_plan(&peer, id, &text.replace(from, to))?;
         let steps = peer.runs().get(id)?.steps;
+        assert_eq!(is_changed, *steps != *begun);
         assert_eq!(steps[2], run.steps[2]);
         Ok(steps[3..].iter().map(|it| format!("{} {} {:?}", it.id.0, it.title, it.needs)).collect())
     }
@@ -163,6 +195,24 @@ mod tests {
         assert_eq!(check("- [ ] D", "").unwrap(), [""; 0]);
         assert_eq!(check("- [ ] D", "* E\n- [ ] D").unwrap(), ["5 E []", "4 D []"]);
         assert_eq!(check("- [ ] D", "2. F\n   - needs: x").unwrap(), [r#"5 F ["x"]"#]);
+    }
+
+    #[test]
+    fn a_step_may_be_wrapped_or_indented() {
+        assert_eq!(
+            check("- [ ] D", "- [ ] E and\n      F\n  needs: x").unwrap(),
+            [r#"5 E and F ["x"]"#]
+        );
+        assert_eq!(
+            check("- [ ] D", "- [ ] D\n  -\u{a0}[\u{a0}]\u{a0}E").unwrap(),
+            ["4 D []", "5 E []"]
+        );
+        assert_eq!(check("B\n- [ ] 1", "B _(in progress)_\n- [ ] 1").unwrap(), ["4 D []"]);
+    }
+
+    #[test]
+    fn steps_without_their_heading_are_not_passed_over() {
+        assert!(check("## Steps", "## Tasks").unwrap_err().cause.contains("no line `## Steps`"));
     }
 
     #[test]

@@ -13,10 +13,9 @@ use super::ledger::{Plan, RequirementState, has};
 use super::rounds::Rounds;
 
 pub(super) const STEPS: &str = "## Steps";
-pub(super) const SKIPPED: &str = " *(skipped)*";
 pub(super) const REMARKS: [(StepState, &str); 3] = [
     (StepState::Active, " *(in progress)*"),
-    (StepState::Skipped, SKIPPED),
+    (StepState::Skipped, " *(skipped)*"),
     (StepState::Undone, " *(undone)*"),
 ];
 
