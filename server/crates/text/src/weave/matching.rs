@@ -15,6 +15,8 @@ pub struct Matching {
     taken: Vec<bool>,
     /// The other lines of the later text, by their content without white space.
     new_lines: HashMap<Vec<u8>, Vec<usize>>,
+    /// Where the starts and ends of reformatted runs of lines are in the later text.
+    edges: HashMap<usize, usize>,
 }
 
 impl Matching {
@@ -23,6 +25,7 @@ impl Matching {
             later: vec![None; earlier.len()],
             taken: vec![false; later.len()],
             new_lines: HashMap::new(),
+            edges: HashMap::new(),
         };
         let (head, tail) = common_ends(earlier, later);
         (0..head).for_each(|at| this.pair(at, at));
@@ -76,6 +79,17 @@ impl Matching {
         self.later[line]
     }
 
+    /// Notes the runs of lines that a formatter has laid out anew, in order. No line of them is new.
+    pub fn note_reflowed(&mut self, runs: &[Hunk]) {
+        let ends = |run: &Hunk| [(run.old.start, run.new.start), (run.old.end, run.new.end)];
+        self.edges.extend(runs.iter().flat_map(ends));
+        let is_new = |at: &usize| {
+            let run = runs.get(runs.partition_point(|run| run.new.end <= *at));
+            run.is_none_or(|run| !run.new.contains(at))
+        };
+        self.new_lines.values_mut().for_each(|places| places.retain(is_new));
+    }
+
     pub fn is_taken(&self, later: usize) -> bool {
         self.taken[later]
     }
@@ -85,6 +99,7 @@ impl Matching {
     pub fn gap(&self, at: usize) -> Option<usize> {
         let ((above, below), Span { start, end }) = (self.later.split_at(at), self.between(at..at));
         match (above.last(), below.first()) {
+            _ if self.edges.contains_key(&at) => Some(self.edges[&at]),
             (None | Some(Some(_)), _) => Some(start),
             (_, None | Some(Some(_))) => Some(end),
             _ if start >= end => None,
@@ -125,7 +140,7 @@ impl Matching {
     }
 
     /// The later text's lines between the nearest ones that are found above and below `lines`.
-    pub fn between(&self, lines: Span) -> Span {
+    fn between(&self, lines: Span) -> Span {
         let start = self.later[..lines.start].iter().rev().find_map(|line| Some((*line)? + 1));
         start.unwrap_or(0)
             ..self.later[lines.end..].iter().find_map(|line| *line).unwrap_or(self.taken.len())
@@ -144,6 +159,6 @@ pub fn common_ends(a: &[&[u8]], b: &[&[u8]]) -> (usize, usize) {
     (head, tail)
 }
 
-fn squeezed(line: &[u8]) -> Vec<u8> {
+pub fn squeezed(line: &[u8]) -> Vec<u8> {
     line.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect()
 }

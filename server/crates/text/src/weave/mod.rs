@@ -110,20 +110,22 @@ impl<'a> Weave<'a> {
             removed: Some(label),
         };
         // What a formatter made of unread lines is the edit's too, and is taken back first.
-        let unread_in = |run: Hunk| {
+        let unread_in = |run: &Hunk| {
             let own = changes_in(&changes, &run.old);
-            let is_old = |now| own.iter().any(|it| old_lines[it.old.clone()].contains(now));
+            let now = &text[run.new.clone()];
+            let is_undone =
+                |it: &Hunk| old_lines[it.old.clone()].windows(now.len()).any(|old| old == now);
             let added = own.iter().flat_map(|it| it.new.clone()).filter(|at| run.old.contains(at));
             let removed = own.iter().filter(|it| it.new.is_empty()).flat_map(|it| it.old.clone());
             let pieces =
                 added.map(|at| (Side::Added, at)).chain(removed.map(|at| (Side::Removed, at)));
             let unread = pieces.map(|(side, at)| label(side, at, false, false)).find(|it| !it.read);
-            unread.filter(|_| !text[run.new.clone()].iter().all(is_old)).map(|label| (run, label))
+            unread.filter(|_| !own.iter().any(is_undone)).map(|label| (run.clone(), label))
         };
-        let runs = reflowed(&matching, &new_lines, &text).into_iter().filter_map(unread_in);
-        let runs = Vec::from_iter(runs);
-        if !runs.is_empty() {
-            for (run, label) in runs.into_iter().rev() {
+        let mut runs = reflowed(&matching, &changes, &new_lines, &text);
+        let unread = Vec::from_iter(runs.iter().filter_map(unread_in));
+        if !unread.is_empty() {
+            for (run, label) in unread.into_iter().rev() {
                 let now = &open[run.new];
                 now.iter().for_each(|at| self.lines[*at].added = Some(label));
                 let removals =
@@ -133,7 +135,9 @@ impl<'a> Weave<'a> {
             }
             (open, text) = self.open();
             matching = Matching::new(&new_lines, &text);
+            runs = reflowed(&matching, &changes, &new_lines, &text);
         }
+        matching.note_reflowed(&runs);
         let (mut added, mut ghosts) = (Vec::new(), Vec::new());
         for change in changes {
             // A brace or a blank line is found anywhere, and alone says nothing.

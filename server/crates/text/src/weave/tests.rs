@@ -80,6 +80,8 @@ fn lines_that_a_formatter_wrapped_or_joined_stay_unread() {
     check(&["a b > a f(x,y); b"], "a f( x, y, ); b", "a b");
     check(&["a b > a f( x, y ); b"], "a f(x,_y); b", "a b");
     check(&["a old b > a f('x') b"], "a mine f(\"x\"); more b", "a mine old more b");
+    check(&["a b > a x:f( y, ), b"], "a x:{ f( y, ) } b", "a b");
+    check(&["a g( y ) b > a if_f(x){ } g( y ) b"], "a if_f( x ) { } g(y) b", "a g(y) b");
     check(&["a { b } > a { b f(x) }"], "a { b f( x ) }", "a { b }");
     check(&["a b > a f(x,y) b", "a f( x, y ) b > a f( x, z ) b"], "a f( x, z ) b", "a b");
     check(&["a b > a f(x,y) b", "a f( x, y ) b = a g b"], "a g b", "a g b");
@@ -89,6 +91,12 @@ fn lines_that_a_formatter_wrapped_or_joined_stay_unread() {
 fn a_joined_line_is_reverted_to_the_lines_that_were_not_the_edits() {
     check(&["a f( x, ) b > a f( x, y, ) b"], "a f(x,_y) b", "a f( x, ) b");
     check(&["a f( x, y, ) b > a f( x, ) b"], "a f(x) b", "a f( x, y, ) b");
+    check(&["a f( x, y, z, ) b > a f(x,z) b"], "a f( x, z, ) b", "a f( x, y, z, ) b");
+}
+
+#[test]
+fn a_removed_line_keeps_its_place_between_lines_that_a_formatter_wrapped() {
+    check(&["f(x,y) y g(z) > f(x,y) g(z)"], "f( x, y ) g( z )", "f( x, y ) y g( z )");
 }
 
 #[test]
