@@ -21,6 +21,10 @@ pub fn clean(input: &[u8]) -> Result<Cow<'_, [u8]>, PatchError> {
     // Only header lines tell: in a hunk, an escape or a CR may be the file's own.
     let is_header = |line: &[u8]| line.starts_with(b"diff --git ") || line.starts_with(b"@@");
     let mut text = Cow::Borrowed(without_bom(input));
+    // Patches that were joined have one each.
+    if text.contains_str("\n\u{feff}") {
+        text = Cow::Owned(text.replace("\n\u{feff}", "\n"));
+    }
     let starts_lines = |end: &str| {
         ["@@", "+++ ", "\x1b[", "index ", "old mode ", "rename to "]
             .iter()

@@ -33,7 +33,7 @@ pub fn parse(input: &[u8]) -> Result<Vec<FilePatch>, PatchError> {
         }
         // A commit's message may quote a diff.
         has_messages |= line.starts_with(b"commit ") || line.starts_with(b"Subject: ");
-        let hidden = prose::hides_hunk(line).filter(|_| !has_messages);
+        let hidden = prose::hides_change(&cursor).filter(|_| !has_messages);
         if let Some(problem) = header::problem_in_prose(line).or(hidden) {
             return Err(cursor.error(problem));
         }

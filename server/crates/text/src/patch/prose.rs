@@ -39,10 +39,24 @@ pub fn starts_part(line: &[u8]) -> bool {
         || names_commit("commit ")
 }
 
-/// A hunk that is indented or quoted, as in a list or a reply, would be skipped as text.
-pub fn hides_hunk(line: &[u8]) -> Option<Problem> {
+/// Why the next line starts a change that would be skipped as text, if it does: it is indented or
+/// quoted, as in a list or a reply, or it is written in another way.
+pub fn hides_change(cursor: &Cursor) -> Option<Problem> {
+    let (line, next) = (cursor.peek(0)?, cursor.peek(1).unwrap_or_default());
     let text = line.trim_start_with(|it| it.is_whitespace() || it == '>');
-    (text.starts_with(b"@@ -") || text.starts_with(b"diff --git ")).then_some(Problem::Indented)
+    if text.starts_with(b"@@ -") || text.starts_with(b"diff --git ") {
+        return Some(Problem::Indented);
+    }
+    let markers = ["@@ ", "*** Begin Patch", "<<<<<<< SEARCH"];
+    let is_marked = markers.iter().any(|it| line.starts_with_str(it))
+        || (line == b"***************" && next.starts_with(b"*** "));
+    let in_fence = |line: &&[u8]| !starts_part(line) && !line.starts_with(b"```");
+    let is_bare = line == b"```diff" && cursor.coming().skip(1).take_while(in_fence).any(is_change);
+    // Without `-u`, diff writes `2c2` and then `< old`.
+    let is_plain = matches!(line, [b'0'..=b'9', _, _, ..])
+        && line.iter().all(|byte| b"0123456789,acd".contains(byte))
+        && matches!(next, [b'<' | b'>', b' ', ..]);
+    (is_marked || is_bare || is_plain).then_some(Problem::OtherFormat)
 }
 
 fn is_change(line: &[u8]) -> bool {

@@ -57,6 +57,7 @@ fn every_wrapping_gives_the_same_result() {
         format!("--- f  2024-05-01 10:00:00\n+++ f  2024-05-01 10:01:00\n{HUNK}"),
         format!("commit 1234\nAuthor: A\n\n    --- a\n    +++ b\n\n{clean}"),
         format!("Here it is:\n\n```diff\n{clean}```\n\n- a note\n"),
+        format!("```diff\n f | 2 +-\n\n{clean}```\n"),
         format!("{clean}\n---\n\nThat is all."),
         format!("Here:\n\n{clean}\n- one\n  and more\n- two\n\nDone."),
         format!("{clean}- one\n- two"),
@@ -225,6 +226,22 @@ fn what_may_be_prose_or_a_change_is_refused_at_its_line() {
     ] {
         refused(format!("{GIT}{hunks}"), FILE, cause);
     }
+}
+
+#[test]
+fn a_change_in_another_form_is_not_passed_over() {
+    for other in [
+        "*** Begin Patch\n*** Update File: g\n",
+        "<<<<<<< SEARCH\na\n=======\nb\n>>>>>>> REPLACE\n",
+        "```diff\n a\n-b\n+c\n```\n",
+        "@@ ... @@\n-b\n+c\n",
+        "***************\n*** 1 ****\n! a\n--- 1 ----\n! b\n",
+        "2c2\n< a\n---\n> b\n",
+    ] {
+        refused(format!("{GIT}{HUNK}\nAnd in g:\n\n{other}"), FILE, "`@@` lines (line 14");
+    }
+    let rename = "\u{FEFF}diff --git a/g b/h\nrename from g\nrename to h\n";
+    check_files(&format!("{GIT}{HUNK}{rename}"), "f -> f, g -> h renamed");
 }
 
 #[test]
