@@ -33,6 +33,7 @@ pub fn is_run_unasked(home: &Home, path: &Path) -> bool {
         "lefthook.yml",
         ".lefthook.yml",
         ".gitmodules",
+        ".sl",
         ".cursor",
         ".mcp.json",
         ".countersign",
