@@ -106,6 +106,21 @@ test("an ignored file that a command deleted or changed is named as not restorab
   assert.match(w.ok("runs"), /partly undone/);
 });
 
+test("an ignored file that a command moved into view is moved back", (t) => {
+  const w = world(t, { ".gitignore": "data*\n", "data.db": "only copy", "data/rows": "rows" });
+  w.ok(sh("mv data.db old.db; mv data tables"));
+  assert.doesNotMatch(w.ok("undo", "--yes"), /cannot be restored/);
+  assert.deepEqual([w.read("data.db"), w.read("data/rows"), w.exists("old.db"), w.exists("tables")], ["only copy", "rows", false, false]);
+});
+
+test("a change to a file with two names is undone in both", (t) => {
+  const w = world(t, { a: "1\n" });
+  fs.linkSync(w.path("a"), w.path("b"));
+  w.ok(sh("echo 2 >> a"));
+  w.ok("undo", "--yes");
+  assert.deepEqual([w.read("a"), w.read("b"), fs.statSync(w.path("a")).nlink], ["1\n", "1\n", 2]);
+});
+
 test("a run is only partly undone while a skipped file or a discarded buffer keeps its changes", async (t) => {
   const w = world(t, { a: "1\nx\n", b: "1\nx\n" });
   const state = () => w.json("runs").map((run) => [run.undone, run.partly_undone, ...run.changed])[0];

@@ -151,8 +151,17 @@ impl Snapshots<'_> {
                     changed_files(folder).into_iter().map(|(path, old, new)| (path, [old, new])),
                 ),
             }
-            // An ignored file's stamp does not tell when it changed.
-            changes.ignored.extend(lost_ignored(folder).filter(|_| is_timely).map(|it| lossy(&it)));
+        }
+        let copies =
+            changed.values().filter_map(|[_, new]| new.filter(|it| it.version().is_some()));
+        let copies = HashMap::<_, _>::from_iter(copies.map(|node| (node.stamp.loosened(), node)));
+        // An ignored file's stamp does not tell when it changed.
+        for (path, stamp) in folders.iter().flat_map(lost_ignored).filter(|_| is_timely) {
+            match copies.get(&stamp).filter(|_| !path.exists()) {
+                // It was only moved. Undo deletes it at its new place, and so must put it back.
+                Some(&moved) => drop(changed.insert(path, [Some(moved), None])),
+                None => drop(changes.ignored.insert(lossy(&path))),
+            }
         }
         // A file that ends as it began may have been edited and put away. But if the command ended a
         // while ago, that may have been done since.

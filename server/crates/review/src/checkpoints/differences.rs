@@ -25,15 +25,16 @@ pub(super) fn changed_files(folder: &Folder) -> Vec<(PathBuf, Option<&Node>, Opt
     sides.collect()
 }
 
-/// The ignored files that were changed or deleted, other than those which tools make again.
-pub(super) fn lost_ignored(folder: &Folder) -> impl Iterator<Item = PathBuf> {
+/// The ignored files that were changed or deleted, other than those which tools make again,
+/// each with its old stamp.
+pub(super) fn lost_ignored(folder: &Folder) -> impl Iterator<Item = (PathBuf, Stamp)> {
     let is_lost = |old: &&Node| {
         let now = listing::find(&folder.new, &old.name);
         old.kind == NodeKind::Ignored
             && old.stamp != Stamp::default()
             && now.is_none_or(|now| now.stamp != old.stamp)
     };
-    folder.old.iter().filter(is_lost).map(|old| folder.path.join(&old.name))
+    folder.old.iter().filter(is_lost).map(|old| (folder.path.join(&old.name), old.stamp))
 }
 
 /// Looks up files in a snapshot's listings.

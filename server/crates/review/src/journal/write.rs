@@ -96,7 +96,12 @@ fn make(store: &Store, Staged { before, after, editor, floor }: &Staged) -> Resu
     if let Some(editor) = editor {
         return replace_buffer(store, *editor, before, after);
     }
-    if files::read(&before.path)? != before.file {
+    let now = files::read(&before.path)?;
+    // Another hard link to the same file may just have been written.
+    if before.path == after.path && now == after.file {
+        return Ok(());
+    }
+    if now != before.file {
         let cause = format!("{} was changed while it was being written", before.path.display());
         return Err(Error::conflict(cause).hint("try again"));
     }
