@@ -45,6 +45,21 @@ test("a line that the developer saves just before an edit is theirs, and no depa
   assert.deepEqual(w.json("blame", "a.txt").map(({ line }) => line), [1]);
 });
 
+test("an agent that edits a file before another has reported its own edit there keeps its line", async (t) => {
+  const { w, call } = await session(t, "claude-code", FILES, { attached: false });
+  const first = { permission_mode: "acceptEdits" };
+  const second = { ...first, session_id: "second", tool_input: { old_string: "world", new_string: "moon" }, tool_response: {} };
+  await call("PreToolUse-Edit", first);
+  w.write("a.txt", "goodbye\nworld\n");
+  await call("PreToolUse-Edit", second);
+  w.write("a.txt", "goodbye\nmoon\n");
+  await call("PostToolUse-Edit", second);
+  assert.deepEqual(await call("PostToolUse-Edit", first), {});
+  assert.deepEqual(w.json("blame", "a.txt").map(({ run }) => run), ["r1", "r2"]);
+  w.ok("revert", "--all");
+  assert.equal(w.read("a.txt"), FILES["a.txt"]);
+});
+
 test("a switch in the agent or with `mode` counts in mid-turn, and the settings win", async (t) => {
   const hooked = await session(t, "claude-code", FILES);
   const { w, call } = hooked;

@@ -310,3 +310,13 @@ test("a client with a screen is sent what changed in the list, and both sides of
   await client.command("countersign.takeBack", {});
   await client.until(() => latest().left === 2);
 });
+
+test("an editor follows an unread file whose folder is renamed", async (t) => {
+  const w = world(t, { "src/f": TEXT });
+  agent(w, "sed -i '3a new' src/f");
+  const client = await editor(w, { capabilities: { experimental: { countersign: true } } });
+  const lists = (name) => client.until(() => client.received("countersign/unread").some(({ files }) => files.some((file) => file.name === name)));
+  await lists("src/f");
+  developer(w, "mv src lib");
+  await lists("lib/f");
+});

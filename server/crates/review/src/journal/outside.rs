@@ -14,6 +14,7 @@ use super::entry::{Entry, Origin, Write};
 use super::history::Journal;
 use crate::RunId;
 use crate::comments::Comments;
+use crate::edits::Edits;
 use crate::proposals::FileChange;
 use crate::runs::{Run, Runs};
 
@@ -46,6 +47,9 @@ impl Journal<'_> {
         let (mut differences, mut unapproved) = (Vec::new(), Vec::new());
         for write in &mut writes {
             let (expected, written) = (self.store.load(&write.after)?, files::read(&write.path)?);
+            if self.was_built_on(write, &written)? {
+                continue;
+            }
             if approved && !write.is_void() && content(&expected) != content(&written) {
                 let [old, new] = [&expected, &written].map(|file| content(file).unwrap_or(&[]));
                 let diff: String = hunk::diff(old, new).split_inclusive('\n').take(40).collect();
@@ -62,6 +66,16 @@ impl Journal<'_> {
         }
         self.record_outside(run, origin, writes)?;
         self.record_outside(run, Origin::Policy, unapproved).map(|()| differences)
+    }
+
+    /// Whether another agent's edit, journalled already, has turned what `write` left into `now`.
+    fn was_built_on(&self, write: &Write, now: &Option<File>) -> Result<bool> {
+        if self.store.load(&write.after)? == *now || write.is_void() {
+            return Ok(false);
+        }
+        let last = Edits { store: self.store }.at(&write.path)?.pop();
+        let next = last.filter(|edit| edit.omitted.is_none() && edit.before == write.after);
+        next.map_or(Ok(false), |edit| Ok(self.store.load(&edit.after)? == *now))
     }
 
     /// For an edit that the agent never reported as made: journals each file that holds exactly the
