@@ -13,6 +13,9 @@ use crate::steps::StepId;
 use crate::store::Store;
 use crate::{EntryId, RunId};
 
+/// The plus keeps SQLite from using the index on `done`, which would lead it through all entries.
+const IS_DONE: &str = "+done = 1";
+
 /// A run's journal, read as what stands and what was undone.
 #[derive(Debug, Default)]
 pub struct History {
@@ -32,7 +35,7 @@ pub struct Journal<'a> {
 impl Journal<'_> {
     /// All of a run's entries, undos too, oldest first.
     pub fn of_run(&self, run: RunId) -> Result<Vec<Entry>> {
-        self.store.select("run = ? AND done = 1 ORDER BY id", [run.to_string()])
+        self.store.select(&format!("run = ? AND {IS_DONE} ORDER BY id"), [run.to_string()])
     }
 
     pub fn history(&self, run: RunId) -> Result<History> {
@@ -86,8 +89,7 @@ impl Journal<'_> {
 
     /// What any run has changed since `entry`.
     pub fn after(&self, entry: EntryId) -> Result<Vec<Entry>> {
-        // The plus keeps SQLite from using the index on `done`.
-        self.store.select("id > ? AND +done = 1 ORDER BY id", [i64::from(entry)])
+        self.store.select(&format!("id > ? AND {IS_DONE} ORDER BY id"), [i64::from(entry)])
     }
 
     /// The files in which an edit of this run is still only in an unsaved buffer. A command would
