@@ -47,6 +47,8 @@ pub struct Server {
     pub forwarded: Forwarded,
     /// Where the developer last asked for code actions, outside a prompt.
     pub origin: Option<Location>,
+    /// The last command's peer. The next command takes it, with the queries that it has prepared.
+    pub spare_peer: Option<Peer>,
     notifier: Notifier,
     thread: RefreshThread,
     /// Started once some agent has written something.
@@ -106,6 +108,7 @@ impl Server {
             ),
             forwarded: Forwarded::default(),
             origin: None,
+            spare_peer: None,
             notifier: Notifier::new(editor.clone(), &queue.part(|server| &mut server.notifier)),
             schedule: Schedule::default(),
             editor,

@@ -35,14 +35,20 @@ pub fn start(
 ) {
     let (snapshot, queue) = (server.buffers.snapshot(), server.queue.clone());
     let (editor, forwarded) = (server.editor.clone(), server.forwarded.clone());
+    let mut spare = server.spare_peer.take();
     std::thread::spawn(move || {
         let command = parse(params);
         let ends_prompt = matches!(command, Ok(Command::Submit(_) | Command::Discard(_)));
         let result = command.and_then(|command| {
-            let peer = Peer::open(snapshot.home.clone())?;
-            command.dispatch(&Context { peer, snapshot, editor, forwarded, queue: queue.clone() })
+            let usable = spare.take().filter(|peer| !peer.is_outdated() && peer.recover().is_ok());
+            let peer = usable.map_or_else(|| Peer::open(snapshot.home.clone()), Ok)?;
+            let context = Context { peer, snapshot, editor, forwarded, queue: queue.clone() };
+            let result = command.dispatch(&context);
+            spare = Some(context.peer);
+            result
         });
         queue.push(move |server| {
+            server.spare_peer = spare;
             if server.editor.is_plain {
                 show_outcome(server, &result, ends_prompt);
             }
