@@ -115,6 +115,11 @@ impl Comments {
         self.general.iter().chain(gone).chain(&self.resolved)
     }
 
+    /// How many files have to be read again.
+    pub fn outdated(&self) -> usize {
+        self.files.iter().filter(|file| matches!(file.marks, Marks::Outdated(_))).count()
+    }
+
     pub fn notice_changed_files(&mut self) {
         for Commented { path, marks, is_gone: gone, .. } in &mut self.files {
             *gone = is_gone(path);

@@ -17,8 +17,8 @@ use crate::lsp::view::{About, Place, View};
 
 /// How many of a workspace's runs an editor is told about, besides those that need attention.
 const RECENT_RUNS: u32 = 20;
-/// How many closed files a refresh reads, and how many ended runs. Each refresh that follows a
-/// partial one reads four times as many.
+/// How many closed files and ended runs a refresh reads. Each refresh that follows a partial one
+/// reads four times as many.
 const ALLOWANCE: usize = 4;
 
 /// Holds what one refresh leaves for the next.
@@ -149,6 +149,8 @@ impl Reader {
         }
 
         proposals.into_values().try_for_each(|proposal| builder.proposal(proposal))?;
+        // Ended runs get the part of the allowance that the commented files leave.
+        builder.allowance = self.allowance.saturating_sub(comments.outdated());
         runs.into_values().rev().try_for_each(|run| builder.run(run))?;
         builder.allowance = self.allowance;
         comments.files.iter_mut().try_for_each(|file| builder.comments(file))?;

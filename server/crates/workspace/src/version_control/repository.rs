@@ -76,9 +76,9 @@ impl Repository {
         let linked = self.common.0.join("worktrees").read_dir().into_iter().flatten().flatten();
         let mut roots = Vec::from_iter(linked.filter_map(|entry| root_of(entry.path())));
         roots.extend([self.main_root().to_owned(), self.root.clone()]);
-        roots.retain(|root| self.has_work_tree(root));
         roots.sort_by_key(|root| (root != self.main_root(), root.clone()));
         roots.dedup();
+        roots.retain(|root| self.has_work_tree(root));
         roots
     }
 
