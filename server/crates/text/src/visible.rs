@@ -8,7 +8,8 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     let mut out = String::new();
     let mut copied = 0;
     let mut flag_end = 0;
-    for (at, character) in text.char_indices() {
+    let unusual = text.char_indices().filter(|(_, character)| !matches!(character, ' '..='~'));
+    for (at, character) in unusual {
         if let Some(flag) =
             TAG_FLAGS.iter().find(|flag| character == '🏴' && text[at..].starts_with(**flag))
         {

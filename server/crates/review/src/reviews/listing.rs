@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use countersign_text::lines::without_bom;
+use countersign_workspace::scan::in_parallel;
 use countersign_workspace::version_control::Commit;
 use countersign_workspace::{Result, fail};
 
@@ -162,22 +163,4 @@ impl Listing {
     pub(super) fn diff_name(&self, review: &Review) -> DiffName {
         DiffName { rounds: review.rounds(), commit: self.commit().map(|commit| commit.id.clone()) }
     }
-}
-
-/// The results in order, worked out on all cores.
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    const LEAST_SHARE: usize = 50;
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    std::thread::scope(|scope| {
-        let shares = items.chunks(items.len().div_ceil(cores).max(LEAST_SHARE));
-        let threads = Vec::from_iter(
-            shares.map(|share| scope.spawn(|| Vec::from_iter(share.iter().map(&work)))),
-        );
-        threads
-            .into_iter()
-            .flat_map(|thread| {
-                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            })
-            .collect()
-    })
 }

@@ -48,6 +48,9 @@ impl Pair {
             (0..2).any(|side| is_text[side] && holds_secrets(names[side], &texts[side]));
         let omitted = is_secret.then_some(SECRET).or(omitted);
         let kind = |side: usize| {
+            if is_text[side] {
+                return None;
+            }
             let text = one_line(texts[side].to_str_lossy().trim_end(), 200);
             let kind = match (modes[side], text.strip_prefix("Subproject commit ")) {
                 (LINK, _) if text.is_empty() => "a link".to_owned(),

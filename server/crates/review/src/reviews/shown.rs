@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use countersign_workspace::scan::in_parallel;
 use countersign_workspace::{Hash, Result};
 
 use super::listing::Listing;
@@ -14,10 +15,9 @@ type Shown = BTreeMap<String, Hash>;
 
 /// The value for [`Review::shown`].
 pub fn store_shown(store: &Store, versions: &Versions) -> Result<Hash> {
-    let files = versions
-        .pairs
-        .iter()
-        .map(|pair| (pair.path.to_string_lossy().into_owned(), pair.fingerprint()));
+    let files = in_parallel(&versions.pairs, |pair| {
+        (pair.path.to_string_lossy().into_owned(), pair.fingerprint())
+    });
     store.keep(&serde_json::to_vec(&Shown::from_iter(files))?)
 }
 

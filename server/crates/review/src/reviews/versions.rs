@@ -9,6 +9,8 @@ use countersign_text::known::changes;
 use countersign_text::lines::{BOM, line_end, with_line_ends, without_bom};
 use countersign_text::merge::{merge, shows};
 use countersign_workspace::files::saved_text;
+use countersign_workspace::scan::in_parallel;
+use countersign_workspace::scan::listing::Stamp;
 use countersign_workspace::secrets::holds_secrets;
 use countersign_workspace::version_control::{Commit, Ends, Repository};
 use countersign_workspace::{Error, Hash, Result};
@@ -17,7 +19,6 @@ use super::pair::Pair;
 use super::review::{Review, ReviewFile};
 use super::subject::repository;
 use crate::store::Store;
-use countersign_workspace::scan::listing::Stamp;
 
 const REVERTED: &str = "reverted since the last round";
 
@@ -93,10 +94,8 @@ impl Versions {
                     && is_new()
                     && !pair.path.to_string_lossy().contains('\u{FFFD}'))
         };
-        self.pairs
-            .iter()
-            .filter(move |pair| !is_on_disk(pair))
-            .map(|pair| (&*pair.path, &*pair.new))
+        let pairs = self.pairs.iter().zip(in_parallel(&self.pairs, |pair| is_on_disk(pair)));
+        pairs.filter(|(_, is_on_disk)| !is_on_disk).map(|(pair, _)| (&*pair.path, &*pair.new))
     }
 
     /// Takes an editor's unsaved text in place of a file that is on the new side.
