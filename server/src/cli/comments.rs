@@ -44,6 +44,7 @@ pub enum CommentsCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum CommentAction {
     /// Add a draft, and print its id
     Add {
