@@ -18,7 +18,7 @@ pub struct Applied {
 }
 
 impl Applied {
-    /// The snapshot may be older than an entry that comes after `seen`, so those are left for later.
+    /// `seen` is the newest entry that the last refresh knew of.
     pub fn follow<'r>(
         &mut self,
         peer: &Peer,
@@ -28,8 +28,9 @@ impl Applied {
     ) -> Result<()> {
         let earlier = std::mem::take(&mut self.looked_at);
         for run in runs.filter(|run| run.kind == RunKind::Suggestion) {
-            if let Some(entry) = peer.journal().of_run(run.id)?.first().filter(|it| it.id <= seen)
-                && let Some(text) = current_text(peer, snapshot, &entry.writes[0].path)?
+            if let Some(entry) = peer.journal().of_run(run.id)?.first()
+                && let Some(text) =
+                    current_text(peer, snapshot, &entry.writes[0].path, entry.id <= seen)?
             {
                 let content = Hash::of(&text);
                 if earlier.get(&entry.id) != Some(&content) {
@@ -42,11 +43,17 @@ impl Applied {
     }
 }
 
-/// `None` if the file is gone, or if it is another editor that holds it unsaved.
-fn current_text(peer: &Peer, snapshot: &Snapshot, path: &Path) -> Result<Option<Vec<u8>>> {
+/// `None` if the file is gone, or if it is another editor that holds it unsaved. A buffer counts only
+/// if the change `is_known`, since the snapshot may else have been taken before it.
+fn current_text(
+    peer: &Peer,
+    snapshot: &Snapshot,
+    path: &Path,
+    is_known: bool,
+) -> Result<Option<Vec<u8>>> {
     let is_unsaved = peer.editors().unsaved_paths()?.contains(path);
     let Some(disk) = saved_text(path) else { return Ok(None) };
-    let buffers = snapshot.documents.values().filter(|(own, _)| own == path);
+    let buffers = snapshot.documents.values().filter(|(own, _)| is_known && own == path);
     let mut texts = buffers.map(|(_, text)| text.to_string().into_bytes());
     Ok(if is_unsaved { texts.find(|text| !shows(text, &disk)) } else { Some(disk) })
 }
