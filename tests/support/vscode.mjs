@@ -141,7 +141,7 @@ class VSCode {
     const tooSoon = this.status("only just been drawn");
     await tooSoon.waitFor({ state: "hidden" });
     await setTimeout(look);
-    await (typeof keys === "string" ? this.press(keys) : keys());
+    await (typeof keys === "function" ? keys() : this.press(...[keys].flat()));
     const isRefused = await Promise.race([outcome().then(() => false), tooSoon.waitFor().then(() => true)]);
     if (isRefused) await this.key(keys, outcome);
   }
@@ -337,8 +337,13 @@ class VSCode {
     await this.type(text);
     await this.page.locator(".review-widget .monaco-editor.focused .view-lines", { hasText: text.trim() }).waitFor();
     await this.page.locator(".review-widget .monaco-text-button:not(.disabled, .secondary)").filter({ visible: true }).first().waitFor();
-    const kept = () => fs.globSync(`${this.data}/User/globalStorage/countersign.countersign/*/boxes.json`).flatMap((file) => JSON.parse(fs.readFileSync(file, "utf8")));
-    await this.world.until(() => kept().some(([, box]) => box.text.includes(text)));
+    await this.world.until(() => this.kept("boxes").some((box) => box.text.includes(text)));
+  }
+
+  /** The values that the extension has on disk under this name. */
+  kept(name) {
+    const files = fs.globSync(`${this.data}/User/globalStorage/countersign.countersign/*/${name}.json`);
+    return files.flatMap((file) => JSON.parse(fs.readFileSync(file, "utf8"))).map(([, value]) => value);
   }
 
   notice(text) {

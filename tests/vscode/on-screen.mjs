@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { complete, edit, plan, shell } from "../support/builder.mjs";
 import { held } from "../support/model.mjs";
-import { change, code, decided, ended, holds, newest, page, propose, script, startRun, TEN, titleButton, twoHunks, w } from "./window.mjs";
+import { numbered } from "../support/patches.mjs";
+import { change, code, decided, ended, holds, look, newest, page, propose, script, startRun, TEN, titleButton, twoHunks, w } from "./window.mjs";
 
 const tab = (text) => page.locator(".tab", { hasText: text });
 
@@ -74,8 +75,7 @@ code.scenario("a double click decides one hunk, keys act on the focused row, and
   await code.command("Countersign: Focus on Waiting View");
   await code.press("ArrowUp");
   await code.row("Waiting", "NINE").and(page.locator(".focused")).waitFor();
-  await code.press("Control+k", "n");
-  await code.row("Waiting", "NINE").waitFor({ state: "detached" });
+  await code.key(["Control+k", "n"], () => code.row("Waiting", "NINE").waitFor({ state: "detached" }));
   await code.row("Waiting", "FIVE").waitFor();
   await code.shows(TEN.replace("five", "FIVE"));
 
@@ -84,6 +84,40 @@ code.scenario("a double click decides one hunk, keys act on the focused row, and
   propose(change("late.txt", 3, "three", "THREE"));
   await code.button("Show", code.notice("Waiting for you")).click();
   await code.at("late.txt", 3);
+});
+
+code.scenario("a doubled key approves one hunk, even if the cursor has reached the next by the second press", async () => {
+  w.write("again.txt", TEN);
+  propose(twoHunks("again.txt"));
+  await code.open("again.txt", 2);
+  await code.lens("Approve").nth(1).waitFor();
+  await look();
+  // The stopped server holds the first press up, so that the second is too soon however slow this machine is.
+  const server = code.serverPid();
+  process.kill(server, "SIGSTOP");
+  try {
+    await code.press("Control+k", "y", "Control+k", "]");
+    await code.at("again.txt", 9);
+    await code.press("Control+k", "y");
+    await code.status(/doubled key|only just been drawn/).waitFor();
+  } finally {
+    process.kill(server, "SIGCONT");
+  }
+  await holds("again.txt", TEN.replace("two", "TWO"));
+  await code.key(["Control+k", "n"], decided);
+  assert.equal(w.read("again.txt"), TEN.replace("two", "TWO"));
+});
+
+code.scenario("a key decides no hunk that is scrolled out of view", async () => {
+  w.write("away.txt", numbered(200));
+  propose(change("away.txt", 2, "line 2", "SECOND"));
+  await code.open("away.txt", 2);
+  await code.lens("Approve").waitFor();
+  await code.press("Alt+PageDown");
+  await code.editor.getByText(/^line.2$/).waitFor({ state: "detached" });
+  await code.key(["Control+k", "y"], () => code.editor.getByText(/^line.2$/).waitFor());
+  await code.key(["Control+k", "n"], decided);
+  assert.equal(w.read("away.txt"), numbered(200));
 });
 
 code.scenario("a conflict shows both sides and is settled there, unsaved text is named, and undo does the rest", async () => {

@@ -3,6 +3,8 @@ import assert from "node:assert/strict";
 import { startNeovim } from "../support/neovim.mjs";
 import { change, code, decided, holds, page, propose, TEN, titleButton, twoHunks, w } from "./window.mjs";
 
+const APPROVE = ["Control+k", "y"];
+
 code.scenario("hunks are walked and decided by keys and lenses, and unsaved typing is neither lost nor saved", async () => {
   w.write("keys.txt", TEN);
   w.write("other.txt", TEN);
@@ -18,8 +20,7 @@ code.scenario("hunks are walked and decided by keys and lenses, and unsaved typi
   await code.thread(/Proposed\s*FIVE/).waitFor({ state: "detached" });
   await code.press("Control+k", "[");
   await code.at("keys.txt", 9);
-  await code.press("Control+k", "y");
-  await code.shows(TEN.replace("nine", "NINE"));
+  await code.key(APPROVE, () => code.shows(TEN.replace("nine", "NINE")));
   await code.at("keys.txt", 2);
 
   await code.press("Control+Home");
@@ -80,8 +81,7 @@ code.scenario("a key that decides a file's diff opens the next file", async () =
   propose(change("step/a.txt", 1, "one", "UNO") + change("step/b.txt", 1, "one", "EINS"));
   await code.row("Waiting", /^a\.txt\+1 −1 · step/).click();
   await code.at("a.txt (proposed)");
-  await code.press("Control+k", "y");
-  await code.at("b.txt (proposed)");
+  await code.key(APPROVE, () => code.at("b.txt (proposed)"));
   await code.shows(TEN.replace("one", "EINS"));
   assert.deepEqual([w.read("step/a.txt"), w.read("step/b.txt")], [TEN.replace("one", "UNO"), TEN]);
 });

@@ -21,15 +21,13 @@ export function workTrees(code, w) {
     await code.row("Inbox", /^\S+ note\.txt/).click();
     await code.at("note.txt (proposed");
     await code.picture("inbox");
-    await code.press("Control+k", "n");
+    await code.key(["Control+k", "n"], () => running[0].done);
     assert.equal((await running[0].done).status, 0);
     await code.press("Control+k", "Shift+m");
     await code.view("Waiting").locator(".pane-header", { hasText: "autopilot" }).waitFor();
     await code.row("Inbox", /^\S+ rate\.txt/).click();
     await code.at("rate.txt (proposed");
-    await code.press("Control+k", "y");
-
-    await second.model.request(2);
+    await code.key(["Control+k", "y"], () => second.model.request(2));
     await code.row("Inbox", /^1 file unread/).click();
     await code.at(/rate\.txt \(.*unread\)/, 1);
     await code.shows("rate = 2\n");

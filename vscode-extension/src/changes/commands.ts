@@ -2,13 +2,14 @@
 
 import * as vscode from "vscode";
 import { setContext } from "../editor";
+import { TOO_SOON } from "../pace";
 import type { ActionKind } from "../protocol";
 import { registerReviews } from "../reviews/commands";
 import { say, type Session } from "../session";
 import { showInline } from "./inline";
 import { showLenses } from "./lenses";
 import { type Change, withOldLines } from "./list";
-import { Reader, TOO_SOON } from "./reader";
+import { Reader } from "./reader";
 import { Screen } from "./screen";
 import { Sides } from "./sides";
 
@@ -16,27 +17,28 @@ export function registerChanges(session: Session): void {
   const sides = new Sides(session);
   const screen = new Screen(session, sides);
   const reader = new Reader(session, screen);
+  const { pace } = reader;
   showInline(session, screen);
   showLenses(session, screen);
   registerReviews(session, screen, reader);
 
   session.command("change.show", ({ subject }: { subject: Change }) => reader.show(subject));
-  session.command("change.next", () => reader.alone(() => reader.show(screen.fromCursor(1), true)));
-  session.command("change.previous", () => reader.alone(() => reader.show(screen.fromCursor(-1), true)));
+  session.command("change.next", () => pace.alone(() => reader.show(screen.fromCursor(1), true)));
+  session.command("change.previous", () => pace.alone(() => reader.show(screen.fromCursor(-1), true)));
   // The key that keeps, while no editor has the focus. That is also so between two diffs.
-  session.command("change.begin", () => reader.onKey(() => reader.show(screen.atCursor() ?? screen.fromCursor(1))));
-  session.command("change.takeBack", () => reader.onKey(() => reader.takeBack()));
+  session.command("change.begin", () => pace.onKey(() => reader.show(screen.atCursor() ?? screen.fromCursor(1))));
+  session.command("change.takeBack", () => pace.onKey(() => reader.takeBack()));
 
   /** A row or a lens names its change, and a title's button its file. A key or the editor's menu means what the cursor is on. */
   function onChange(name: string, kind: ActionKind, atCursor: () => Change | undefined): void {
     session.button(`change.${name}`, (source?: vscode.Uri | { subject: Change }) => {
       const isHere = source instanceof vscode.Uri && name === kind;
       const named = isHere ? atCursor() : source instanceof vscode.Uri ? screen.of(source) : source?.subject;
-      if (source) return named && reader.alone(() => reader.decide(named, kind, screen.isActive(named)));
+      if (source) return named && pace.alone(() => reader.decide(named, kind, screen.isActive(named)));
       // What was there when the key went down, and not a moment later.
       const change = atCursor();
-      const isReady = change && reader.isReady(change);
-      return reader.onKey(async () => {
+      const isReady = change && !pace.isBusy && pace.isReady(change);
+      return pace.onKey(async () => {
         if (change) return isReady ? reader.decide(change, kind, true) : say(TOO_SOON);
         return kind === "keep" ? reader.show(screen.fromCursor(1), true) : say("Nothing is unread at the cursor.");
       });
@@ -48,7 +50,7 @@ export function registerChanges(session: Session): void {
   // The keys of the list: package.json has VS Code pass the row that has the focus.
   session.command("change.onRow", ([kind, row]: [ActionKind, { subject?: Change } | undefined]) => {
     const change = row?.subject;
-    return reader.onKey(async () => (change?.file || change?.group ? reader.decide(change, kind, true) : say("This row is not an unread file.")));
+    return pace.onKey(async () => (change?.file || change?.group ? reader.decide(change, kind, true) : say("This row is not an unread file.")));
   });
 
   session.command("change.commentOnRemoved", async ({ list, file, hunk }: Change) => {

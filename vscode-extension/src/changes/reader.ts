@@ -3,17 +3,14 @@
 import * as vscode from "vscode";
 import { offered } from "../commands";
 import { here, setContext, soon } from "../editor";
+import { ARRIVED, KEY, Pace, SHOWN, TOO_SOON } from "../pace";
 import type { ActionKind, ChangedFileView } from "../protocol";
 import { say, type Session } from "../session";
 import { type Change, keyOf } from "./list";
-import { Pace, ARRIVED, SHOWN } from "./pace";
 import type { Screen } from "./screen";
 
-export const TOO_SOON = "This has only just been drawn. Look at it, and try again.";
-
 export class Reader {
-  private readonly pace = new Pace();
-  private isBusy = false;
+  readonly pace = new Pace(KEY, ({ list, file, group }: Change) => `${list.review} ${group ? group.reason : keyOf(file.uri)}`);
   /** How many keeps and reverts the server has accepted. */
   private decisions = 0;
   /** A file of the workspace in which the last one was made. */
@@ -35,28 +32,9 @@ export class Reader {
       // A reload can put another hunk under the cursor.
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
         const change = contentChanges.length > 0 && !document.isDirty && document.uri.scheme === "file" && screen.of(document.uri);
-        if (change && !this.isBusy) this.pace.hold(change, ARRIVED);
+        if (change && !this.pace.isBusy) this.pace.hold(change, ARRIVED);
       }),
     );
-  }
-
-  isReady(change: Change): boolean {
-    return !this.isBusy && this.pace.isReady(change);
-  }
-
-  async onKey(work: () => Promise<void>): Promise<void> {
-    if (await this.pace.press()) await this.alone(work);
-  }
-
-  /** What is asked for meanwhile is dropped, since it was meant for a screen that is going. */
-  async alone(work: () => Promise<void>): Promise<void> {
-    if (this.isBusy) return say(TOO_SOON);
-    this.isBusy = true;
-    try {
-      await work();
-    } finally {
-      this.isBusy = false;
-    }
   }
 
   async show(change: Change | undefined, stay = false): Promise<void> {

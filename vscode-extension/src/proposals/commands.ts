@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
-import { Pace } from "../changes/pace";
 import { offered } from "../commands";
 import { groupBy, isSame, isVisible, lastLine, openDocument, reveal, setContext, soon } from "../editor";
+import { CHORD, Pace, SHOWN, TOO_SOON } from "../pace";
 import type { Decide } from "../protocol";
 import { say, type Session } from "../session";
 import { registerDecisions } from "./decisions";
@@ -16,29 +16,47 @@ export function registerProposals(session: Session): void {
   showLenses(session);
   registerDecisions(session, diffs);
 
-  /** A row or a lens names its target. A key or a title button means the diff in view, or what the cursor is on. */
+  const pace = new Pace(CHORD, ({ proposal }: Target) => proposal.id);
+  let known = new Set<string>();
+  session.own(session.proposals.onChange(() => {
+    for (const proposal of session.proposals.value) if (!known.has(proposal.id)) pace.hold({ proposal }, SHOWN);
+    known = new Set(session.proposals.value.map(({ id }) => id));
+  }));
+
   const handlers = new Map<string, (target: Target) => unknown>();
-  const pace = new Pace();
   const decides = (name: string) => name === "approve" || name === "deny";
+  /** A key that decides acts on what was ready when it went down, and then has `goOn` show what is next. */
+  function onKey(name: string, target: Target, goOn?: typeof moveOn): unknown {
+    if (!decides(name)) return handlers.get(name)?.(target);
+    const isReady = !pace.isBusy && pace.isReady(target);
+    return pace.onKey(async () => {
+      if (!isReady) return say(TOO_SOON);
+      await handlers.get(name)?.(target);
+      await goOn?.(session, diffs, target);
+      for (const proposal of session.proposals.value) pace.hold({ proposal }, SHOWN);
+    });
+  }
+
+  /** A row or a lens names its target, and a title's button its diff. A key means the diff in view, or what the cursor is on. */
   function onTarget(name: string, handler: (target: Target) => unknown, onlyShows = false): void {
     handlers.set(name, handler);
-    const run = async (source?: { subject?: Target }) => {
-      const named = source?.subject ?? diffs.active();
-      const target = named ?? atCursor(session);
+    const run = (source?: vscode.Uri | { subject?: Target }) => {
+      if (source) {
+        const named = source instanceof vscode.Uri ? diffs.titled(source) : source.subject;
+        return named ? handler(named) : say("That no longer waits.");
+      }
+      const diff = diffs.active();
+      const target = diff ?? atCursor(session);
       if (!target) return say("Nothing waits at the cursor.");
-      if (!source && decides(name) && !(await pace.press())) return;
-      await handler(target);
-      if (!named && decides(name)) await moveOn(session, diffs, target);
-      else if (!source && decides(name)) await openNextFile(session, diffs, target);
+      if (!diff && decides(name) && revealCursor()) return pace.hold(target, SHOWN);
+      return onKey(name, target, diff ? openNextFile : moveOn);
     };
     if (onlyShows) session.command(`proposal.${name}`, run);
     else session.button(`proposal.${name}`, run);
   }
   // The keys of the Waiting view: package.json has VS Code pass the row that has the focus.
-  session.command("proposal.onRow", async ([name, row]: [string, { subject?: Target } | undefined]) => {
-    const target = row?.subject;
-    if (decides(name) && !(await pace.press())) return;
-    return target?.proposal ? handlers.get(name)?.(target) : say("This row is not a proposal.");
+  session.command("proposal.onRow", ([name, row]: [string, { subject?: Target } | undefined]) => {
+    return row?.subject?.proposal ? onKey(name, row.subject) : say("This row is not a proposal.");
   });
   const more = ({ proposal, hunk }: Target) => {
     // A proposal with one hunk shares some actions with it.
@@ -108,6 +126,14 @@ function atCursor(session: Session): Target | undefined {
     const ends = [location.range.start.line, lastLine(location.range)];
     return editor && Math.min(...ends) <= cursor && cursor <= Math.max(...ends) && isSame(location.uri, editor.document.uri);
   });
+}
+
+/** Scrolls back to the cursor. Returns whether it was out of view. */
+function revealCursor(): boolean {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor || editor.visibleRanges.some(({ start, end }) => start.line <= editor.selection.active.line && editor.selection.active.line <= end.line)) return false;
+  editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenter);
+  return true;
 }
 
 /** After a hunk is decided at the cursor, goes to the next one once the server has said where that is. */

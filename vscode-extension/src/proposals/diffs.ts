@@ -61,7 +61,21 @@ export class Diffs extends Documents {
 
   /** What the active tab shows, if it is one of these diffs and still waits. */
   active(): Target | undefined {
-    const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
+    return this.inTab(vscode.window.tabGroups.activeTabGroup.activeTab);
+  }
+
+  /** What a button in a diff's title is about. VS Code names the diff only if it is of one file. */
+  titled(source: vscode.Uri): Target | undefined {
+    const { all, activeTabGroup } = vscode.window.tabGroups;
+    const withButtons = vscode.workspace.getConfiguration("workbench.editor").get("alwaysShowEditorActions") ? all : [activeTabGroup];
+    const side = source.scheme === SCHEME ? sideOf(source) : undefined;
+    const shown = withButtons.flatMap(({ activeTab }) => this.inTab(activeTab) ?? []);
+    const meant = shown.filter(({ proposal, uri }) => uri === side?.uri && proposal.id === (side?.proposal ?? proposal.id));
+    if (meant.some(({ proposal }) => proposal !== meant[0]?.proposal)) throw new Error("several proposals are in view\nhint: use the key, or a row of Waiting");
+    return meant[0];
+  }
+
+  private inTab(tab: vscode.Tab | undefined): Target | undefined {
     const [first] = sidesIn(tab);
     const proposal = this.session.proposals.value.find(({ id }) => id === first?.proposal);
     const isOneFile = tab?.input instanceof vscode.TabInputTextDiff || tab?.input instanceof vscode.TabInputText;
