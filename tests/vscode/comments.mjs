@@ -72,18 +72,20 @@ code.scenario("a comment stays on its line when the file changes while it is typ
   await w.until(() => comments("moving.txt").length === 0);
 });
 
-code.scenario("a suggestion is typed in an editor, and applied from its thread", async () => {
-  w.write("suggest.txt", TEN);
-  await code.open("suggest.txt", 2);
+code.scenario("a suggestion for whole lines is typed in an editor, submitted as it was typed, and applied from its thread", async () => {
+  w.write("suggest.ini", TEN);
+  await code.open("suggest.ini", 2);
+  await code.press("Shift+ArrowDown");
   await code.command("Countersign: Suggest a Replacement");
-  await code.at("suggestion.txt");
+  await code.at("suggestion.ini");
   await code.press("Control+End");
-  await code.type("\nand a half");
+  await code.type("\nand a half ");
+  await code.editor.getByText(/and.a.half/).waitFor();
   await code.press("Control+Enter");
-  await page.locator(".tab", { hasText: "suggestion.txt" }).waitFor({ state: "detached" });
+  await page.locator(".tab", { hasText: "suggestion.ini" }).waitFor({ state: "detached" });
   await code.row("Comments", "and a half").click();
   await code.clickOnce(code.button("Apply Suggestion", code.thread("+ and a half")));
-  await code.shows(TEN.replace("two", "two\nand a half"));
+  await code.shows(TEN.replace("two", "two\nand a half "));
 });
 
 code.scenario("a comment in an untitled buffer follows its line", async () => {

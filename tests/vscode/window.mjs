@@ -6,7 +6,7 @@ import { LOOK, startVSCode } from "../support/vscode.mjs";
 /** The model's next replies. */
 export const script = [];
 export const { w, model, newest, settings } = await site({ after }, {}, [], { otherwise: () => script.shift() ?? { status: 400 } });
-export const code = await startVSCode(w, { trust: true, env: { OLLAMA_HOST: "http://127.0.0.1:0" } });
+export const code = await startVSCode(w, { trust: true, settings: { "[ini]": { "files.trimTrailingWhitespace": true } }, env: { OLLAMA_HOST: "http://127.0.0.1:0" } });
 export const { page } = code;
 
 export const TEN = "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\nten\n";

@@ -11,10 +11,11 @@ export class Kept<T> {
   private readonly values: Map<string, T>;
 
   constructor(context: vscode.ExtensionContext, name: string) {
-    const workspace = vscode.workspace.workspaceFile ?? vscode.workspace.workspaceFolders?.[0]?.uri;
+    // Adding a folder to a window reloads it as another workspace, whose first folder is still the same.
+    const workspace = vscode.workspace.workspaceFolders?.[0]?.uri;
     const folder = createHash("sha256").update(String(workspace)).digest("hex").slice(0, 32);
     this.file = path.join(context.globalStorageUri.fsPath, folder, `${name}.json`);
-    this.values = new Map(fs.existsSync(this.file) ? (JSON.parse(fs.readFileSync(this.file, "utf8")) as [string, T][]) : []);
+    this.values = this.read();
   }
 
   get entries(): [string, T][] {
@@ -29,8 +30,16 @@ export class Kept<T> {
   set(key: string, value?: T): void {
     if (value !== undefined) this.values.set(key, value);
     else if (!this.values.delete(key)) return;
+    // Another window on this folder keeps its own keys in the same file.
+    const others = [...this.read()].filter(([other]) => other !== key);
+    const all = value === undefined ? others : [...others, [key, value]];
+    const staged = `${this.file}.${process.pid}`;
     fs.mkdirSync(path.dirname(this.file), { recursive: true });
-    fs.writeFileSync(`${this.file}.new`, JSON.stringify(this.entries), { mode: 0o600, flush: true });
-    fs.renameSync(`${this.file}.new`, this.file);
+    fs.writeFileSync(staged, JSON.stringify(all), { mode: 0o600, flush: true });
+    fs.renameSync(staged, this.file);
+  }
+
+  private read(): Map<string, T> {
+    return new Map(fs.existsSync(this.file) ? (JSON.parse(fs.readFileSync(this.file, "utf8")) as [string, T][]) : []);
   }
 }

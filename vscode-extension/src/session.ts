@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { Lists } from "./changes/list";
 import type { Argument, Call, Name, Result } from "./commands";
 import { reveal, settings } from "./editor";
-import type { Action, Command, CommentView, InboxRow, Location, Mode, Notification, Prompt, ProposalView, ReviewView, RunProgress } from "./protocol";
+import type { Action, Command, CommentView, InboxRow, Location, Mode, Notification, ProposalView, ReviewView, RunProgress } from "./protocol";
 import { Server } from "./server";
 import { explain, label, notice } from "./text";
 
@@ -70,8 +70,8 @@ export class Session {
   }
 
   /** Asks the developer for the `text` of the command `then`, and carries it out. */
-  prompt(title: string, then: Command, options?: Pick<Prompt, "kind" | "text">): Promise<void> {
-    return this.act({ command: "countersign.prompt", argument: { title, then, ...options } });
+  prompt(title: string, then: Command): Promise<void> {
+    return this.act({ command: "countersign.prompt", argument: { title, then } });
   }
 
   /** Does a command of the protocol in VS Code's own way, wherever it was chosen. */

@@ -60,8 +60,7 @@ export function registerWriting(session: Session, boxes: Boxes, threads: Threads
         return vscode.commands.executeCommand("countersign.comment.openBox", own, argument);
       }
       if (!isAttached(document)) return say("Comments go on a file itself, not on this view of it.");
-      const options = argument.kind === "suggestion" ? { kind: argument.kind, text: document.getText(range) } : undefined;
-      return session.prompt(words, { command: "countersign.comment", argument }, options);
+      return session.prompt(words, { command: "countersign.comment", argument });
     });
   };
   onSelection("add", "Add the comment", (range) => ({ range }));
