@@ -15,7 +15,18 @@ code.scenario("an agent is connected with no terminal, by hooks that outlive thi
   await code.button("OK", code.dialog("Claude Code")).click();
   const [file] = fs.readdirSync(w.path(".claude"));
   const { command } = JSON.parse(w.read(`.claude/${file}`)).hooks.PreToolUse[0].hooks[0];
-  assert.ok(command.includes(w.countersignHome) && !command.includes("/extensions/"), command);
+  // An update deletes the old version's folder, with the program in it.
+  const [bundled] = fs.globSync(`${code.data}/extensions/countersign.countersign-*/bin`);
+  fs.renameSync(bundled, `${bundled}.gone`);
+  try {
+    const input = JSON.stringify({ session_id: "updated", cwd: w.root, hook_event_name: "UserPromptSubmit", prompt: "After the update" });
+    const { status, stderr } = w.run("-c", command, { program: "/bin/sh", env: { PATH: "/usr/bin:/bin" }, input });
+    assert.deepEqual([status, stderr], [0, ""]);
+    assert.match(w.ok("status"), /After the update/);
+    w.ok("hook", "claude-code", { input: input.replace("UserPromptSubmit", "SessionEnd") });
+  } finally {
+    fs.renameSync(`${bundled}.gone`, bundled);
+  }
   await code.command("Countersign: Disconnect an Agent…");
   await code.pick(/^Claude Code/);
   await code.button("OK", code.dialog("no longer calls")).click();

@@ -117,12 +117,22 @@ code.scenario("typing outlives a resolved thread, a renamed file, a closed tab a
   await box("About eight.").locator(".view-line").click();
   await code.press("End");
   await code.write(" More.");
+  await code.command("Countersign: Comment on the Whole Review");
+  await page.locator(".quick-input-title", { hasText: "whole review" }).waitFor();
+  await code.input.fill("On all of it.");
+  await w.until(() => code.kept("lines").includes("On all of it."));
+  await code.press("Escape");
+  await code.input.waitFor({ state: "hidden" });
   await code.reload();
   await code.under(8, box("About eight. More."));
   await code.picture("kept");
   await code.button("Add Comment", box("About eight.")).click();
   await code.thread("Unsent draft").getByText("About eight. More.").waitFor();
   assert.deepEqual(comments("moved.txt").map(({ quote, replies }) => [quote, replies.length]), [["two", 2], ["eight", 0]]);
+  await code.command("Countersign: Comment on the Whole Review");
+  await w.until(async () => (await code.input.inputValue()) === "On all of it.");
+  await code.press("Enter");
+  await code.row("Comments", "On all of it.").waitFor();
 });
 
 code.scenario("an agent's answer stays until it is dismissed, with its code as code, and can be reopened", async () => {
@@ -171,11 +181,32 @@ code.scenario("there is a way back from a resolved draft, an applied suggestion 
   await code.press("End", "0", "Control+Enter");
   await code.clickOnce(code.button("Apply Suggestion", code.thread("+ b = 30")));
   await code.shows("a = 1\nb = 30\n");
+  const [open, resolved] = [code.row("Comments", /b = 30.*Ln 2 · draft/), code.row("Comments", /b = 30.*back.py/)];
+  await resolved.waitFor();
+  await code.open("back.py");
+  await code.press("Control+z");
+  await open.waitFor();
+  await code.press("Control+y");
+  await resolved.waitFor();
   await code.click(code.row("Runs", /Apply comment.*done/), "Undo Run");
-  await code.row("Comments", /b = 30.*Ln 2 · draft/).waitFor();
+  await open.waitFor();
 
   fs.rmSync(w.path("back.py"));
   await code.row("Comments", "its file is gone").click();
   await code.thread("its file is gone").getByText("+ b = 30").waitFor();
   assert.equal(await page.locator(".notification-toast .codicon-error").count(), 0);
+});
+
+code.scenario("a run's last words answer a comment, and a long list of resolved ones is a click away", async () => {
+  w.write("many.txt", TEN);
+  for (const at of [1, 2, 3, 4, 5, 6]) w.ok("comment", "resolve", add("many.txt", "--at", at, "-m", `Remark ${at}.`));
+  await code.row("Comments", "Remark 6.").click();
+  await code.thread("Remark 6.").waitFor();
+
+  add("many.txt", "--at", "8", "--question", "-m", "Why eight?");
+  w.ok("send");
+  script.push(plan("Answer"), complete("It comes after `seven`."));
+  assert.equal((await w.start("build", "Answer the comments", "--start").done).status, 0);
+  await code.row("Comments", /Why eight.*and said: /).click();
+  await code.thread("changed nothing, and said:").locator("code", { hasText: "seven" }).waitFor();
 });

@@ -1,5 +1,6 @@
 // What is said about changes: a walk through them, a review that has ended, and an agent's last message.
 import assert from "node:assert/strict";
+import { scriptedAgent } from "../support/acp.mjs";
 import { conversation } from "../support/conversation.mjs";
 
 export function walk(code, w) {
@@ -11,16 +12,21 @@ export function walk(code, w) {
     w.write(elsewhere, "a note\n");
     const answer = code.page.locator('.monaco-editor[data-uri^="countersign-answer"]');
     const tab = (name) => code.page.locator(".tab.active", { hasText: name }).waitFor();
+    w.write(`${w.countersignHome}/config.toml`, scriptedAgent(w, "guide", [(agent) => agent.say("Begin anywhere.")]));
     await code.press("Control+k", "Shift+r");
     await code.pick(/^The last commit/);
     await code.at("first.txt (added, review)");
     await code.click(code.row("Waiting", "2 of 2 files"), "Walk Me Through This");
+    await code.pick(/^Walk me through this$/);
     const link = answer.locator(".detected-link", { hasText: "walk/second.txt" }).first();
     await link.click();
     await tab("second.txt (added, review)");
     await code.row("Waiting", /^first\.txt/).click();
     await code.at("first.txt (added, review)");
     await tab("Answer");
+    await code.click(code.row("Waiting", "2 of 2 files"), "Walk Me Through This");
+    await code.pick("with guide");
+    await answer.getByText(/Answered.by.*guide/).waitFor();
 
     const drafts = [["walk/first.txt", "Name it better."], [elsewhere, "Elsewhere."]].map(([file, text]) => w.ok("comment", "add", file, "--at", "1", "-m", text));
     await code.press("Control+k", "Shift+y");

@@ -142,9 +142,10 @@ function remark({ anchor, listed }: CommentView): string {
   return anchor === "changed" ? "its text has changed" : "";
 }
 
-/** Who has the comment, and then the change that answers it. */
+/** Who has the comment, and then the message or the change that answers it. */
 function progress({ progress, delivery }: CommentView): vscode.Comment[] {
-  return progress ? [{ author: { name: "Countersign" }, body: markdown(progress, delivery?.change?.trimEnd(), "diff"), mode: vscode.CommentMode.Preview }] : [];
+  const body = markdown(progress ?? "").appendMarkdown(`\n\n${prose(delivery?.message ?? "", delivery?.change?.trimEnd(), "diff").value}`);
+  return progress ? [{ author: { name: "Countersign" }, body, mode: vscode.CommentMode.Preview }] : [];
 }
 
 function entries(comment: CommentView): vscode.Comment[] {

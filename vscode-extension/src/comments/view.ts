@@ -25,7 +25,8 @@ export function showComments(session: Session, boxes: Boxes): void {
       children: comments.sort((a, b) => (a.range?.start.line ?? -1) - (b.range?.start.line ?? -1)).map(commentRow),
       expanded: files.length === 1 || session.comments.value.length <= 20,
     }));
-    const resolved = { key: "resolved", label: "Resolved", iconPath: icon("pass"), children: session.resolved.toReversed().map(commentRow), expanded: session.resolved.length <= 5 };
+    // VS Code can fold a row again that is unfolded during a redraw. This one comes last, so it is in nobody's way.
+    const resolved = { key: "resolved", label: "Resolved", iconPath: icon("pass"), children: session.resolved.toReversed().map(commentRow), expanded: true };
     return [...outOfSight(), ...rows, ...(session.resolved.length ? [resolved] : [])];
   });
   session.comments.onChange(() => {
@@ -39,11 +40,11 @@ function boxRow(box: Box): Row<never> {
   return { key: box.key, label: line(box.text), description, iconPath: icon("edit"), command: click("box.show", box.key) };
 }
 
-function standing({ state, unseen, unsent, unposted, author, name, uri, progress }: CommentView): string {
+function standing({ state, unseen, unsent, unposted, author, name, uri, progress, delivery }: CommentView): string {
   if (unseen) return "answered and resolved";
   if (state === "resolved") return uri ? line(fileName(uri)) : "whole review";
   if (name !== null) return line(`by ${name}${unposted ? ", with a draft" : ""}`);
-  return unsent ? "draft" : author === "agent" ? "from the agent" : line(progress ? `sent · ${progress}` : "sent");
+  return unsent ? "draft" : author === "agent" ? "from the agent" : line(progress ? `sent · ${progress} ${delivery?.message ?? ""}` : "sent");
 }
 
 function commentRow(comment: CommentView): Row<CommentView> {

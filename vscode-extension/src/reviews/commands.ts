@@ -73,7 +73,8 @@ export function registerReviews(session: Session, screen: Screen, reader: Reader
   const lacking = { whole: "This review has no diff.", nextCommit: "There is no later commit.", previousCommit: "There is no earlier commit.", allCommits: "All commits are shown.", walk: "This review has no tour." };
   for (const kind of Object.keys(lacking) as (keyof typeof lacking)[]) {
     onReview(kind, (review) => {
-      const action = offered(review, kind);
+      const [action, ...others] = review.actions.filter((one) => one.kind === kind);
+      if (action && others.length) return session.choose(`Review of ${review.title}`, [action, ...others]);
       return action ? session.act(action) : say(lacking[kind]);
     });
   }
