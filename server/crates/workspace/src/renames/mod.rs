@@ -205,7 +205,7 @@ fn list(workspace: &Workspace) -> Listed {
         if !file.is_dir() && BACKUPS.iter().any(is_backup) {
             continue;
         }
-        listed.paths.insert(identity(&path, &file), path.clone());
+        listed.paths.extend(identity(&path, &file).map(|id| (id, path.clone())));
         if file.is_file() {
             let (stamp, inode) = (Stamp::of(&file), file_id(&path, &file).map(|id| id.1));
             let (born, text) = (born(&file), OnceCell::new());

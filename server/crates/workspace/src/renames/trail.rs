@@ -23,7 +23,7 @@ impl Trail {
     pub fn take(root: &Path, path: &Path) -> Self {
         let file = path.symlink_metadata().ok();
         let folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(root));
-        let own = file.as_ref().map(|file| identity(path, file));
+        let own = file.as_ref().and_then(|file| identity(path, file));
         Self {
             ids: [own].into_iter().chain(folders.map(identity_at)).collect(),
             size: file.as_ref().map_or(0, Metadata::len),
@@ -38,16 +38,16 @@ impl Trail {
     }
 }
 
-/// Tells a file or a folder from any other, whatever its name. An inode alone is soon used again.
-pub(super) fn identity(path: &Path, file: &Metadata) -> u32 {
-    let inode = file_id(path, file).map_or(0, |id| id.1);
-    let written = if file.is_dir() { 0 } else { Stamp::of(file).modified as u64 };
-    let mixed = inode.rotate_left(32) ^ born(file).unwrap_or(written);
-    (mixed.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
+/// Tells a file or a folder from any other, whatever its name. An inode alone is soon used again, so
+/// a folder has no identity where its file system does not know when it was made.
+pub(super) fn identity(path: &Path, file: &Metadata) -> Option<u32> {
+    let written = || (!file.is_dir()).then(|| Stamp::of(file).modified as u64);
+    let mixed = file_id(path, file)?.1.rotate_left(32) ^ born(file).or_else(written)?;
+    Some((mixed.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32)
 }
 
 pub(super) fn identity_at(path: &Path) -> Option<u32> {
-    Some(identity(path, &path.symlink_metadata().ok()?))
+    identity(path, &path.symlink_metadata().ok()?)
 }
 
 /// In nanoseconds since 1970, where the file system knows it.
