@@ -119,7 +119,12 @@ fn check_end(
         return Err(bad_line());
     }
     if is_counted {
-        return Ok(());
+        let last = hunk.new.text.lines().next_back().unwrap_or_default();
+        let is_open = !is_apart && hunk.kinds.last() == Some(&Kind::Added);
+        return match is_open && prose::continues(cursor, last) {
+            true => Err(cursor.error(Problem::Wrapped)),
+            false => Ok(()),
+        };
     }
     if let Some(line) = list.filter(|_| !at_fence && !cursor.sees(0, "@@")) {
         return Err(Problem::ListOrChange.at(line));

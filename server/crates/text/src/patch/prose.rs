@@ -26,6 +26,13 @@ pub fn interrupts_hunk(cursor: &Cursor) -> bool {
     paragraph.skip(1).any(is_change)
 }
 
+/// Whether the next line may be the end of the `added` one, which a mailer has wrapped.
+pub fn continues(cursor: &Cursor, added: &[u8]) -> bool {
+    // Mailers wrap at 70 to 80 columns.
+    let word = cursor.peek(0).filter(|line| !starts_part(line)).and_then(|it| it.fields().next());
+    word.is_some_and(|word| added.len() < 80 && added.len() + word.len() >= 69)
+}
+
 /// Whether this line starts a hunk, a file or a commit, or ends a mail.
 pub fn starts_part(line: &[u8]) -> bool {
     let starts = ["@@", "diff -", "--- ", "Index: ", "Only in ", "Binary files "];

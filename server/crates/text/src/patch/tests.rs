@@ -363,3 +363,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_wrapped_end_of_a_last_added_line_is_not_taken_for_prose() {
+    let long = "let total = items.iter().map(price).sum::<u64>() + shipping +";
+    let hunk = format!("@@ -1 +1,2 @@\n one\n+{long}\n");
+    refused(format!("{GIT}{hunk}surcharge(order);\n"), "one\n", "line 8");
+    for after in ["\nAlternatively, round it.\n", "```\n", "-- \n2.47.0\n"] {
+        check(&format!("{hunk}{after}"), "one\n", &format!("one\n{long}\n"));
+    }
+    check("@@ -1 +1,2 @@\n one\n+two\nThat is all.\n", "one\n", "one\ntwo\n");
+}
