@@ -30,8 +30,9 @@ export class Terminal {
     this.pid = Number(this.#tmux("display-message", "-p", "#{pane_pid}"));
     w.defer(async () => {
       const living = () => [...w.ok("-A", "-o", "pid=,ppid=,stat=", { program: "ps" }).matchAll(/(\d+) +(\d+) +[^Z ]/g)];
-      const children = living().filter(([, , parent]) => Number(parent) === this.pid);
-      const own = [String(this.pid), ...children.map(([, pid]) => pid)];
+      // Neovim's language server is its grandchild, since its screen and its editor are two processes.
+      const [all, own] = [living(), [String(this.pid)]];
+      for (const ancestor of own) own.push(...all.filter(([, , parent]) => parent === ancestor).map(([, pid]) => pid));
       w.run("-S", socket, "kill-server", { program });
       // It and its language server may still write to the home folder as they leave.
       await w.until(() => !living().some(([, pid]) => own.includes(pid)));
