@@ -114,6 +114,10 @@ local function select(open, item, stay)
   end
   local fetch = open.fetches
   sides.fetch(item, function(texts, prompt_uri)
+    -- The answer can come between the closing of a window and its event.
+    if screen == open and not vim.iter({ open.windows.old, open.windows.new }):all(vim.api.nvim_win_is_valid) then
+      M.close()
+    end
     local diff = screen == open and diff_of(open, item) or nil
     if screen ~= open or open.fetches ~= fetch or is_edited(diff) then
       return prompt.discard(prompt_uri)
