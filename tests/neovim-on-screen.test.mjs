@@ -235,6 +235,7 @@ test("a comment on a deleted file can still be read, a resolved draft comes back
   for (const [away, back] of [["resolve", "reopen"], ["apply", "undo"]]) {
     nvim.command(`Countersign ${away}`);
     await nvim.gone("┃ + color");
+    if (away === "apply") await nvim.until(() => nvim.text() === "color\n");
     nvim.command(`Countersign ${back}`);
     if (back === "reopen") await nvim.choose(/.*color/);
     await nvim.see(/colour\n.*Unsent draft suggestion/);

@@ -28,13 +28,14 @@ impl Applied {
     ) -> Result<()> {
         let earlier = std::mem::take(&mut self.looked_at);
         for run in runs.filter(|run| run.kind == RunKind::Suggestion) {
-            if let Some(entry) = peer.journal().of_run(run.id)?.first()
-                && let Some(text) =
-                    current_text(peer, snapshot, &entry.writes[0].path, entry.id <= seen)?
+            let journal = peer.journal().of_run(run.id)?;
+            let is_known = journal.iter().all(|entry| entry.id <= seen);
+            if let Some(entry) = journal.first()
+                && let Some(text) = current_text(peer, snapshot, &entry.writes[0].path, is_known)?
             {
                 let content = Hash::of(&text);
                 if earlier.get(&entry.id) != Some(&content) {
-                    peer.undo().follow_suggestion(entry, &text)?;
+                    peer.undo().follow_suggestion(&journal, &text)?;
                 }
                 self.looked_at.insert(entry.id, content);
             }

@@ -6,12 +6,13 @@ use countersign_workspace::Result;
 use super::reversal::reversals;
 use super::{Undone, shelved};
 use crate::comments::Comments;
-use crate::journal::Entry;
+use crate::journal::{Entry, Journal};
 use crate::store::Store;
 
 /// Goes by a later `text` of the file, since an editor's own undo leaves no entry in the journal.
 /// Lines that were rewritten in another way, stashed or left on another branch change nothing.
-pub(super) fn follow_text(store: &Store, entry: &Entry, text: &[u8]) -> Result<()> {
+pub(super) fn follow_text(store: &Store, journal: &[Entry], text: &[u8]) -> Result<()> {
+    let Some(entry) = journal.first() else { return Ok(()) };
     let (comments, reversals) =
         (Comments { store }, reversals(store, std::slice::from_ref(entry))?);
     let [reversal] = &reversals[..] else { return Ok(()) };
@@ -23,6 +24,10 @@ pub(super) fn follow_text(store: &Store, entry: &Entry, text: &[u8]) -> Result<(
     else {
         return Ok(());
     };
+    // An undo or a redo since the journal was read may have come after the text, too.
+    if (Journal { store }).of_run(entry.run)?.len() != journal.len() {
+        return Ok(());
+    }
     let stands = shows(text, &applied);
     if stands || shelved::require_none(&comment.workspace, &reversals).is_ok() {
         comments.follow_change(&comment, stands)?;

@@ -276,10 +276,10 @@ impl Undo<'_> {
         }
     }
 
-    /// Reopens the suggestion that this entry applied if its file's `text` has lost the change, as
+    /// Reopens the suggestion of the run with this `journal` if its file's `text` has lost the change, as
     /// after an editor's own undo. If the text has it again, the suggestion is resolved again.
-    pub fn follow_suggestion(&self, entry: &Entry, text: &[u8]) -> Result<()> {
-        applied::follow_text(self.store, entry, text)
+    pub fn follow_suggestion(&self, journal: &[Entry], text: &[u8]) -> Result<()> {
+        applied::follow_text(self.store, journal, text)
     }
 
     /// What is left of a run's changes.
