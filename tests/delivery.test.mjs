@@ -164,6 +164,18 @@ test("a revert and an undo reach the agent whose work it was, once", async (t) =
   assert.equal(await second.step(), "");
 });
 
+test("an undo of several runs tells each agent of its own part", async (t) => {
+  const { w, first, second } = await two(t);
+  const [earlier, later] = ["first", "second"].map((name) => w.json("runs").find(({ goal }) => goal.endsWith(name)).id);
+  w.ok("exec", "--", "touch", "other");
+  w.ok("undo", "--yes", "--since", earlier);
+  assert.match(await first.prompt(), new RegExp(`undid your changes in f from run ${earlier} `));
+  assert.match(await second.prompt(), new RegExp(`undid your changes in f from run ${later} `));
+  for (const agent of [first, second]) await agent.stop();
+  w.ok("redo");
+  for (const agent of [first, second]) assert.match(await agent.prompt(), /restored your changes in f from run/);
+});
+
 test("a hunk that writes again what was reverted or denied says so, with the reason", async (t) => {
   const { w, first } = await two(t);
   const client = await editor(w);

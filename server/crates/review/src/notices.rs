@@ -79,21 +79,25 @@ impl Notices<'_> {
         informed.try_for_each(|agent| self.add(*agent, text.clone(), None, None))
     }
 
-    /// Tells of an undo or, if not `is_undone`, of a redo, which has changed these files.
-    pub(crate) fn of_undo<'p>(
+    /// Tells an agent of an undo of its `runs` or, if not `is_undone`, of a redo, which has changed
+    /// these files.
+    pub(crate) fn of_undo(
         &self,
-        run: RunId,
+        to: AgentId,
+        runs: &[RunId],
         is_undone: bool,
-        paths: impl Iterator<Item = &'p PathBuf>,
+        paths: &BTreeSet<PathBuf>,
     ) -> Result<()> {
-        let Run { goal, workspace, .. } = self.store.get(run)?;
-        let names = Vec::from_iter(BTreeSet::from_iter(paths.map(|path| workspace.name(path))));
+        let Run { id, goal, workspace, .. } = self.store.get(runs[0])?;
+        let names = Vec::from_iter(paths.iter().map(|path| workspace.name(path)));
         let files = match names.len() {
             0 => String::new(),
             1..=20 => format!(" in {}", names.join(", ")),
             many => format!(" in {}", count(many, "file")),
         };
-        let work = format!("your changes{files} from run {run} (\"{}\")", one_line(&goal, 100));
+        let later = if runs.len() > 1 { " and your later runs" } else { "" };
+        let work =
+            format!("your changes{files} from run {id} (\"{}\"){later}", one_line(&goal, 100));
         let text = match is_undone {
             true => {
                 format!("The developer undid {work}. Do not make them again unless you are asked.")
@@ -101,7 +105,7 @@ impl Notices<'_> {
             false => format!("The developer restored {work}, which they had undone."),
         };
         let text = text + " Read each file again before you edit it.";
-        self.add(self.agents().of_run(run)?, text, None, None)
+        self.add(to, text, None, None)
     }
 
     fn add(

@@ -13,7 +13,6 @@ use super::history::Journal;
 use super::stage::{Stage, Staged};
 use crate::comments::Comments;
 use crate::editors::{BufferAction, BufferReply, Editors};
-use crate::notices::Notices;
 use crate::steps::StepId;
 use crate::store::Store;
 use crate::{EditorId, RunId};
@@ -52,11 +51,6 @@ impl Stage<'_> {
                     store.put(&Entry { done: true, ..intent.clone() })?;
                     for write in intent.writes.iter().filter(|write| write.renamed_from.is_some()) {
                         Comments { store }.rename_file(write.old_path(), &write.path)?;
-                    }
-                    let is_undo = matches!(intent.origin, Origin::Undo { .. });
-                    if (is_undo || intent.origin == Origin::Redo) && !store.home.inside_run {
-                        let paths = intent.writes.iter().flat_map(Write::paths);
-                        Notices { store }.of_undo(run, is_undo, paths)?;
                     }
                     draft.add_edits(store, intent.id)?;
                     finish(Some(&intent))

@@ -4,9 +4,10 @@ use countersign_text::merge::{merge, shows};
 use countersign_workspace::Result;
 
 use super::reversal::reversals;
-use super::{Undone, shelved};
+use super::shelved;
+use crate::RunId;
 use crate::comments::Comments;
-use crate::journal::{Entry, Journal};
+use crate::journal::{Entry, Journal, Write};
 use crate::store::Store;
 
 /// Goes by a later `text` of the file, since an editor's own undo leaves no entry in the journal.
@@ -36,14 +37,19 @@ pub(super) fn follow_text(store: &Store, journal: &[Entry], text: &[u8]) -> Resu
 }
 
 /// Goes by an undo, or by a redo after which the runs' changes `stand` again.
-pub(super) fn follow_undo(store: &Store, undone: Undone, stand: bool) -> Result<Undone> {
+pub(super) fn follow_undo(
+    store: &Store,
+    runs: &[RunId],
+    writes: &[Write],
+    stand: bool,
+) -> Result<()> {
     let comments = Comments { store };
-    for run in &undone.runs {
+    for run in runs {
         if let Some(comment) = comments.applied_by(*run)?
-            && undone.writes.iter().any(|write| Some(&write.path) == comment.path.as_ref())
+            && writes.iter().any(|write| Some(&write.path) == comment.path.as_ref())
         {
             comments.follow_change(&comment, stand)?;
         }
     }
-    Ok(undone)
+    Ok(())
 }

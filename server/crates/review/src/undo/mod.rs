@@ -6,6 +6,7 @@ mod options;
 mod remains;
 mod reversal;
 mod shelved;
+mod tell;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -177,7 +178,7 @@ impl Undo<'_> {
             }
             let not_restored = entries.iter().flat_map(Entry::ignored).cloned().collect();
             let undone = Undone::of(by_run.keys().copied().collect(), undo);
-            applied::follow_undo(self.store, Undone { not_restored, ..undone }, false)
+            self.pass_on(Undone { not_restored, ..undone }, false)
         })
     }
 
@@ -203,10 +204,17 @@ impl Undo<'_> {
                         false,
                     )?;
                 }
-                applied::follow_undo(self.store, Undone::of(Vec::from_iter(runs), redo), true)
+                self.pass_on(Undone::of(Vec::from_iter(runs), redo), true)
             })
         };
         redo().map_err(|error| error.during(format!("cannot redo run {id}")))
+    }
+
+    /// Lets agents and suggestions know of an undo, or of a redo after which the changes `stand`.
+    fn pass_on(&self, undone: Undone, stand: bool) -> Result<Undone> {
+        tell::tell_agents(self.store, &undone.runs, &undone.writes, stand)?;
+        applied::follow_undo(self.store, &undone.runs, &undone.writes, stand)?;
+        Ok(undone)
     }
 
     /// The undos that make up the run's latest one. That which holds the writes comes first.
