@@ -29,10 +29,11 @@ export class Terminal {
     w.ok("-u", "-S", socket, "-f", settings, session, { program, cwd, env: { COLORTERM: "truecolor", ...env } });
     this.pid = Number(this.#tmux("display-message", "-p", "#{pane_pid}"));
     w.defer(async () => {
-      const living = () => [...w.ok("-A", "-o", "pid=,ppid=,stat=", { program: "ps" }).matchAll(/(\d+) +(\d+) +[^Z ]/g)];
-      // Neovim's language server is its grandchild, since its screen and its editor are two processes.
-      const [all, own] = [living(), [String(this.pid)]];
-      for (const ancestor of own) own.push(...all.filter(([, , parent]) => parent === ancestor).map(([, pid]) => pid));
+      const living = () => [...w.ok("-A", "-ww", "-o", "pid=,ppid=,stat=,args=", { program: "ps" }).matchAll(/^ *(\d+) +(\d+) +[^Z ](.*)/gm)];
+      const children = (ids) => living().filter(([, , parent]) => ids.includes(parent));
+      const own = [String(this.pid), ...children([String(this.pid)]).map(([, pid]) => pid)];
+      // Neovim's language server is its grandchild. Another, such as an agent's daemon, may outlive the terminal.
+      own.push(...children(own).filter(([, , , command]) => command.endsWith(" lsp")).map(([, pid]) => pid));
       w.run("-S", socket, "kill-server", { program });
       // It and its language server may still write to the home folder as they leave.
       await w.until(() => !living().some(([, pid]) => own.includes(pid)));

@@ -156,7 +156,10 @@ class World {
 
   async close() {
     try {
-      for (const cleanup of this.#cleanups) await cleanup();
+      // A cleanup that is left out can leave a server open, and the test's process would never end.
+      const failures = [];
+      for (const cleanup of this.#cleanups) await Promise.resolve().then(cleanup).catch((error) => failures.push(error));
+      if (failures.length > 0) throw failures[0];
     } finally {
       await Promise.all(this.#started.map((started) => started.stop()));
       // A large store is backed up by a process of its own, which would write among what is removed.
