@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { TOOLS } from "./support/agent-tools.mjs";
-import { AGENTS, hookedAgent, processes } from "./support/agents.mjs";
+import { AGENTS, agent, hookedAgent, processes, trustCodexHooks } from "./support/agents.mjs";
 import { editor } from "./support/lsp.mjs";
 import { call, held } from "./support/model.mjs";
 import { world } from "./support/world.mjs";
@@ -200,17 +200,61 @@ for (const name of ["copilot", "opencode", "pi"]) {
   });
 }
 
-for (const name of ["codex", "copilot", "opencode", "pi"]) {
+for (const name of ["codex", "gemini", "copilot", "opencode", "pi"]) {
   test(`${name}: Esc in the middle of a command interrupts the run, and what it wrote is unread`, async (t) => {
     const w = world(t, FILES);
     const cmd = "touch made.txt; sleep 600";
     const running = name === "codex" ? call("exec_command", { cmd, yield_time_ms: 30_000 }) : TOOLS[name].command(cmd);
     const { open } = await hookedAgent(t, w, name, each(running), { otherwise: held("Never.") });
     w.write("../countersign/config.toml", `[allow]\ncommands = ["${cmd}"]\n`);
-    const terminal = await open("Make it");
+    const terminal = await open("Make it", ...(name === "gemini" ? ["--approval-mode", "yolo"] : []));
     await terminal.until(() => w.exists("made.txt"));
     // Some ask for a second press.
     await terminal.until(() => w.json("status")[0].agents[0].state === "idle" || terminal.press("Escape"));
     assert.deepEqual([statuses(w), unread(w)], [["interrupted"], ["made.txt"]]);
+  });
+}
+
+test("codex: Esc ends the run although its hook is killed", async (t) => {
+  const w = world(t, FILES);
+  const cmd = "touch made.txt; sleep 600";
+  const ready = await agent(t, w, "codex", each(call("exec_command", { cmd, yield_time_ms: 30_000 })), { otherwise: held("Never.") });
+  w.ok("setup", "codex");
+  const settings = JSON.parse(w.read(".codex/hooks.json"));
+  settings.hooks.Interrupt[0].hooks[0].command = "sleep 600";
+  w.write(".codex/hooks.json", JSON.stringify(settings));
+  await trustCodexHooks(w, ready);
+  const terminal = await ready.open("Make it");
+  await terminal.until(() => w.exists("made.txt"));
+  terminal.press("Escape");
+  await terminal.until(() => statuses(w).join() === "interrupted");
+  assert.deepEqual(unread(w), ["made.txt"]);
+});
+
+test("codex: an API error fails the run, and a comment then wakes it", async (t) => {
+  const w = world(t, FILES);
+  const { open, model } = await hookedAgent(t, w, "codex", each(call("exec_command", { cmd: "touch made.txt" })));
+  const terminal = await open("Make it");
+  await terminal.until(() => statuses(w).join() === "failed");
+  assert.match(w.ok("show", w.json("runs")[0].id), /no more replies/);
+  w.ok("comment", "add", "a.txt", "-m", "Try again.");
+  w.ok("send");
+  await terminal.until(() => model.requests.at(-1).raw.includes("Try again."));
+});
+
+for (const name of ["copilot", "opencode", "pi"]) {
+  test(`${name}: after \`stop\`, its further calls change nothing`, async (t) => {
+    const w = world(t, FILES);
+    const { command, create } = TOOLS[name];
+    const late = held({ calls: [create(w.path("late.txt"), "x\n")] });
+    const { model, prompt } = await hookedAgent(t, w, name, [...each(command("touch made.txt")), late, ...each(command("touch later.txt")), "Done."]);
+    w.ok("mode", "autopilot");
+    const running = prompt("Make it", ...(name === "copilot" ? ["--allow-all-tools"] : []));
+    await w.until(() => model.requests.length === 2);
+    w.ok("stop");
+    late.release();
+    await running.done;
+    assert.equal(model.requests.length, name === "copilot" ? 4 : 2, "only Copilot CLI goes on with its turn");
+    assert.deepEqual([statuses(w), unread(w), w.exists("late.txt"), w.exists("later.txt")], [["stopped"], ["made.txt"], false, false]);
   });
 }

@@ -14,6 +14,7 @@ use crate::adapter::{
 use crate::call::{
     Action, Answer, Command, EditArguments, Input, Phase, common_input, common_output,
 };
+use crate::conversation::Interruption;
 use crate::edit::EditHabits;
 use crate::settings_file::SettingsFile;
 use crate::transcript;
@@ -58,7 +59,7 @@ static HOOKS: Hooks = Hooks {
     command_rules: CommandRules::Reported,
     accepting_modes: &[],
     has_own_prompt: false,
-    interruption: None,
+    interruption: Some(interruption),
     lists_background: false,
     takes_context_before_call: true,
     // It keeps 2,500 tokens, and counts four bytes to each.
@@ -166,6 +167,20 @@ fn last_message(input: &Input) -> Option<String> {
     })?;
     let message = Some(&record["payload"]).filter(|message| message["role"] == "assistant")?;
     Some(message["content"].as_array()?.iter().filter_map(|part| part["text"].as_str()).collect())
+}
+
+/// No hook reports an API error. That for Esc is killed after a second, which is too soon in a large
+/// or busy workspace.
+fn interruption(path: &Path) -> Option<Interruption> {
+    let error = |record: &Value| record["payload"]["error"]["message"].as_str().map(str::to_owned);
+    let record = transcript::search(path, 64 << 10, |records| {
+        let mut latest = records.take_while(|record| record["payload"]["type"] != "task_started");
+        latest.find(|record| match record["payload"]["type"].as_str() {
+            Some("task_complete") => error(record).is_some(),
+            other => other == Some("turn_aborted"),
+        })
+    })?;
+    Some(Interruption { time: transcript::time_of(&record)?, error: error(&record) })
 }
 
 /// Codex skips a hook until the user has trusted it, and records that by the hook's place.

@@ -11,9 +11,11 @@ use crate::adapter::{
     Acp, Adapter, CommandRules, Entries, Form, Hooks, Installation, LinkedWorkTree,
 };
 use crate::call::{Action, Answer, Command, EditArguments, Input, Phase, common_input};
+use crate::conversation::Interruption;
 use crate::edit::EditHabits;
 use crate::search::{Search, Shows};
 use crate::settings_file::{SettingsFile, require_not_switched_off};
+use crate::transcript;
 
 pub static ADAPTER: Adapter =
     Adapter { hooks: Some(&HOOKS), acp: Some(&ACP), run_unasked: &[".gemini"] };
@@ -53,7 +55,7 @@ static HOOKS: Hooks = Hooks {
     command_rules: CommandRules::Read(allows),
     accepting_modes: &[],
     has_own_prompt: false,
-    interruption: None,
+    interruption: Some(interruption),
     lists_background: false,
     takes_context_before_call: false,
     room: 20_000,
@@ -233,4 +235,13 @@ fn output(event: &str, _: Phase, answer: Answer, context: Option<String>) -> Val
             json!({ "hookEventName": event, "additionalContext": context });
     }
     output
+}
+
+/// Esc calls no hook, and leaves this note in the transcript.
+fn interruption(path: &Path) -> Option<Interruption> {
+    let is_note =
+        |record: &Value| record["type"] == "info" && record["content"] == "Request cancelled.";
+    let note =
+        transcript::search(path, 64 << 10, |mut records| Iterator::find(&mut records, is_note))?;
+    Some(Interruption { time: transcript::time_of(&note)?, error: None })
 }
