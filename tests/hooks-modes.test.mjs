@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { answer, session } from "./support/hooks.mjs";
+import { editor } from "./support/lsp.mjs";
 import { startTerminal } from "./support/tmux.mjs";
 import { world } from "./support/world.mjs";
 
@@ -34,6 +35,14 @@ test("an edit is unread although its agent died before reporting it", async (t) 
   w.ok("-e", script, { program: process.execPath, input: input("PreToolUse-Edit", { permission_mode: "acceptEdits" }) });
   w.write("a.txt", "goodbye\nworld\n");
   assert.deepEqual(w.json("unread").map((file) => file.path), ["a.txt"]);
+});
+
+test("an open editor learns of that edit without any command", async (t) => {
+  const { w, input } = await session(t, "claude-code", FILES, { attached: false });
+  const attached = await editor(w);
+  const script = 'require("child_process").execSync("countersign hook claude-code", { stdio: "inherit" }); fs.writeFileSync("a.txt", "goodbye\\nworld\\n")';
+  w.ok("-e", script, { program: process.execPath, input: input("PreToolUse-Edit", { permission_mode: "acceptEdits" }) });
+  await w.until(() => attached.diagnostics("a.txt").some(({ code }) => code === "unread"));
 });
 
 test("a line that the developer saves just before an edit is theirs, and no departure from what was approved", async (t) => {

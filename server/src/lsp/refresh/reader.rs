@@ -84,6 +84,7 @@ impl Reader {
     fn read(&mut self, snapshot: &Snapshot, files_changed: bool) -> Result<Refreshed> {
         let Self { peer, comments, cache, .. } = self;
         peer.recover()?;
+        countersign_agents::hook::end_turns_of_dead_agents(peer)?;
         let mut builder = ViewBuilder::new(peer, snapshot, cache, self.allowance);
         let entries = peer.journal().after(self.journal_seen)?;
         builder.cache.settled.retain(|run, _| entries.iter().all(|entry| entry.run != *run));

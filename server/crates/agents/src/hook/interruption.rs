@@ -17,10 +17,14 @@ pub fn end_turns_before_undo(peer: &Peer) -> Result<()> {
     end_turns(peer, true)
 }
 
+/// Ends only those whose agent died in an edit. That reads no transcript.
+pub fn end_turns_of_dead_agents(peer: &Peer) -> Result<()> {
+    let dead = Memory::with_unreported_edits(peer)?;
+    dead.into_iter().try_for_each(|(memory, run)| conversation(memory, run).handle(Event::Closed))
+}
+
 fn end_turns(peer: &Peer, gives_up_commands: bool) -> Result<()> {
-    for (memory, run) in Memory::with_unreported_edits(peer)? {
-        conversation(memory, run).handle(Event::Closed)?;
-    }
+    end_turns_of_dead_agents(peer)?;
     for agent in adapters::with_hooks() {
         let Some(interruption) = agent.interruption else { continue };
         for (memory, run, transcript) in Memory::in_live_runs(peer, agent.name)? {

@@ -9,6 +9,8 @@ mod request;
 mod serve;
 mod waiter;
 
-pub use self::interruption::{end_interrupted_turns, end_turns_before_undo};
+pub use self::interruption::{
+    end_interrupted_turns, end_turns_before_undo, end_turns_of_dead_agents,
+};
 pub use self::serve::serve;
 pub use self::waiter::wait;
