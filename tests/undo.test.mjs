@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { editor, range } from "./support/lsp.mjs";
 import { startTerminal } from "./support/tmux.mjs";
 import { tool, world } from "./support/world.mjs";
@@ -111,6 +112,30 @@ test("an ignored file that a command moved into view is moved back", (t) => {
   w.ok(sh("mv data.db old.db; mv data tables"));
   assert.doesNotMatch(w.ok("undo", "--yes"), /cannot be restored/);
   assert.deepEqual([w.read("data.db"), w.read("data/rows"), w.exists("old.db"), w.exists("tables")], ["only copy", "rows", false, false]);
+});
+
+test("undo does not delete a file that a command moved in from outside", async (t) => {
+  const w = world(t, { a: "1\n", ".gitignore": "*.log\n", "debug.log": "log", "old.png": "old", "../logo.png": "logo", "../new.png": "new", "../lib/x": "x" });
+  await sleep(50);
+  w.ok(sh("mv ../logo.png ../lib .; mv ../new.png old.png; mv debug.log notes; echo more >> notes; echo 2 >> a"));
+  const { status, stderr } = w.run("undo", "--yes");
+  assert.deepEqual([status, stderr.match(/\S+(?= was moved here)/g)], [1, ["lib/x", "logo.png", "notes", "old.png"]]);
+  fs.renameSync(w.path("logo.png"), w.path("../logo.png"));
+  w.ok("undo", "--yes", "--skip", "lib", "--skip", "notes", "--skip", "old.png");
+  assert.deepEqual(["a", "lib/x", "notes", "old.png"].map((file) => w.read(file)), ["1\n", "x", "logmore\n", "new"]);
+});
+
+test("copies, links and the run's own files are undone, wherever they came from", async (t) => {
+  const w = world(t, { a: "1\n", b: "2\n", "../theirs": "3\n" });
+  await sleep(50);
+  w.ok(sh("cp -p ../theirs copy; ln a link; mv b c; echo new > ../draft; mv ../draft new"));
+  w.ok("undo", "--yes");
+  assert.deepEqual(fs.readdirSync(w.root).sort(), ["a", "b"]);
+  w.ok(sh("cp a ../a.bak; echo worse > a"));
+  await sleep(50);
+  w.ok(sh("mv ../a.bak a"));
+  w.ok("undo", "--yes");
+  assert.equal(w.read("a"), "worse\n");
 });
 
 test("a change to a file with two names is undone in both", (t) => {

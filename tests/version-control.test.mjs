@@ -131,6 +131,35 @@ for (const [start, end] of [
   });
 }
 
+for (const line of ["pull --autostash . theirs", "rebase --autostash theirs", "checkout -m theirs", "checkout --conflict=diff3 theirs"]) {
+  test(`the conflict that ${line} makes of uncommitted work is git's, and the agent's lines beside it are not`, (t) => {
+    for (const [mine, before, after] of [["s/8/VIII/", ":", ":"], ["s/7/VII/", ":", ":"], ["s/8/VIII/", EDIT, ":"], ["s/8/VIII/", ":", EDIT]]) {
+      const w = repository(t);
+      developer(w, `sed -i ${mine} a`);
+      agent(w, `${before}; git ${line} || :; ${after}`);
+      assert.match(w.read("a"), /<<<<<<</);
+      if (before === after) assert.deepEqual(changed(w), [], mine);
+      else assert.match(w.ok("unread"), /^-2\n\+two$/m);
+    }
+  });
+}
+
+test("the files that come and go with a sparse checkout's rules are git's", (t) => {
+  const w = repository(t, { "near/f": NUMBERS, "far/f": NUMBERS, "far/g": NUMBERS });
+  for (const line of ["set near", "add far", "set far", "disable", "set --no-cone /a", "disable; git switch -q theirs; git sparse-checkout set --cone --sparse-index near"]) {
+    agent(w, `git sparse-checkout ${line}`);
+    assert.deepEqual(changed(w), [], line);
+  }
+  agent(w, "git sparse-checkout add far; sed -i s/2/two/ far/f; rm near/f");
+  assert.deepEqual(changed(w), ["far/f", "near/f"]);
+  undo(w);
+  assert.deepEqual(["far/f", "far/g", "near/f"].map((file) => w.read(file)), [NUMBERS, NUMBERS, NUMBERS]);
+  developer(w, "echo mine > far/g");
+  agent(w, "git reset --hard; git sparse-checkout set near");
+  undo(w);
+  assert.deepEqual([w.read("far/g"), w.exists("far/f")], ["mine\n", false]);
+});
+
 test("a revert that stops at a conflict is undone whole", (t) => {
   const w = repository(t);
   developer(w, "git merge -q theirs; sed -i s/eight/VIII/ a; git commit -qam mine");

@@ -13,10 +13,12 @@ use countersign_workspace::{Hash, Result, count};
 
 use super::checkpoint::{Changes, Checkpoint};
 use super::differences::{Listed, changed_files, lost_ignored};
+use super::moved_in;
 use super::overlap::{Booking, book};
 use super::replay::Edit;
 use super::repositories::Repositories;
 use super::snapshot::{Save, Snapshot, Snapshots};
+use crate::RunId;
 use crate::editors::Editors;
 use crate::journal::{Entry, Journal, Write, carry};
 use crate::runs::Runs;
@@ -134,6 +136,7 @@ impl Snapshots<'_> {
     /// `folders` differ from the snapshot's `listings`. The contents of the writes are kept.
     pub(super) fn command_changes(
         &self,
+        run: RunId,
         snapshot: &Snapshot,
         listings: &HashMap<OsString, Vec<u8>>,
         folders: &[Folder],
@@ -165,7 +168,7 @@ impl Snapshots<'_> {
         }
         // A file that ends as it began may have been edited and put away. But if the command ended a
         // while ago, that may have been done since.
-        let origins = repositories.files();
+        let origins = repositories.files(&changed);
         let paths = origins.keys().filter(|_| is_timely).chain(changed.keys());
         let paths = BTreeSet::from_iter(paths.filter(|path| snapshot.workspace.contains(path)));
         let mut listed = Listed { listings, decoded: HashMap::new() };
@@ -214,6 +217,7 @@ impl Snapshots<'_> {
                         renamed_from: None,
                         editor: None,
                         floor,
+                        is_moved_in: false,
                     });
                 }
             }
@@ -222,6 +226,7 @@ impl Snapshots<'_> {
             }
         }
         batch.keep(self.store)?;
+        moved_in::mark(self.store, run, &changed, &mut changes.writes)?;
         // A file can take a folder's place, and the other way round, so deletions come first.
         let kept = changes.writes.iter().filter(|write| write.after.is_some());
         let kept = BTreeSet::from_iter(kept.map(|write| write.path.clone()));

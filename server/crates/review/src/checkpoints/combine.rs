@@ -3,6 +3,7 @@
 //! Nothing that is worked out here is written to a file unchecked. So unlike the merge that
 //! applies edits, it never refuses.
 
+use bstr::ByteSlice;
 use countersign_text::hunk::{self, Hunk};
 use countersign_text::lines::Lines;
 use countersign_workspace::files::File;
@@ -43,6 +44,32 @@ pub(super) fn combine(
     };
     let keeps_mode = base.as_ref().is_none_or(|base| base.mode == their.mode);
     Some(File { content, mode: if keeps_mode { our.mode } else { their.mode } })
+}
+
+/// Whether `marked` holds just `ours` and `theirs`, with conflict markers in any of git's styles.
+pub(super) fn is_conflict_of(
+    base: &Option<File>,
+    ours: &Option<File>,
+    theirs: &Option<File>,
+    marked: &Option<File>,
+) -> bool {
+    let Some(marked) = marked else { return false };
+    // `within` is the sides that the next line belongs to.
+    let (mut sides, mut within) = ([Vec::new(), Vec::new()], 0..2);
+    for line in marked.content.lines_with_terminator() {
+        match (line.get(..7), within == (0..2)) {
+            (Some(b"<<<<<<<"), true) => within = 0..1,
+            (Some(b"|||||||"), false) => within = 0..0,
+            (Some(b"======="), false) => within = 1..2,
+            (Some(b">>>>>>>"), false) => within = 0..2,
+            _ => sides[within.clone()].iter_mut().for_each(|side| side.extend(line)),
+        }
+    }
+    let [first, second] = sides.map(|side| Some(marked.with_content(side)));
+    // Git also marks changes that only touch, so the sides are compared once they are merged.
+    let agrees =
+        |clash| combine(base, &first, &second, clash) == combine(base, ours, theirs, clash);
+    first != second && agrees(Clash::Ours) && agrees(Clash::Theirs)
 }
 
 fn combine_lines(base: &[u8], sides: [&[u8]; 2], clash: Clash) -> Vec<u8> {

@@ -11,6 +11,7 @@ mod combine;
 mod commands;
 mod copying;
 mod differences;
+mod moved_in;
 mod overlap;
 mod replay;
 mod repositories;

@@ -12,7 +12,7 @@ use countersign_text::lines::with_line_ends;
 use countersign_workspace::files::{File, LINK};
 use countersign_workspace::version_control::StepKind::{self, *};
 
-use super::combine::{Clash, combine};
+use super::combine::{Clash, combine, is_conflict_of};
 use countersign_workspace::Workspace;
 use countersign_workspace::secrets::holds_secrets;
 
@@ -140,6 +140,10 @@ impl<'a> Replay<'a> {
     }
 
     fn finish(mut self, path: &Path, end: Option<File>) -> Vec<Edit> {
+        // With `--autostash` or `checkout -m`, git marks where uncommitted work did not fit.
+        if self.moved.is_some_and(|[from, to]| is_conflict_of(from, to, &self.file, &end)) {
+            return self.edits;
+        }
         self.make_move();
         for Edit { before, after, .. } in std::mem::take(&mut self.applied) {
             self.file = combine(before, &self.file, after, Clash::Ours);

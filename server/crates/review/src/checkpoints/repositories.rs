@@ -48,8 +48,19 @@ impl Repositories {
         all
     }
 
-    /// Each file that they touched, with the path that it began at.
-    pub fn files(&self) -> BTreeMap<PathBuf, Option<PathBuf>> {
+    /// Each file that they touched, with the path that it began at. `changed` has the files that
+    /// differ, as they were and as they are.
+    pub fn files(
+        &mut self,
+        changed: &BTreeMap<PathBuf, [Option<&Node>; 2]>,
+    ) -> BTreeMap<PathBuf, Option<PathBuf>> {
+        let lacks =
+            |side: usize| move |it: &Path| changed.get(it).is_some_and(|it| it[side].is_none());
+        for activity in &mut self.activities {
+            if let Err(error) = activity.add_sparse_steps(lacks(0), lacks(1)) {
+                tracing::warn!("cannot follow a sparse checkout: {error}");
+            }
+        }
         let stories = self.activities.iter().flat_map(|activity| &activity.stories);
         stories.map(|(path, story)| (path.clone(), story.origin.clone())).collect()
     }
@@ -88,7 +99,9 @@ impl Repositories {
         });
         match steps.collect::<Result<Vec<_>>>().map(|steps| own_edits(whole.clone(), &steps)) {
             Ok(edits) if edits.is_empty() => edits,
-            _ if whole.after.is_none() && activity.is_left_out(&path) => Vec::new(),
+            _ if whole.before.is_none() && whole.after.is_none() && activity.is_left_out(&path) => {
+                Vec::new()
+            }
             Ok(edits) if !activity.is_converted(&path) => edits,
             _ if self.brought(&path, stamp) => Vec::new(),
             _ => vec![whole],

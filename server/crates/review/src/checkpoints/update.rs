@@ -53,8 +53,14 @@ impl Snapshots<'_> {
         if let Some(running) = running {
             self.await_saves(&folders)?;
             snapshot = self.store.get(snapshot.id)?;
-            let own =
-                self.command_changes(&snapshot, &listings, &folders, &mut repositories, ended)?;
+            let own = self.command_changes(
+                running.run,
+                &snapshot,
+                &listings,
+                &folders,
+                &mut repositories,
+                ended,
+            )?;
             changes = Some(own.prepare(self.store, running)?);
         }
         let is_uncovered = |node: &Node| matches!(node.kind, NodeKind::Uncovered(_));

@@ -73,6 +73,9 @@ pub struct Write {
     pub editor: Option<EditorId>,
     /// The nearest folder above `path` that was there before; undo removes those below it.
     pub floor: PathBuf,
+    /// Whether a command moved the file here from a place that no snapshot covers.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_moved_in: bool,
 }
 
 impl Entry {

@@ -30,6 +30,7 @@ impl Journal<'_> {
                 after: self.store.keep_file(&change.after)?,
                 editor: None,
                 floor: files::existing_folder(path).to_owned(),
+                is_moved_in: false,
             })
         };
         self.store.write(|| changes.iter().map(write).collect())

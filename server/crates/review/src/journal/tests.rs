@@ -58,6 +58,7 @@ fn a_dead_peers_intent_is_rolled_back_by_content_and_never_by_a_read() {
         after: keep("new"),
         editor: None,
         floor: world.workspace.root.clone(),
+        is_moved_in: false,
     };
     let (run, writes, origin) = (world.start(), vec![write("f"), write("g")], Origin::Policy);
     let intent = |id| Ok(Entry { id, run, step: None, origin, writes, done: false });

@@ -83,6 +83,7 @@ fn describe(store: &Store, Staged { before, after, editor, .. }: &Staged) -> Res
         after: store.keep_file(&after.file)?,
         editor: *editor,
         floor: files::existing_folder(&after.path).to_owned(),
+        is_moved_in: false,
     })
 }
 

@@ -17,7 +17,7 @@ use countersign_workspace::{Error, Result, Workspace, fail};
 use self::choice::undoable;
 pub use self::options::UndoOptions;
 pub use self::remains::{Extent, Remains};
-use self::reversal::{Reversal, reversals};
+use self::reversal::{Reversal, beyond_undo, reversals};
 use crate::checkpoints::Checkpoints;
 use crate::journal::{Entry, Failure, History, Journal, Origin, Stage, Write};
 use crate::runs::{Run, RunKind, Runs, Status};
@@ -152,11 +152,8 @@ impl Undo<'_> {
         self.require_changed(runs, &options.skip)?;
         let reversals = self.reversals(&entries, options)?;
         shelved::require_none(&first.workspace, &reversals)?;
-        let lost = entries.iter().flat_map(Entry::uncovered).filter(|path| !options.skips(path));
-        let mut faults = Vec::from_iter(lost.map(|path| {
-            let name = first.workspace.name(path);
-            (path.clone(), format!("{name} was changed by a command and cannot be restored"))
-        }));
+        let mut faults = beyond_undo(self.store, &first.workspace, &entries)?;
+        faults.retain(|(path, _)| !options.skips(path));
         faults.extend(stage_all(&mut stage, reversals, "after the run wrote it")?);
         refuse(first, faults)?;
         let origin = |run: RunId, part_of| {

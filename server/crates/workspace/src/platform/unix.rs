@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::sync::LazyLock;
+use std::time::SystemTime;
 
 /// Options under which a new file can be read only by the user.
 pub fn private_file() -> OpenOptions {
@@ -26,6 +27,11 @@ pub fn os_string(bytes: Vec<u8>) -> OsString {
 /// The same for all of a file's names, and for no other file. `file` is what is at the path.
 pub fn file_id(_: &Path, file: &Metadata) -> Option<(u64, u64)> {
     Some((file.dev(), file.ino()))
+}
+
+/// When the file at this path was made, which a move leaves as it is. `None` if it has other names.
+pub fn creation_of_only_name(path: &Path) -> Option<SystemTime> {
+    path.symlink_metadata().ok().filter(|file| file.nlink() == 1)?.created().ok()
 }
 
 /// Whether a file that was opened at this path has been deleted since.

@@ -5,7 +5,7 @@ use std::fs::{self, File, FileType, Metadata, OpenOptions};
 use std::io::{self, IoSlice, Write};
 use std::os::windows::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, symlink_dir, symlink_file};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use winapi_util::file::{Information, information};
 use winsafe::co::{ERROR, REPLACEFILE};
@@ -23,6 +23,11 @@ pub(crate) fn make_private_folder(path: &Path) -> io::Result<()> {
 /// Paths are compared as text in the store, so each has only Windows' own separator.
 pub fn os_string(bytes: Vec<u8>) -> OsString {
     String::from_utf8_lossy(&bytes).replace('/', "\\").into()
+}
+
+pub fn creation_of_only_name(path: &Path) -> Option<SystemTime> {
+    look_at(path).ok().filter(|file| file.number_of_links() == 1)?;
+    path.symlink_metadata().ok()?.created().ok()
 }
 
 pub fn file_id(path: &Path, _: &Metadata) -> Option<(u64, u64)> {

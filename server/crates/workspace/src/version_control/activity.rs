@@ -19,6 +19,8 @@ pub struct Activity {
     pub stories: BTreeMap<PathBuf, Story>,
     pub objects: Objects,
     repository: Repository,
+    /// The trees at the start and at the end, if the rules of a sparse checkout have changed.
+    pub(super) sparse_trees: Option<[String; 2]>,
     /// These two are read when they are first needed.
     index: Option<HashMap<PathBuf, Indexed>>,
     converted: Option<HashSet<PathBuf>>,
@@ -50,8 +52,8 @@ impl Activity {
         });
         let mut differences = objects.differences(&Vec::from_iter(pairs))?.into_iter();
         let mut next = || differences.next().unwrap_or_default();
-        let stories = BTreeMap::new();
-        let mut activity = Self { stories, objects, repository, index: None, converted: None };
+        let (stories, sparse_trees, index, converted) = Default::default();
+        let mut activity = Self { stories, objects, repository, sparse_trees, index, converted };
         for step in steps {
             match step {
                 TreeStep::Plain(kind, from, to) => {
@@ -62,6 +64,27 @@ impl Activity {
             }
         }
         Ok(activity)
+    }
+
+    /// Adds the steps of a sparse checkout with new rules. Git logs none, so it takes the caller to
+    /// say which files have come, and which are gone.
+    pub fn add_sparse_steps(
+        &mut self,
+        has_come: impl Fn(&Path) -> bool,
+        is_gone: impl Fn(&Path) -> bool,
+    ) -> Result<()> {
+        let Some([old, new]) = &self.sparse_trees else { return Ok(()) };
+        let all = self.objects.differences(&[["", old], [new, ""]])?.into_iter().flatten();
+        for Difference { path, from, to, .. } in all {
+            let path = self.repository.root.join(path);
+            let step = Step { kind: StepKind::Moved, path: path.clone(), from, to };
+            if step.to.is_some() && has_come(&path) {
+                self.story(&path).steps.insert(0, step);
+            } else if step.from.is_some() && is_gone(&path) && self.is_left_out(&path) {
+                self.story(&path).steps.push(step);
+            }
+        }
+        Ok(())
     }
 
     /// Whether the file, with this stamp or none, is as git left it.

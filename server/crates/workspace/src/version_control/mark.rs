@@ -63,9 +63,14 @@ impl Repository {
         };
         let (root, since) = (&self.root, since.as_secs());
         let steps = Way { folder, root, old, new, lines: &lines, since }.steps()?;
-        let activity =
-            (!steps.is_empty()).then(|| Activity::new(self.clone(), objects, &steps, &[]));
-        Ok((mark, activity.transpose()?))
+        if steps.is_empty() && old.sparse == new.sparse {
+            return Ok((mark, None));
+        }
+        let mut activity = Activity::new(self.clone(), objects, &steps, &[])?;
+        if old.sparse != new.sparse {
+            activity.sparse_trees = Some([old, new].map(|it| it.tree().to_owned()));
+        }
+        Ok((mark, Some(activity)))
     }
 
     /// What git did when it removed a further work tree or a submodule's files. `None` if they were

@@ -29,6 +29,8 @@ pub(super) struct Position {
     pub reflog: Vec<Hash>,
     /// Newest first, and with what a rebase or a merge has put away for the time being.
     pub stashes: Vec<Stash>,
+    /// Changes with the rules of a sparse checkout. `None` if there have never been any.
+    pub sparse: Option<Hash>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,7 +84,10 @@ impl Position {
         let stashes = stashes.into_iter().map(|id| Stash::read(id, objects));
         let stashes = stashes.collect::<Result<_>>()?;
         let original_head = objects.id("ORIG_HEAD")?.unwrap_or_default();
-        Ok(Self { head, original_head, merged, is_merging, stashes, ..Self::default() })
+        let sparse = text("info/sparse-checkout").map(|rules| {
+            Hash::of((rules + &text("config.worktree").unwrap_or_default()).as_bytes())
+        });
+        Ok(Self { head, original_head, merged, is_merging, stashes, sparse, ..Self::default() })
     }
 
     /// What the files hold where nobody has edited them.
