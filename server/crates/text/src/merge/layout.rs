@@ -17,7 +17,15 @@ pub enum Depth {
     Caption,
     /// The first line of a record in a flat file. A blank line ends the record.
     Record,
-    Indented(usize),
+    /// Any other line, by its indentation and what it is among the lines with the same.
+    Indented(usize, Rank),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    /// `[section]` in settings that are indented as a whole, as in a YAML value or a string.
+    Section,
+    Line,
 }
 
 /// What only the whole of a file shows. Both of its versions are read with the same layout.
@@ -27,6 +35,8 @@ pub struct Layout<'a> {
     is_code: bool,
     /// It has a section that is not indented, so an indented one is no list or attribute.
     has_sections: bool,
+    /// It has an indented section with a setting below it, which no list or attribute has.
+    has_indented_sections: bool,
     /// How the records of a flat file begin, as `Host` does in `Host a`, `User x`, `Host b`.
     record_forms: HashSet<&'a [u8]>,
 }
@@ -39,8 +49,13 @@ impl<'a> Layout<'a> {
             matches!(text.content(at).trim_ascii_end(), [.., b':' | b'{' | b'('])
                 && matches!(text.content(at + 1), [b' ' | b'\t', ..])
         };
-        let is_code = has_sections || lines().any(opens_body);
-        let plain = Self { is_code, has_sections, record_forms: HashSet::new() };
+        let has_indented_sections = !has_sections
+            && lines().any(|(text, at)| {
+                is_section(text.content(at).trim_ascii()) && is_setting(text.content(at + 1))
+            });
+        let is_code = has_sections || has_indented_sections || lines().any(opens_body);
+        let plain =
+            Self { is_code, has_sections, has_indented_sections, record_forms: HashSet::new() };
         let is_title = |(text, at)| matches!(plain.depth(text, at), Some(Depth::Title(_)));
         if is_code || lines().any(is_title) {
             return plain;
@@ -57,7 +72,8 @@ impl<'a> Layout<'a> {
         let underline = |mark| next.len() >= line.len().max(3) && next.iter().all(|&it| it == mark);
         let continues_comment = || is_comment(line) && at > 0 && is_comment(text.content(at - 1));
         Some(if indent > 0 && !(self.has_sections && is_section(&line[indent..])) {
-            Depth::Indented(indent)
+            let is_section = self.has_indented_sections && is_section(&line[indent..]);
+            Depth::Indented(indent, if is_section { Rank::Section } else { Rank::Line })
         } else if hashes > 1 || (hashes == 1 && stands_alone && !self.is_code) {
             Depth::Title(hashes)
         } else if let Some(level) = b"=-~".iter().position(|&mark| underline(mark)) {
@@ -69,7 +85,7 @@ impl<'a> Layout<'a> {
         } else if self.record_forms.contains(form(line)) && !continues_comment() {
             if is_comment(line) { Depth::Caption } else { Depth::Record }
         } else {
-            Depth::Indented(0)
+            Depth::Indented(0, Rank::Line)
         })
     }
 }
@@ -161,4 +177,12 @@ fn is_section(line: &[u8]) -> bool {
     let rest = line.find_byte(b']').map(|end| line[end..].trim_start_with(|it| it == ']'));
     line.starts_with(b"[")
         && rest.map(<[u8]>::trim_ascii).is_some_and(|rest| rest.is_empty() || is_comment(rest))
+}
+
+/// Such as `debug = true`, `log.level: 2` or `max connections=5`.
+fn is_setting(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    let is_key = |key: &[u8]| key.iter().all(|&byte| is_letter(byte) || b" .-".contains(&byte));
+    line.find_byteset(b"=:").is_some_and(|end| is_key(&line[..end]))
+        && !matches!(line, [.., b',' | b';' | b'{'])
 }

@@ -122,6 +122,21 @@ fn a_line_stays_in_its_block_however_blocks_are_written() {
 }
 
 #[test]
+fn a_line_stays_in_its_section_where_all_sections_are_indented() {
+    for top in ["", "app.ini: |/"] {
+        let indented = |text: &str| format!("{top}  {}", text.replace('/', "/  "));
+        let gives = |base, edited, now, merged: Option<&str>| {
+            let merged = merged.map(indented);
+            gives(&indented(base), &indented(edited), &indented(now), merged.as_deref());
+        };
+        gives("[a]/on = 0", "[a]/on = 1", "[a]/log = 1/[b]/on = 0", None);
+        let three = "[a]/x = 1/[b]/x = 2/[c]/x = 3";
+        gives(three, "[a]/x = 1/[b]/x = 2/on = 1/[c]/x = 3", "[a]/x = 1/[c]/x = 3", None);
+        gives("[a]/on = 0", "[a]/on = 1", "[b]/on = 0/[a]/on = 0", Some("[b]/on = 0/[a]/on = 1"));
+    }
+}
+
+#[test]
 fn a_block_is_not_removed_from_around_new_lines() {
     gives("[a]/x/[b]/y", "[a]/x", "[a]/x/[b]/y/mine", None);
     gives("a {/  x/}//b {/  y/}", "a {/  x/}", "a {/  x/}//@mine/b {/  y/}", None);
