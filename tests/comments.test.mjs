@@ -174,8 +174,9 @@ test("an editor's own undo and redo reopen and resolve a suggestion, whatever a 
   await other.until(() => other.text("a.txt") === after);
   for (const [text, open] of [[before, ["old"]], [after, []], [before, ["old"]]]) {
     e.type("a.txt", null, text);
+    // Typing through a mark hides it at once, so the diagnostics do not tell that the store has followed.
+    await e.until(() => list(w).map(({ state }) => state).join() === open.map(() => "draft").join());
     await covers(e, "a.txt", open);
-    assert.deepEqual(list(w).map(({ state }) => state), open.map(() => "draft"));
   }
 
   // The change goes into a buffer, and that is discarded.

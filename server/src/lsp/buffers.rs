@@ -96,6 +96,7 @@ impl Buffers {
             .documents
             .iter()
             .map(|(uri, open)| (uri.clone(), (open.path.clone(), open.text.clone())));
+        let unsaved = self.documents.values().filter(|open| open.unsaved);
         let work_trees = self.work_trees.iter().filter(|it| it.root.exists());
         let work_trees = work_trees.map(|it| (uris::of(&it.root), it.clone()));
         Snapshot {
@@ -103,6 +104,7 @@ impl Buffers {
             encoding: self.editor.encoding,
             folders: self.folders.iter().cloned().chain(work_trees).collect(),
             documents: documents.collect(),
+            unsaved: unsaved.map(|open| (open.path.clone(), open.text.clone())).collect(),
             offered: self.offered.clone(),
         }
     }

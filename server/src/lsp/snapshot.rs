@@ -23,6 +23,8 @@ pub struct Snapshot {
     pub folders: Vec<(String, Workspace)>,
     /// The open documents by URI, each with its real path.
     pub documents: BTreeMap<String, (PathBuf, Rope)>,
+    /// The texts of those with unsaved typing, by real path.
+    pub unsaved: BTreeMap<PathBuf, Rope>,
     /// The text for which code actions were last offered.
     pub offered: Option<Rope>,
 }

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use countersign_review::runs::{Run, RunKind};
 use countersign_review::{EntryId, Peer};
-use countersign_text::merge::shows;
 use countersign_workspace::files::saved_text;
 use countersign_workspace::{Hash, Result};
 
@@ -52,9 +51,9 @@ fn current_text(
     path: &Path,
     is_known: bool,
 ) -> Result<Option<Vec<u8>>> {
-    let is_unsaved = peer.editors().unsaved_paths()?.contains(path);
-    let Some(disk) = saved_text(path) else { return Ok(None) };
-    let buffers = snapshot.documents.values().filter(|(own, _)| is_known && own == path);
-    let mut texts = buffers.map(|(_, text)| text.to_string().into_bytes());
-    Ok(if is_unsaved { texts.find(|text| !shows(text, &disk)) } else { Some(disk) })
+    Ok(match snapshot.unsaved.get(path) {
+        Some(text) => is_known.then(|| text.to_string().into_bytes()),
+        None if peer.editors().unsaved_paths()?.contains(path) => None,
+        None => saved_text(path),
+    })
 }
