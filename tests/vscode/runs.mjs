@@ -189,6 +189,15 @@ code.scenario("a run is started with an ACP agent, which takes no model and no b
   assert.equal(newest().agent, "builder");
 });
 
+code.scenario("a question can go to an ACP agent", async (t) => {
+  settings(scriptedAgent(w, "mine", [(agent) => agent.say("It shouts.")]));
+  t.after(() => settings(""));
+  await code.command("Countersign: Ask an Agent About This…");
+  await code.answer("Ask mine about this", "What does it do?");
+  await page.locator('.monaco-editor[data-uri^="countersign-answer"]').getByText(/It.shouts/).waitFor();
+  await code.command("View: Close All Editor Groups");
+});
+
 code.scenario("the prompt box routes a question, and the editor follows the answer", async () => {
   const { replies, release } = tour(` ${LINK}`);
   for (const [file, text] of Object.entries(FILES)) w.write(file, text);
