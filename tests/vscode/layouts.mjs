@@ -24,7 +24,7 @@ export function twoGroups(code, w) {
 
 /** The window stays on both folders. */
 export function twoFolders(code, w) {
-  return code.scenario("typing outlives the reload with which a second folder is added", async () => {
+  return code.scenario("typing outlives the reload with which a second folder is added, and each folder has its own whole review", async () => {
     w.write("first.txt", "one\n");
     w.write("../second/second.txt", "two\n");
     await code.open("first.txt");
@@ -34,5 +34,14 @@ export function twoFolders(code, w) {
     await code.page.goto(new URL(`/?workspace=${encodeURIComponent(w.path("../both.code-workspace"))}`, code.page.url()).href);
     await code.page.locator('.activitybar [aria-label^="Countersign"]').first().click();
     await code.row("Comments", /Typed before.*not submitted · first\.txt/).waitFor();
+
+    await code.command("Countersign: Comment on the Whole Review");
+    await code.pick(/^second/);
+    await code.page.locator(".quick-input-title", { hasText: "whole review" }).waitFor();
+    await code.input.fill("On the second.");
+    await code.press("Enter");
+    const onReview = (cwd) => w.json("comment", "list", { cwd }).filter((one) => one.body === "On the second.");
+    await w.until(() => onReview("../second").length === 1);
+    assert.deepEqual([onReview("../second")[0].path, onReview(".")], [null, []]);
   });
 }

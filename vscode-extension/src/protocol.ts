@@ -18,7 +18,7 @@ export type Activity = "working" | "idle";
 
 export type AddComment = {
 /**
- * Without it, the comment is on the whole review.
+ * Without it the comment is on the whole review, and with a folder on that workspace's.
  */
 uri?: string,
 /**

@@ -66,7 +66,12 @@ export function registerWriting(session: Session, boxes: Boxes, threads: Threads
   onSelection("add", "Add the comment", (range) => ({ range }));
   onSelection("addOnFile", "Add the comment", () => ({}));
   onSelection("suggest", "Suggest this replacement", (range) => ({ range, kind: "suggestion" }));
-  session.command("comment.addOnReview", () => session.prompt("Comment on the whole review", { command: "countersign.comment", argument: {} }));
+  session.command("comment.addOnReview", async () => {
+    const hasSeveral = (vscode.workspace.workspaceFolders?.length ?? 0) > 1;
+    const folder = hasSeveral ? await vscode.window.showWorkspaceFolderPick({ placeHolder: "The folder whose review this is about" }) : undefined;
+    if (hasSeveral && !folder) return;
+    await session.prompt("Comment on the whole review", { command: "countersign.comment", argument: { uri: folder?.uri.toString() } });
+  });
 }
 
 /** VS Code leaves the focus nowhere when it takes a box's editor away. */

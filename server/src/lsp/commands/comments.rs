@@ -17,8 +17,9 @@ impl Execute<Context> for AddComment {
     fn execute(self, context: &Context) -> Result<CommentAdded> {
         let Self { uri, range, base, old, since, kind, text, note } = self;
         let Context { peer, snapshot, .. } = context;
+        let file = uri.clone().filter(|uri| !uris::key(uri).is_ok_and(|path| path.is_dir()));
         let target =
-            uri.clone().map(|uri| target(context, &Pin { uri, range, base, since })).transpose()?;
+            file.map(|uri| target(context, &Pin { uri, range, base, since })).transpose()?;
         let page = target.as_ref().and_then(|target| documented_review(&peer.home, &target.path));
         let mut target = target.filter(|target| !is_overview(&peer.home, &target.path));
         let copy = target.as_ref().and_then(|target| ReviewCopy::at(&peer.home, &target.path));

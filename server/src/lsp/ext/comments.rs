@@ -9,7 +9,7 @@ use super::common::{Location, Range, arguments, results};
 arguments! {
     #[derive(Default)]
     pub struct AddComment {
-        /// Without it, the comment is on the whole review.
+        /// Without it the comment is on the whole review, and with a folder on that workspace's.
         pub uri: Option<String>,
         /// Without it, on the whole file. An empty range means its line.
         pub range: Option<Range>,
