@@ -114,28 +114,24 @@ test("an ignored file that a command moved into view is moved back", (t) => {
   assert.deepEqual([w.read("data.db"), w.read("data/rows"), w.exists("old.db"), w.exists("tables")], ["only copy", "rows", false, false]);
 });
 
-test("undo does not delete a file that a command moved in from outside", async (t) => {
-  const w = world(t, { a: "1\n", ".gitignore": "*.log\n", "debug.log": "log", "old.png": "old", "../logo.png": "logo", "../new.png": "new", "../lib/x": "x" });
+test("undo keeps a copy of each file that a command moved in from outside", async (t) => {
+  const outside = { "../logo.png": "logo", "../new.png": "new", "../newer.png": "newer", "../lib/x": "x", "debug.log": "log" };
+  const w = world(t, { ".gitignore": "*.log\n", "old.png": "old", ...outside });
   await sleep(50);
-  w.ok(sh("mv ../logo.png ../lib .; mv ../new.png old.png; mv debug.log notes; echo more >> notes; echo 2 >> a"));
-  const { status, stderr } = w.run("undo", "--yes");
-  assert.deepEqual([status, stderr.match(/\S+(?= was moved here)/g)], [1, ["lib/x", "logo.png", "notes", "old.png"]]);
-  fs.renameSync(w.path("logo.png"), w.path("../logo.png"));
-  w.ok("undo", "--yes", "--skip", "lib", "--skip", "notes", "--skip", "old.png");
-  assert.deepEqual(["a", "lib/x", "notes", "old.png"].map((file) => w.read(file)), ["1\n", "x", "logmore\n", "new"]);
+  w.ok(sh("mv ../logo.png ../lib .; mv ../new.png old.png; mv debug.log notes"));
+  w.ok(sh("mv ../newer.png old.png; mv logo.png icon.png"));
+  const [, folder] = w.ok("undo", "--yes", "--since", "r1").match(/moved in from outside is now in (.*)/);
+  assert.deepEqual([fs.readdirSync(w.root).sort(), w.read("old.png")], [[".gitignore", "old.png"], "old"]);
+  const kept = fs.readdirSync(folder, { recursive: true }).filter((name) => name !== "lib").sort();
+  assert.deepEqual(kept.map((name) => `${name}: ${w.read(path.join(folder, name))}`), ["lib/x: x", "logo.png: logo", "notes: log", "old.png: new", "old.png.2: newer"]);
 });
 
-test("copies, links and the run's own files are undone, wherever they came from", async (t) => {
+test("copies, links, renamed files and the run's own do not count as moved in", async (t) => {
   const w = world(t, { a: "1\n", b: "2\n", "../theirs": "3\n" });
   await sleep(50);
   w.ok(sh("cp -p ../theirs copy; ln a link; mv b c; echo new > ../draft; mv ../draft new"));
-  w.ok("undo", "--yes");
+  assert.doesNotMatch(w.ok("undo", "--yes"), /moved in/);
   assert.deepEqual(fs.readdirSync(w.root).sort(), ["a", "b"]);
-  w.ok(sh("cp a ../a.bak; echo worse > a"));
-  await sleep(50);
-  w.ok(sh("mv ../a.bak a"));
-  w.ok("undo", "--yes");
-  assert.equal(w.read("a"), "worse\n");
 });
 
 test("a change to a file with two names is undone in both", (t) => {

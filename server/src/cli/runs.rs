@@ -196,7 +196,7 @@ fn confirm(peer: &Peer, run: &Run, options: &UndoOptions, yes: bool) -> Result<b
 }
 
 fn report(run: &Run, verb: &str, undone: &Undone) -> Result<()> {
-    let Undone { writes, not_restored, .. } = undone;
+    let Undone { writes, not_restored, rescued, .. } = undone;
     say!("{verb} {}.", undone.run_names());
     if writes.is_empty() {
         say!("    no file needed a change");
@@ -207,6 +207,9 @@ fn report(run: &Run, verb: &str, undone: &Undone) -> Result<()> {
     }
     for path in not_restored {
         say!("    {} is ignored, and cannot be restored", run.workspace.name(path));
+    }
+    if let Some(folder) = rescued {
+        say!("    what it had moved in from outside is now in {}", folder.display());
     }
     Ok(())
 }

@@ -85,7 +85,7 @@ fn paths(uris: &Option<Vec<String>>) -> Result<Vec<PathBuf>> {
 }
 
 fn report(verb: &str, run: &Run, undone: &Undone) -> Done {
-    let Undone { writes, not_restored, .. } = undone;
+    let Undone { writes, not_restored, rescued, .. } = undone;
     let unsaved = if writes.iter().any(|write| write.editor.is_some()) {
         ", partly in unsaved buffers"
     } else {
@@ -94,5 +94,13 @@ fn report(verb: &str, run: &Run, undone: &Undone) -> Done {
     let lost = Vec::from_iter(not_restored.iter().map(|path| run.workspace.name(path))).join(", ");
     let lost =
         if lost.is_empty() { lost } else { format!(". Ignored files cannot be restored: {lost}") };
-    done(format!("{verb} {}: {}{unsaved}{lost}", undone.run_names(), count(writes.len(), "file")))
+    let rescued = rescued.iter().map(|folder| {
+        format!(". What it had moved in from outside is now in {}", folder.display())
+    });
+    let rescued = String::from_iter(rescued);
+    done(format!(
+        "{verb} {}: {}{unsaved}{lost}{rescued}",
+        undone.run_names(),
+        count(writes.len(), "file")
+    ))
 }

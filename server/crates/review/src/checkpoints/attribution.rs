@@ -3,25 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use countersign_text::lines::BOM;
 use countersign_workspace::files::{self, File, Version};
 use countersign_workspace::scan::listing::Node;
 use countersign_workspace::scan::{Folder, FolderState};
 use countersign_workspace::secrets::holds_secrets;
-use countersign_workspace::{Hash, Result, count};
+use countersign_workspace::{Hash, Result, count, platform};
 
 use super::checkpoint::{Changes, Checkpoint};
 use super::differences::{Listed, changed_files, lost_ignored};
-use super::moved_in;
 use super::overlap::{Booking, book};
 use super::replay::Edit;
 use super::repositories::Repositories;
 use super::snapshot::{Save, Snapshot, Snapshots};
-use crate::RunId;
 use crate::editors::Editors;
 use crate::journal::{Entry, Journal, Write, carry};
-use crate::runs::Runs;
+use crate::runs::{Run, Runs};
 use crate::store::{BATCH_BYTES, BATCH_COUNT, Store};
 
 /// What a command did.
@@ -136,7 +135,7 @@ impl Snapshots<'_> {
     /// `folders` differ from the snapshot's `listings`. The contents of the writes are kept.
     pub(super) fn command_changes(
         &self,
-        run: RunId,
+        run: &Run,
         snapshot: &Snapshot,
         listings: &HashMap<OsString, Vec<u8>>,
         folders: &[Folder],
@@ -178,7 +177,8 @@ impl Snapshots<'_> {
         };
         let is_late =
             |node: &Node| ended.is_some_and(|end| node.stamp.changed / 1_000_000 > end as i64);
-        let mut batch = Batch::default();
+        let inodes = changed.values().filter_map(|[old, _]| old.map(|it| it.stamp.inode));
+        let (inodes, mut batch) = (BTreeSet::from_iter(inodes), Batch::default());
         for path in paths {
             let origin = origins.get(path).map_or(Some(path), Option::as_ref);
             let Some([_, new]) = sides(path) else { continue };
@@ -193,6 +193,7 @@ impl Snapshots<'_> {
                 changes.uncovered.extend(is_own.then(|| lossy(path)));
             } else if !(others.is_empty() && repositories.only_moved(path, &old, &new)) {
                 let [old, new] = [old, new].map(|node| node.as_ref().and_then(Node::version));
+                let is_new_here = is_changed && stamp.is_some_and(|it| !inodes.contains(&it.inode));
                 let mut is_first = true;
                 let own = |before, after| {
                     let whole = Edit { path: path.clone(), before, after };
@@ -211,13 +212,13 @@ impl Snapshots<'_> {
                         continue;
                     }
                     changes.writes.push(Write {
+                        is_moved_in: is_new_here && is_older(&edit.path, run),
                         before: batch.add(edit.before),
                         after: batch.add(edit.after),
                         path: edit.path,
                         renamed_from: None,
                         editor: None,
                         floor,
-                        is_moved_in: false,
                     });
                 }
             }
@@ -226,7 +227,6 @@ impl Snapshots<'_> {
             }
         }
         batch.keep(self.store)?;
-        moved_in::mark(self.store, run, &changed, &mut changes.writes)?;
         // A file can take a folder's place, and the other way round, so deletions come first.
         let kept = changes.writes.iter().filter(|write| write.after.is_some());
         let kept = BTreeSet::from_iter(kept.map(|write| write.path.clone()));
@@ -299,4 +299,10 @@ impl Snapshots<'_> {
         edits.retain(|edit| edit.before != edit.after);
         Ok(edits)
     }
+}
+
+/// Whether the file was made before the run began. A file system's clock lags a little.
+fn is_older(path: &Path, run: &Run) -> bool {
+    let started = UNIX_EPOCH + Duration::from_millis(run.started);
+    platform::creation_of_only_name(path).is_some_and(|it| it + Duration::from_millis(20) < started)
 }

@@ -11,7 +11,6 @@ mod combine;
 mod commands;
 mod copying;
 mod differences;
-mod moved_in;
 mod overlap;
 mod replay;
 mod repositories;

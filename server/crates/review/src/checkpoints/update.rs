@@ -54,7 +54,7 @@ impl Snapshots<'_> {
             self.await_saves(&folders)?;
             snapshot = self.store.get(snapshot.id)?;
             let own = self.command_changes(
-                running.run,
+                &self.store.get(running.run)?,
                 &snapshot,
                 &listings,
                 &folders,

@@ -4,6 +4,7 @@ mod applied;
 mod choice;
 mod options;
 mod remains;
+mod rescue;
 mod reversal;
 mod shelved;
 mod tell;
@@ -17,7 +18,7 @@ use countersign_workspace::{Error, Result, Workspace, fail};
 use self::choice::undoable;
 pub use self::options::UndoOptions;
 pub use self::remains::{Extent, Remains};
-use self::reversal::{Reversal, beyond_undo, reversals};
+use self::reversal::{Reversal, reversals};
 use crate::checkpoints::Checkpoints;
 use crate::journal::{Entry, Failure, History, Journal, Origin, Stage, Write};
 use crate::runs::{Run, RunKind, Runs, Status};
@@ -32,12 +33,14 @@ pub struct Undone {
     pub writes: Vec<Write>,
     /// The ignored files that commands changed or deleted, which stay so.
     pub not_restored: BTreeSet<PathBuf>,
+    /// The folder with the files that commands had moved in from outside, if there were any.
+    pub rescued: Option<PathBuf>,
 }
 
 impl Undone {
     fn of(runs: Vec<RunId>, entry: Option<&Entry>) -> Self {
         let writes = entry.map(|entry| entry.writes.clone()).unwrap_or_default();
-        Self { runs, writes, not_restored: BTreeSet::new() }
+        Self { runs, writes, not_restored: BTreeSet::new(), rescued: None }
     }
 
     /// Such as "run r4", or "runs r4, r6".
@@ -152,10 +155,14 @@ impl Undo<'_> {
         self.require_changed(runs, &options.skip)?;
         let reversals = self.reversals(&entries, options)?;
         shelved::require_none(&first.workspace, &reversals)?;
-        let mut faults = beyond_undo(self.store, &first.workspace, &entries)?;
-        faults.retain(|(path, _)| !options.skips(path));
+        let lost = entries.iter().flat_map(Entry::uncovered).filter(|path| !options.skips(path));
+        let mut faults = Vec::from_iter(lost.map(|path| {
+            let name = first.workspace.name(path);
+            (path.clone(), format!("{name} was changed by a command and cannot be restored"))
+        }));
         faults.extend(stage_all(&mut stage, reversals, "after the run wrote it")?);
         refuse(first, faults)?;
+        let rescued = rescue::copy_moved_in(self.store, first.id, &entries, options)?;
         let origin = |run: RunId, part_of| {
             let entries = by_run[&run].iter().map(|entry| entry.id).collect();
             Origin::Undo { entries, skipped: options.skip.clone(), part_of }
@@ -175,7 +182,7 @@ impl Undo<'_> {
             }
             let not_restored = entries.iter().flat_map(Entry::ignored).cloned().collect();
             let undone = Undone::of(by_run.keys().copied().collect(), undo);
-            self.pass_on(Undone { not_restored, ..undone }, false)
+            self.pass_on(Undone { not_restored, rescued, ..undone }, false)
         })
     }
 

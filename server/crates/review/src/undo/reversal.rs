@@ -1,10 +1,10 @@
-//! The edits that take a run's entries back, and the changes that none can.
+//! The edits that take a run's entries back.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use countersign_workspace::files::{self, Side};
-use countersign_workspace::{Result, Workspace};
+use countersign_workspace::Result;
+use countersign_workspace::files::Side;
 
 use crate::edits::Edits;
 use crate::journal::Entry;
@@ -46,26 +46,4 @@ pub(super) fn reversals(store: &Store, entries: &[Entry]) -> Result<Vec<Reversal
     }
     reversals.reverse();
     Ok(reversals)
-}
-
-/// Each file whose change in these entries cannot be taken back, with the reason.
-pub(super) fn beyond_undo(
-    store: &Store,
-    workspace: &Workspace,
-    entries: &[Entry],
-) -> Result<Vec<(PathBuf, String)>> {
-    let fault = |path: &PathBuf, why| (path.clone(), format!("{} {why}", workspace.name(path)));
-    let uncovered = entries.iter().flat_map(Entry::uncovered);
-    let mut faults = Vec::from_iter(
-        uncovered.map(|path| fault(path, "was changed by a command and cannot be restored")),
-    );
-    for write in entries.iter().flat_map(|entry| &entry.writes).filter(|it| it.is_moved_in) {
-        let now = files::read(&write.path).ok().flatten();
-        if now.is_some() && now != store.load(&write.before)? {
-            let why =
-                "was moved here from a place that undo does not cover, and may be the only copy";
-            faults.push(fault(&write.path, why));
-        }
-    }
-    Ok(faults)
 }
