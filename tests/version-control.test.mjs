@@ -144,6 +144,15 @@ for (const line of ["pull --autostash . theirs", "rebase --autostash theirs", "c
   });
 }
 
+test("an edit between a conflict's markers is the agent's", (t) => {
+  for (const line of ["8", "eight", "VIII"]) {
+    const w = repository(t);
+    developer(w, "sed -i s/8/VIII/ a");
+    agent(w, `git checkout --conflict=diff3 theirs; sed -i s/${line}/new/ a`);
+    assert.match(w.ok("unread"), /^\+new$/m);
+  }
+});
+
 test("the files that come and go with a sparse checkout's rules are git's", (t) => {
   const w = repository(t, { "near/f": NUMBERS, "far/f": NUMBERS, "far/g": NUMBERS });
   for (const line of ["set near", "add far", "set far", "disable", "set --no-cone /a", "disable; git switch -q theirs; git sparse-checkout set --cone --sparse-index near"]) {

@@ -54,6 +54,7 @@ pub(super) fn is_conflict_of(
     marked: &Option<File>,
 ) -> bool {
     let Some(marked) = marked else { return false };
+    let is_in_base = |line| base.as_ref().is_some_and(|it| it.content.contains_str(line));
     // `within` is the sides that the next line belongs to.
     let (mut sides, mut within) = ([Vec::new(), Vec::new()], 0..2);
     for line in marked.content.lines_with_terminator() {
@@ -62,6 +63,7 @@ pub(super) fn is_conflict_of(
             (Some(b"|||||||"), false) => within = 0..0,
             (Some(b"======="), false) => within = 1..2,
             (Some(b">>>>>>>"), false) => within = 0..2,
+            _ if within.is_empty() && !is_in_base(line) => return false,
             _ => sides[within.clone()].iter_mut().for_each(|side| side.extend(line)),
         }
     }
