@@ -68,6 +68,8 @@ struct Tracker {
     held: BTreeSet<PathBuf>,
     /// Files may have come, gone or been renamed since they were listed.
     is_list_outdated: bool,
+    /// A file turned out to be gone or replaced when it was traced, and so may have been renamed.
+    has_lost_file: bool,
     /// A file has changed since moved code was looked for.
     are_folds_outdated: bool,
 }
@@ -97,6 +99,7 @@ impl Tracker {
             due,
             held,
             is_list_outdated: true,
+            has_lost_file: false,
             are_folds_outdated: false,
         })
     }
@@ -110,7 +113,10 @@ impl Tracker {
         loop {
             let result = self.step(request.take());
             let is_busy = result.is_ok()
-                && (self.is_list_outdated || self.are_folds_outdated || !self.due.is_empty());
+                && (self.is_list_outdated
+                    || self.has_lost_file
+                    || self.are_folds_outdated
+                    || !self.due.is_empty());
             traced(result);
             loop {
                 let waits = !is_busy && request.is_none();
@@ -141,6 +147,8 @@ impl Tracker {
         } else if !self.due.is_empty() {
             let batch = Vec::from_iter(self.due.iter().take(BATCH).cloned());
             batch.iter().try_for_each(|path| self.trace(path, &mut files))?;
+        } else if std::mem::take(&mut self.has_lost_file) {
+            self.list(&mut files)?;
         } else if std::mem::take(&mut self.are_folds_outdated) {
             let all = self
                 .files
@@ -242,7 +250,7 @@ impl Tracker {
             false => workspace.clone(),
         };
         let tracked = self.files.remove(path);
-        let is_listed = tracked.is_some();
+        let (is_listed, earlier) = (tracked.is_some(), tracked.as_ref().and_then(|it| it.stamp));
         let (source, revision, told) = tracked
             .map_or_else(|| (Source::at(path), 0, None), |it| (it.source, it.revision, it.told));
         let stamp = stamp(path).map(|stamp| stamp.as_of(SystemTime::now()));
@@ -251,6 +259,11 @@ impl Tracker {
             None => disk,
         });
         let mut file = self.peer.unread().file(&workspace, &source, today)?;
+        // The watch's report of a rename may come after this, and would then find nothing changed.
+        self.has_lost_file |= match earlier {
+            Some(earlier) => stamp.map(|it| it.inode) != Some(earlier.inode),
+            None => is_listed && stamp.is_none() && file.is_none(),
+        };
         // A command's changes are journalled when it ends. Until then they look like a rewrite by
         // the developer, which would take the file off the list.
         if let (None, Some((_, told))) = (&file, &told)
