@@ -306,7 +306,13 @@ class VSCode {
 
   /** Clicks the + in the gutter, beside the line with this text. */
   async clickGutter(text) {
-    const line = await this.world.until(() => this.editor.locator(".view-line", { hasText: text }).first().boundingBox());
+    const place = () => this.editor.locator(".view-line", { hasText: text }).first().boundingBox();
+    // The view scrolls once more when VS Code has laid out the threads above it.
+    const line = await this.world.until(async () => {
+      const earlier = await place();
+      await setTimeout(500);
+      return earlier?.y === (await place())?.y && earlier;
+    });
     const gutter = await this.world.until(() => this.editor.locator(".comment-range-glyph").first().boundingBox());
     await this.page.mouse.move(gutter.x, line.y + 5);
     await this.page.mouse.click(gutter.x + 1, line.y + 8);
