@@ -18,9 +18,13 @@ export type Activity = "working" | "idle";
 
 export type AddComment = {
 /**
- * Without it the comment is on the whole review, and with a folder on that workspace's.
+ * Without it, the comment is on the whole review.
  */
 uri?: string,
+/**
+ * The folder whose whole review is meant, if not the editor's first.
+ */
+folder?: string,
 /**
  * Without it, on the whole file. An empty range means its line.
  */

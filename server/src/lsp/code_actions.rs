@@ -180,7 +180,7 @@ fn anywhere(server: &Server, uri: &str, range: Range) -> Vec<Action> {
             let roots = server.unread.reviews.values().map(|list| &list.review.workspace.root);
             let own = roots.filter(|root| uris::key(uri).is_ok_and(|it| it.starts_with(root)));
             let comment =
-                AddComment { uri: own.max().map(|it| uris::of(it)), ..AddComment::default() };
+                AddComment { folder: own.max().map(|it| uris::of(it)), ..AddComment::default() };
             actions.push(AtCursor.prompt("Add a comment on the whole review", None, comment));
         }
         (build.uri, build.range) = (Some(uri.to_owned()), Some(range));

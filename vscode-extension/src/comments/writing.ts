@@ -70,7 +70,7 @@ export function registerWriting(session: Session, boxes: Boxes, threads: Threads
     const hasSeveral = (vscode.workspace.workspaceFolders?.length ?? 0) > 1;
     const folder = hasSeveral ? await vscode.window.showWorkspaceFolderPick({ placeHolder: "The folder whose review this is about" }) : undefined;
     if (hasSeveral && !folder) return;
-    await session.prompt("Comment on the whole review", { command: "countersign.comment", argument: { uri: folder?.uri.toString() } });
+    await session.prompt("Comment on the whole review", { command: "countersign.comment", argument: { folder: folder?.uri.toString() } });
   });
 }
 

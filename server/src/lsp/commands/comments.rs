@@ -15,11 +15,10 @@ use countersign_review::reviews::ReviewCopy;
 
 impl Execute<Context> for AddComment {
     fn execute(self, context: &Context) -> Result<CommentAdded> {
-        let Self { uri, range, base, old, since, kind, text, note } = self;
+        let Self { uri, folder, range, base, old, since, kind, text, note } = self;
         let Context { peer, snapshot, .. } = context;
-        let file = uri.clone().filter(|uri| !uris::key(uri).is_ok_and(|path| path.is_dir()));
         let target =
-            file.map(|uri| target(context, &Pin { uri, range, base, since })).transpose()?;
+            uri.clone().map(|uri| target(context, &Pin { uri, range, base, since })).transpose()?;
         let page = target.as_ref().and_then(|target| documented_review(&peer.home, &target.path));
         let mut target = target.filter(|target| !is_overview(&peer.home, &target.path));
         let copy = target.as_ref().and_then(|target| ReviewCopy::at(&peer.home, &target.path));
@@ -38,7 +37,7 @@ impl Execute<Context> for AddComment {
             body: body.unwrap_or_default(),
             replacement,
         };
-        let workspace = snapshot.workspace(peer, uri.as_deref())?;
+        let workspace = snapshot.workspace(peer, uri.or(folder).as_deref())?;
         let id = match old.or(copy.map(|copy| copy.is_old)) {
             Some(true) => peer.comments().add_on_old_side(&workspace, new)?.id,
             _ => peer.comments().add(&workspace, new)?.id,

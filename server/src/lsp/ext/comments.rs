@@ -9,8 +9,10 @@ use super::common::{Location, Range, arguments, results};
 arguments! {
     #[derive(Default)]
     pub struct AddComment {
-        /// Without it the comment is on the whole review, and with a folder on that workspace's.
+        /// Without it, the comment is on the whole review.
         pub uri: Option<String>,
+        /// The folder whose whole review is meant, if not the editor's first.
+        pub folder: Option<String>,
         /// Without it, on the whole file. An empty range means its line.
         pub range: Option<Range>,
         /// The text that `range` counts in, if not the current one. A prompt fills this in.
