@@ -66,6 +66,14 @@ local function reveal_top(window)
   end)
 end
 
+---The width of a window, and of its gutter.
+---@param window integer
+---@return string
+local function size_of(window)
+  local info = vim.fn.getwininfo(window)[1]
+  return info.width .. "-" .. info.textoff
+end
+
 local scheduled = false
 
 local function redraw()
@@ -87,6 +95,7 @@ local function redraw()
   drawn = {}
   local windows, all, twins = vim.api.nvim_tabpage_list_wins(0), {}, {}
   for _, window in ipairs(windows) do
+    vim.w[window].countersign_size = size_of(window)
     local buffer = vim.api.nvim_win_get_buf(window)
     local is_side = M.sides[buffer] and M.sides[buffer].tab == vim.api.nvim_get_current_tabpage()
     local name, side = buffers.name(buffer), is_side and M.sides[buffer] or nil
@@ -203,16 +212,15 @@ function M.start(group)
     { "BufWinEnter", "BufReadPost", "BufFilePost", "TabEnter" },
     { group = group, callback = M.redraw_soon }
   )
-  -- No event tells of a gutter that widens, which would cut off the ends of wrapped rows.
+  -- No event tells of a gutter that widens, which would cut off the ends of wrapped rows. It does so
+  -- only while the screen is drawn.
   vim.api.nvim_set_decoration_provider(namespace, {
-    on_win = function(_, window, buffer)
-      local info = drawn[buffer] and vim.fn.getwininfo(window)[1]
-      local size = info and info.width .. "-" .. info.textoff
-      if size and vim.w[window].countersign_size ~= size then
-        vim.w[window].countersign_size = size
-        M.redraw_soon()
+    on_end = function()
+      for _, window in ipairs(vim.api.nvim_tabpage_list_wins(0)) do
+        if drawn[vim.api.nvim_win_get_buf(window)] and vim.w[window].countersign_size ~= size_of(window) then
+          M.redraw_soon()
+        end
       end
-      return false
     end,
   })
 end
