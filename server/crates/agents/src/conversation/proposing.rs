@@ -9,10 +9,10 @@ use countersign_review::journal::{Origin, Write};
 use countersign_review::proposals::{FileChange, Proposal, Subject};
 use countersign_review::runs::Run;
 use countersign_workspace::paths::real_path;
-use countersign_workspace::{Error, ErrorKind, Result, Workspace};
+use countersign_workspace::{Error, ErrorKind, Result, Workspace, files};
 
 use super::life::Conversation;
-use super::state::ExpectedEdit;
+use super::state::{ExpectedEdit, State};
 use countersign_text::merge::merge;
 
 /// A proposal that is no longer waiting, and whether the developer or the policy decided it.
@@ -110,22 +110,32 @@ impl Conversation<'_> {
         changes: &[FileChange],
         approved: bool,
     ) -> Result<()> {
+        self.memory.update(|state| self.add_expected(state, decided, paths, changes, approved))
+    }
+
+    fn add_expected(
+        &self,
+        state: &mut State,
+        decided: &Decided,
+        paths: Vec<PathBuf>,
+        changes: &[FileChange],
+        approved: bool,
+    ) -> Result<()> {
         let (run, origin) = (decided.proposal.run, decided.origin.clone());
         let writes = self.peer.journal().writes_for(changes)?;
-        self.memory.update(|state| {
-            self.settle_edits(state, |old| old.paths.iter().any(|path| paths.contains(path)))?;
-            self.record_formatting(state)?;
-            state.edits.push(ExpectedEdit {
-                run,
-                paths,
-                writes,
-                origin,
-                approved,
-                further_calls: 0,
-                is_made: false,
-            });
-            Ok(())
-        })
+        self.settle_edits(state, |old| old.paths.iter().any(|path| paths.contains(path)))?;
+        self.record_formatting(state)?;
+        let (further_calls, is_made) = (0, false);
+        state.edits.push(ExpectedEdit {
+            run,
+            paths,
+            writes,
+            origin,
+            approved,
+            further_calls,
+            is_made,
+        });
+        Ok(())
     }
 
     /// Like [`Self::expect_edit`], for an agent that has several calls approved before it makes the
@@ -137,28 +147,31 @@ impl Conversation<'_> {
         paths: Vec<PathBuf>,
         changes: &[FileChange],
     ) -> Result<bool> {
-        let joined = self.memory.update(|state| {
+        // One update, since the hooks of those calls run at the same time.
+        self.memory.update(|state| {
             let shares_a_file = |old: &&mut ExpectedEdit| {
                 old.writes.iter().any(|write| changes.iter().any(|it| it.path == write.path))
             };
-            let Some(old) = state.edits.iter_mut().find(shares_a_file) else { return Ok(None) };
+            let Some(old) = state.edits.iter_mut().find(shares_a_file) else {
+                let changes = Vec::from_iter(changes.iter().map(on_todays_file));
+                return self.add_expected(state, decided, paths, &changes, true).map(|()| true);
+            };
             let ([write], [FileChange { before: Some(before), after: Some(after), .. }], true) =
                 (&mut old.writes[..], changes, old.paths == paths)
             else {
-                return Ok(Some(false));
+                return Ok(false);
             };
             let so_far = self.peer.load(&write.after)?;
             let both =
                 so_far.and_then(|it| merge(&before.content, &after.content, &it.content).ok());
-            let Some(both) = both else { return Ok(Some(false)) };
+            let Some(both) = both else { return Ok(false) };
             write.after = self.peer.keep_file(&Some(after.with_content(both)))?;
             old.further_calls += 1;
             if decided.origin != old.origin {
                 old.origin = Origin::Policy;
             }
-            Ok(Some(true))
-        })?;
-        joined.map_or_else(|| self.expect_edit(decided, paths, changes, true).map(|()| true), Ok)
+            Ok(true)
+        })
     }
 
     /// Whether the agent has been allowed an edit of these paths, and has not made it yet.
@@ -197,4 +210,19 @@ impl Conversation<'_> {
         let unheard = notice.filter(|notice| !run.activity.contains(notice));
         unheard.map_or(Ok(()), |notice| self.log(run.id, notice))
     }
+}
+
+/// Another call of the same message may have been made, and journalled, since this one was read.
+fn on_todays_file(change: &FileChange) -> FileChange {
+    let moved = || {
+        let (before, after) = (change.before.as_ref()?, change.after.as_ref()?);
+        let now = files::read(&change.path).ok()??;
+        let both = merge(&before.content, &after.content, &now.content).ok()?;
+        Some(FileChange {
+            after: Some(after.with_content(both)),
+            before: Some(now),
+            ..change.clone()
+        })
+    };
+    moved().unwrap_or_else(|| change.clone())
 }
