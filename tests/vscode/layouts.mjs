@@ -8,6 +8,9 @@ export function twoGroups(code, w) {
     for (const file of ["left.txt", "right.txt"]) w.write(file, "old\n");
     proposeTexts(w, { "left.txt": "new\n" });
     const right = proposeTexts(w, { "right.txt": "new\n" });
+    // The rows move until these three for each proposal are the only ones.
+    await code.row("Waiting", /^right\.txt/).waitFor();
+    await w.until(async () => (await code.view("Waiting").getByRole("treeitem").count()) === 6);
     await code.row("Waiting", /^left\.txt/).click();
     await code.at("left.txt (proposed)");
     await code.command("View: New Editor Group to the Right");
