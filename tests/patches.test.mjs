@@ -251,6 +251,21 @@ test("a patch from a subfolder changes the file that was meant, or names both", 
   assert.deepEqual(paths(diff(["web/new"])), ["web/new"]);
 });
 
+test("a patch between two folders is for the one that is tracked, and else for the current one", (t) => {
+  const w = world(t, { README: "a\n", "web/README": "a\n" });
+  w.git("init", "--quiet");
+  tree(w);
+  for (const [file, text] of Object.entries({ "old/README": "a\n", "new/README": "b\n", "new/more": "b\n" })) w.write(file, text);
+  const paths = (line) => {
+    propose(w, w.run("-c", line, { program: "sh" }).stdout);
+    return w.json("pending").at(-1).hunks.map((hunk) => hunk.path).sort();
+  };
+  assert.deepEqual(paths("diff -u web/README new/README"), ["web/README"]);
+  assert.deepEqual(paths("git diff --no-index web/README new/README"), ["web/README"]);
+  assert.deepEqual(paths("diff -ruN web new"), ["web/README", "web/more"]);
+  assert.deepEqual(paths("diff -ruN old new"), ["README", "more"]);
+});
+
 test("a patch in a chat reply is applied whole and without the prose, or its bad line is named", (t) => {
   const w = world(t, { f: "a\nb\n" });
   const patch = "--- a/f\n+++ b/f\n@@ -1,2 +1,4 @@\n a\n b\n+c\n+d\n";

@@ -1,11 +1,14 @@
 //! A unified diff as a proposal in a run of its own.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use countersign_text::patch::{self, FilePatch};
 use countersign_workspace::files::{self, File};
+use countersign_workspace::paths::existing_path;
 use countersign_workspace::renames::{ALIKE, likeness_to};
+use countersign_workspace::version_control::Repository;
 use countersign_workspace::{Error, Home, Result, Workspace, count, fail};
 
 use super::decide::Gate;
@@ -104,8 +107,10 @@ struct Series<'a> {
 
 impl Series<'_> {
     fn apply(mut self, patches: &[FilePatch]) -> Result<Vec<FileChange>> {
+        let mut bases = HashMap::new();
         for patch in patches {
-            let (old, new) = self.paths(patch)?;
+            let base = bases.entry(&patch.folders).or_insert_with(|| self.base(patch));
+            let (old, new) = self.paths(base, patch)?;
             let Some(path) = old.clone().or(new.clone()) else { continue };
             let before = self.file(&path)?;
             let after = self.applied(patch, &path, before.clone())?;
@@ -126,11 +131,24 @@ impl Series<'_> {
         Ok(self.changes)
     }
 
+    /// Where the patch's paths start. `diff -ru web web.new` means `web` if the repository tracks
+    /// files there. Otherwise both folders are copies of the current one.
+    fn base(&self, patch: &FilePatch) -> PathBuf {
+        let compared = patch.folders.iter().flatten();
+        let mut inside = compared
+            .filter_map(|name| existing_path(&self.folder.join(name)).ok())
+            .filter(|folder| folder.starts_with(self.folder));
+        let is_tracked = |folder: &PathBuf| {
+            Repository::around(self.folder).is_some_and(|repository| repository.tracks(folder))
+        };
+        inside.find(is_tracked).unwrap_or_else(|| self.folder.to_owned())
+    }
+
     /// The real paths before and after.
-    fn paths(&self, patch: &FilePatch) -> Result<(Option<PathBuf>, Option<PathBuf>)> {
+    fn paths(&self, base: &Path, patch: &FilePatch) -> Result<(Option<PathBuf>, Option<PathBuf>)> {
         let resolve = |path: &String| match patch.renamed || patch.new_path.is_none() {
-            true => self.workspace.resolve_entry(self.home, &self.folder.join(path)),
-            false => self.workspace.resolve(self.home, &self.folder.join(path)),
+            true => self.workspace.resolve_entry(self.home, &base.join(path)),
+            false => self.workspace.resolve(self.home, &base.join(path)),
         };
         match [&patch.old_path, &patch.new_path].map(|path| path.as_ref().map(resolve)) {
             // `diff -u a.orig a` and `diff -u a a.new` both mean `a`: the one that the patch fits.

@@ -10,6 +10,8 @@ pub struct FilePatch {
     pub old_path: Option<String>,
     /// `None` if the file is deleted.
     pub new_path: Option<String>,
+    /// The folders that were compared, as in `diff -ru before after`. The paths start below them.
+    pub folders: Option<[String; 2]>,
     /// The old path goes away. Paths that differ with neither this nor `copy`, as in
     /// `diff -u a.orig a`, are two names for one file.
     pub renamed: bool,

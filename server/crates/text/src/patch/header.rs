@@ -30,9 +30,14 @@ pub fn file(cursor: &mut Cursor) -> Result<Option<FilePatch>, PatchError> {
     };
     let (old_path, new_path) = path_pair.ok_or(Problem::BadPath.at(line))?;
     let moved = header.from.is_some() && header.to.is_some();
+    let folders = match &names {
+        Some([Some(old), Some(new)]) if !moved => paths::folders(old, new, git_names.is_some()),
+        _ => None,
+    };
     let mut file = FilePatch {
         old_path: Some(old_path),
         new_path: Some(new_path),
+        folders,
         renamed: moved && !header.copy,
         copy: moved && header.copy,
         executable: header.executable,

@@ -84,13 +84,23 @@ fn unescape(bytes: &mut impl Iterator<Item = u8>) -> Option<u8> {
     }
 }
 
+/// The two folders that [`of_names`] leaves out, such as `before` and `after`. Git's own prefixes
+/// are no folders, and after `diff --git` neither are those that stand in their place.
+pub fn folders(old: &Name, new: &Name, is_git: bool) -> Option<[String; 2]> {
+    let names = (old.path.as_deref()?, new.path.as_deref()?);
+    let (old, new) = without_git_prefixes(names.0, names.1).or((!is_git).then_some(names))?;
+    let (path, _) = without_prefixes(names.0, names.1);
+    let folder = |name: &str| Some(name.strip_suffix(path)?.strip_suffix('/')?.to_owned());
+    Some([folder(old)?, folder(new)?])
+}
+
+fn without_git_prefixes<'a>(old: &'a str, new: &'a str) -> Option<(&'a str, &'a str)> {
+    let ((old_prefix, old), (new_prefix, new)) = (split_git_prefix(old)?, split_git_prefix(new)?);
+    (old_prefix != new_prefix).then_some((old, new))
+}
+
 fn without_prefixes<'a>(old: &'a str, new: &'a str) -> (&'a str, &'a str) {
-    let (old, new) = match (split_git_prefix(old), split_git_prefix(new)) {
-        (Some((old_prefix, old)), Some((new_prefix, new))) if old_prefix != new_prefix => {
-            (old, new)
-        }
-        _ => (old, new),
-    };
+    let (old, new) = without_git_prefixes(old, new).unwrap_or((old, new));
     // Two trees side by side, as in `diff -ru before after`: the path is what both end with.
     let side_by_side = old.split('/').count() == new.split('/').count()
         && old.starts_with('/') == new.starts_with('/');

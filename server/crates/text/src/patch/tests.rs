@@ -110,6 +110,22 @@ fn prefixes_and_quotes_are_removed() {
 }
 
 #[test]
+fn only_compared_folders_are_folders() {
+    for (git, old, new, expected) in [
+        (false, "web/src/f", "tmp/src/f", Some(["web", "tmp"])),
+        (false, "./web/f", "./tmp/f", Some(["./web", "./tmp"])),
+        (true, "a/web/f", "b/tmp/f", Some(["web", "tmp"])),
+        (true, "src/f", "dst/f", None),
+        (false, "a/web/f", "b/web/f", None),
+        (false, "web/f.orig", "web/f", None),
+    ] {
+        let first = if git { format!("diff --git {old} {new}\n") } else { String::new() };
+        let files = parse(format!("{first}--- {old}\n+++ {new}\n{HUNK}").as_bytes()).unwrap();
+        assert_eq!(files[0].folders, expected.map(|it| it.map(String::from)), "{old}");
+    }
+}
+
+#[test]
 fn files_are_created_deleted_renamed_and_copied() {
     let (add, remove) = ("@@ -0,0 +1 @@\n+x\n", "@@ -1 +0,0 @@\n-x\n");
     check_files(

@@ -135,6 +135,12 @@ impl Repository {
         Objects::open(self.git.as_ref().unwrap_or(&self.common))
     }
 
+    /// Whether it tracks this real path, or any file below it.
+    pub fn tracks(&self, path: &Path) -> bool {
+        let is_below = |name: &[u8]| self.root.join(os_string(name.to_vec())).starts_with(path);
+        self.tracked().is_ok_and(|names| names.split_str("\0").any(is_below))
+    }
+
     /// The names of the tracked files and submodules, each ended by a NUL.
     pub(crate) fn tracked(&self) -> Result<Vec<u8>> {
         match self.git {
