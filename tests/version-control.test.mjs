@@ -277,6 +277,21 @@ for (const layout of ["--no-colocate", "--colocate"]) {
     assert.deepEqual([words(w, "a"), w.read("c"), contents(w, ".jj")], ["1 2 3 4 5 6 7 eight 9", "colleague\n", before]);
   });
 
+  test(`jj ${layout}: the files that come and go with the sparse rules are jj's`, (t) => {
+    const w = jj(t);
+    for (const line of ["sparse set --clear --add b", "new theirs", "sparse set --add c", "sparse reset", "sparse set --clear --add b; jj new main"]) {
+      agent(w, `jj ${line}`);
+      assert.deepEqual(changed(w), [], line);
+    }
+    agent(w, `jj sparse reset; ${EDIT}; rm b`);
+    assert.deepEqual(changed(w), ["a", "b"]);
+    undo(w);
+    assert.deepEqual([w.read("a"), w.read("b")], [NUMBERS, NUMBERS]);
+    agent(w, `${EDIT}; jj sparse set --clear --add b`);
+    developer(w, "jj sparse reset");
+    assert.match(w.ok("unread"), /^-2\n\+two$/m);
+  });
+
   test(`jj ${layout}: a conflict is jj's, its resolution the agent's, and abandoned work comes back`, (t) => {
     const w = jj(t);
     developer(w, "sed -i s/8/VIII/ a");

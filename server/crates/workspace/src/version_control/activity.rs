@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::jj::{self, Jj, JjCommit};
+use super::jj::{self, CheckedOut, Jj, JjCommit};
 use super::objects::{Difference, Objects};
 use super::repository::Repository;
 use super::step::{Blob, Step, StepKind, Story, TreeStep};
@@ -21,6 +21,7 @@ pub struct Activity {
     repository: Repository,
     /// The trees at the start and at the end, if the rules of a sparse checkout have changed.
     pub(super) sparse_trees: Option<[String; 2]>,
+    pub(super) jj_files: Option<CheckedOut>,
     /// These two are read when they are first needed.
     index: Option<HashMap<PathBuf, Indexed>>,
     converted: Option<HashSet<PathBuf>>,
@@ -52,8 +53,9 @@ impl Activity {
         });
         let mut differences = objects.differences(&Vec::from_iter(pairs))?.into_iter();
         let mut next = || differences.next().unwrap_or_default();
-        let (stories, sparse_trees, index, converted) = Default::default();
-        let mut activity = Self { stories, objects, repository, sparse_trees, index, converted };
+        let (stories, sparse_trees, jj_files, index, converted) = Default::default();
+        let mut activity =
+            Self { stories, objects, repository, sparse_trees, jj_files, index, converted };
         for step in steps {
             match step {
                 TreeStep::Plain(kind, from, to) => {
@@ -66,8 +68,8 @@ impl Activity {
         Ok(activity)
     }
 
-    /// Adds the steps of a sparse checkout with new rules. Git logs none, so it takes the caller to
-    /// say which files have come, and which are gone.
+    /// Adds the steps of a sparse checkout with new rules. None are logged, so it takes the caller
+    /// to say which files have come, and which are gone.
     pub fn add_sparse_steps(
         &mut self,
         has_come: impl Fn(&Path) -> bool,
@@ -99,6 +101,9 @@ impl Activity {
 
     /// Whether a sparse checkout leaves the file out.
     pub fn is_left_out(&mut self, path: &Path) -> bool {
+        if let Some(files) = &self.jj_files {
+            return path.strip_prefix(&self.repository.root).is_ok_and(|name| files.lacks(name));
+        }
         let index = self.index.get_or_insert_with(|| read_index(&self.repository));
         index.get(path) == Some(&Indexed::LeftOut)
     }
@@ -181,7 +186,6 @@ impl Activity {
             let [from, to] = [0, 1].map(|side| {
                 let content = match conflicts[side].contains(name) {
                     true => Some(Jj(&self.repository.root).conflict(commits[side], name)?),
-
                     false => self.objects.file(commits[side], Path::new(name))?,
                 };
                 Result::<_>::Ok(content.map(|content| Blob::Written { content, mode: 0o100_644 }))

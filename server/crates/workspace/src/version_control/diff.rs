@@ -168,13 +168,13 @@ impl<'a> Git<'a> {
 
     /// The files that a sparse working copy lacks are not deleted.
     fn skip_what_jj_leaves_out(&self) -> Result<()> {
-        let present = self.revisions.jj().and_then(|jj| jj.checked_out().ok());
-        let Some(present) = present.filter(|present| present != &["."]) else { return Ok(()) };
-        let tracked = self.run(&["ls-files", "-z"], &[], b"")?;
-        let is_absent = |name: &&[u8]| {
-            let name = name.to_str_lossy();
-            !present.iter().any(|at| Path::new(name.trim_end_matches('\0')).starts_with(at))
+        let present = self.revisions.jj().and_then(|jj| jj.checked_out(None));
+        let Some(present) = present.filter(|present| present.paths.is_some()) else {
+            return Ok(());
         };
+        let tracked = self.run(&["ls-files", "-z"], &[], b"")?;
+        let is_absent =
+            |name: &&[u8]| present.lacks(Path::new(name.to_str_lossy().trim_end_matches('\0')));
         let absent = Vec::from_iter(tracked.split_inclusive(|byte| *byte == 0).filter(is_absent));
         self.run(&["update-index", "--skip-worktree", "-z", "--stdin"], &[], &absent.concat())
             .map(drop)

@@ -5,12 +5,14 @@ use std::path::Path;
 use std::process::Command;
 
 use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
 
 use super::objects::GitFolder;
 use super::step::{StepKind, TreeStep, push};
 use crate::paths::existing_path;
 use crate::secrets::KEY_VARIABLES;
-use crate::{Result, git};
+use crate::stamp::Stamp;
+use crate::{Hash, Result, git};
 
 /// The operations that change the working copy as an edit does, by how they describe themselves.
 const EDITS: [&str; 6] =
@@ -25,6 +27,21 @@ pub(super) struct JjCommit {
     pub commit: String,
     pub parents: Vec<String>,
     pub conflicts: Vec<String>,
+}
+
+/// The folders and files that a sparse working copy has.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct CheckedOut {
+    /// While this stays the same, jj need not be asked.
+    stamp: Hash,
+    /// `None` for all.
+    pub paths: Option<Vec<String>>,
+}
+
+impl CheckedOut {
+    pub fn lacks(&self, name: &Path) -> bool {
+        self.paths.as_ref().is_some_and(|paths| !paths.iter().any(|at| name.starts_with(at)))
+    }
 }
 
 impl Jj<'_> {
@@ -98,10 +115,16 @@ impl Jj<'_> {
         Ok(listed.lines().map(str::to_owned).collect())
     }
 
-    /// The folders and files that a sparse working copy has. It is `.` for all.
-    pub fn checked_out(&self) -> Result<Vec<String>> {
-        let listed = self.ask(None, &["sparse", "list"])?;
-        Ok(listed.to_str_lossy().lines().map(str::to_owned).collect())
+    /// Jj is asked only if the `earlier` answer may be out of date.
+    pub fn checked_out(&self, earlier: Option<&CheckedOut>) -> Option<CheckedOut> {
+        let state = self.0.join(".jj/working_copy/tree_state").metadata().ok()?;
+        let stamp = Hash::of(format!("{:?}", Stamp::of(&state)).as_bytes());
+        if let Some(same) = earlier.filter(|earlier| earlier.stamp == stamp) {
+            return Some(same.clone());
+        }
+        let listed = self.ask(None, &["sparse", "list"]).ok()?;
+        let paths = Vec::from_iter(listed.to_str_lossy().lines().map(str::to_owned));
+        Some(CheckedOut { stamp, paths: Some(paths).filter(|it| !it.contains(&".".into())) })
     }
 
     /// A commit's own changes, as a patch.

@@ -6,7 +6,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 
 use super::activity::Activity;
-use super::jj::Jj;
+use super::jj::{CheckedOut, Jj};
 use super::objects::{GitFolder, Objects};
 use super::position::Position;
 use super::reflog::{self, Way};
@@ -19,6 +19,7 @@ use crate::Result;
 pub struct Mark {
     git: Option<(PathBuf, Position)>,
     jj_operation: Option<String>,
+    jj_files: Option<CheckedOut>,
     common: PathBuf,
 }
 
@@ -42,13 +43,19 @@ impl Repository {
             time.is_ok_and(|time| time + Duration::from_millis(20) >= UNIX_EPOCH + since)
         };
         let old_operation = earlier.and_then(|earlier| earlier.jj_operation.as_deref());
-        if let Some(operation) =
-            mark.jj_operation.as_deref().filter(|it| Some(*it) != old_operation)
+        let has_new_rules = (earlier.and_then(|it| it.jj_files.as_ref()))
+            .zip(mark.jj_files.as_ref())
+            .is_some_and(|(old, new)| old.paths != new.paths);
+        if let Some(operation) = mark.jj_operation.as_deref()
+            && (Some(operation) != old_operation || has_new_rules)
             && (old_operation.is_some()
                 || earlier.is_none() && is_fresh(self.root.join(".jj/working_copy/type")))
         {
             let (steps, copies) = Jj(&self.root).steps(old_operation, operation)?;
-            let activity = Activity::new(self.clone(), self.objects()?, &steps, &copies)?;
+            let mut activity = Activity::new(self.clone(), self.objects()?, &steps, &copies)?;
+            activity.jj_files.clone_from(&mark.jj_files);
+            activity.sparse_trees =
+                has_new_rules.then(|| [0, copies.len() - 1].map(|at| copies[at].commit.clone()));
             return Ok((mark, Some(activity)));
         }
         let (Some(folder), Some((_, new)), Some(objects)) = (&self.git, &mark.git, objects) else {
@@ -92,7 +99,8 @@ impl Repository {
 
     fn read(&self, earlier: Option<&Mark>, since: u64) -> Result<Reading> {
         let jj_operation = Jj(&self.root).operation();
-        let mark = Mark { git: None, jj_operation, common: self.common.0.clone() };
+        let jj_files = Jj(&self.root).checked_out(earlier.and_then(|it| it.jj_files.as_ref()));
+        let mark = Mark { git: None, jj_operation, jj_files, common: self.common.0.clone() };
         let mut reading = Reading { mark, lines: Vec::new(), objects: None };
         let Some(folder) = &self.git else { return Ok(reading) };
         let old = earlier.and_then(|earlier| earlier.git.as_ref()).map(|(_, old)| old);
