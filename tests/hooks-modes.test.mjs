@@ -54,6 +54,23 @@ test("a line that the developer saves just before an edit is theirs, and no depa
   assert.deepEqual(w.json("blame", "a.txt").map(({ line }) => line), [1]);
 });
 
+test("undo asks about a line that was saved while an edit waited at the agent's own prompt", async (t) => {
+  const { w, call } = await session(t, "codex", FILES, { attached: false });
+  w.ok("mode", "autopilot");
+  const turn = async (written) => {
+    await call("PreToolUse-apply_patch");
+    w.write("a.txt", written);
+    await call("PostToolUse-apply_patch");
+    await call("Stop");
+    return w.run("undo");
+  };
+  assert.equal((await turn("goodbye\nworld")).status, 0);
+  assert.equal(w.read("a.txt"), FILES["a.txt"]);
+  const asked = await turn("goodbye\nworld\nmine\n");
+  assert.match(asked.stderr, /a\.txt.*--yes/s);
+  assert.deepEqual([asked.status, w.read("a.txt")], [1, "goodbye\nworld\nmine\n"]);
+});
+
 test("an agent that edits a file before another has reported its own edit there keeps its line", async (t) => {
   const { w, call } = await session(t, "claude-code", FILES, { attached: false });
   const first = { permission_mode: "acceptEdits" };

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use countersign_text::hunk;
+use countersign_text::merge::merge;
 use countersign_workspace::Result;
 use countersign_workspace::files::{self, File};
 use countersign_workspace::scan::listing::Stamp;
@@ -46,6 +47,7 @@ impl Journal<'_> {
         approved: bool,
     ) -> Result<Vec<String>> {
         let (mut differences, mut unapproved) = (Vec::new(), Vec::new());
+        let mut origin_of_rest = Origin::Policy;
         for write in &mut writes {
             let (expected, written) = (self.store.load(&write.after)?, files::read(&write.path)?);
             if self.was_built_on(write, &written)? {
@@ -58,6 +60,12 @@ impl Journal<'_> {
                 let flag = format!("{name} was not written as it was approved");
                 Runs { store: self.store }.log(run, &flag)?;
                 differences.push(format!("{flag}. It differs like this:\n{diff}"));
+                // The edit may have waited at the agent's own prompt while the developer saved.
+                if origin == Origin::Policy
+                    && has_other_changes([&self.store.load(&write.before)?, &expected, &written])
+                {
+                    origin_of_rest = of_unknown_writer("the agent's edit");
+                }
                 // What was approved is read, and the rest is not.
                 let (before, after) = (write.after.clone(), self.store.keep_file(&written)?);
                 unapproved.push(Write { before, after, renamed_from: None, ..write.clone() });
@@ -66,7 +74,7 @@ impl Journal<'_> {
             }
         }
         self.record_outside(run, origin, writes)?;
-        self.record_outside(run, Origin::Policy, unapproved).map(|()| differences)
+        self.record_outside(run, origin_of_rest, unapproved).map(|()| differences)
     }
 
     /// Whether another agent's edit, journalled already, has turned what `write` left into `now`.
@@ -163,12 +171,22 @@ impl Journal<'_> {
         if writes.is_empty() {
             return Ok(());
         }
-        // Nothing shows who wrote it, so undo asks, as it does about a command.
-        let command = "the agent's formatter".into();
-        let (uncovered, ignored, twins) = Default::default();
-        let origin = Origin::Command { command, uncovered, ignored, twins };
+        let origin = of_unknown_writer("the agent's formatter");
         self.record(run.id, run.active_step(), origin, writes).map(drop)
     }
+}
+
+/// Nothing shows who wrote it, so undo asks, as it does about a command.
+fn of_unknown_writer(during: &str) -> Origin {
+    let (uncovered, ignored, twins) = Default::default();
+    Origin::Command { command: during.into(), uncovered, ignored, twins }
+}
+
+/// Whether what was written holds the expected edit, and more than a new layout besides.
+fn has_other_changes(versions: [&Option<File>; 3]) -> bool {
+    let [Some(before), Some(expected), Some(written)] = versions else { return false };
+    let both = merge(&before.content, &expected.content, &written.content);
+    !differ_in_layout(expected, written) && both.is_ok_and(|both| both == written.content)
 }
 
 fn content(file: &Option<File>) -> Option<&[u8]> {
