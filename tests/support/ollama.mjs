@@ -42,13 +42,14 @@ const MODELS = {
     weights: "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
     files: [...FILES, "modules.json", "1_Pooling/config.json"],
     modelfile: "",
-    // `ollama create` uploads no subfolder, so the pooling settings move to the top.
+    // `ollama create` drops the folder from a file's name, so one config.json would replace the other.
     prepare(folder) {
       const read = (file) => JSON.parse(fs.readFileSync(path.join(folder, file), "utf8"));
       const write = (file, value) => fs.writeFileSync(path.join(folder, file), JSON.stringify(value));
       const modules = read("modules.json").map((module) => ({ ...module, path: "." }));
       write("config.json", { ...read("config.json"), ...read("1_Pooling/config.json") });
       write("modules.json", modules);
+      fs.rmSync(path.join(folder, "1_Pooling"), { recursive: true });
     },
   },
 };
