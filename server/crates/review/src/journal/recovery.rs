@@ -61,7 +61,7 @@ impl Journal<'_> {
     }
 
     /// Newest first, each with its run's workspace.
-    fn intents(&self) -> Result<Vec<(Entry, Workspace)>> {
+    pub(crate) fn intents(&self) -> Result<Vec<(Entry, Workspace)>> {
         let placed = |intent: Entry| {
             let workspace = self.store.get::<Run>(intent.run)?.workspace;
             Ok((intent, workspace))

@@ -25,8 +25,11 @@ pub(super) fn follow_text(store: &Store, journal: &[Entry], text: &[u8]) -> Resu
     else {
         return Ok(());
     };
-    // An undo or a redo since the journal was read may have come after the text, too.
-    if (Journal { store }).of_run(entry.run)?.len() != journal.len() {
+    // The text may be from a write that is under way, or from before an undo or a redo.
+    let mut under_way = Journal { store }.intents()?.into_iter().flat_map(|(it, _)| it.writes);
+    if under_way.any(|write| write.path == reversal.from.path)
+        || (Journal { store }).of_run(entry.run)?.len() != journal.len()
+    {
         return Ok(());
     }
     let stands = shows(text, &applied);
@@ -52,4 +55,40 @@ pub(super) fn follow_undo(
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::comments::{Author, CommentKind, CommentState, NewComment, Target};
+    use crate::testing::{World, lines};
+    use crate::undo::UndoOptions;
+
+    #[test]
+    fn a_suggestion_that_is_being_applied_again_is_left_to_that() {
+        let World { peer, workspace, .. } = &World::new("colour");
+        let target =
+            Target { span: Some(0..6), ..Target::file(&workspace.root.join("f")).unwrap() };
+        let new = NewComment {
+            target: Some(target),
+            kind: CommentKind::Suggestion,
+            author: Author::Developer,
+            body: String::new(),
+            replacement: Some("color".into()),
+        };
+        let id = peer.comments().add(workspace, new).unwrap().id;
+        peer.suggestions().apply(id, None).unwrap();
+        let run = peer.runs().newest(workspace).unwrap().id;
+        peer.undo().run(run, &UndoOptions::default()).unwrap();
+        let journal = peer.journal().of_run(run).unwrap();
+        let state = || {
+            follow_text(&peer.store, &journal, &lines("color")).unwrap();
+            peer.comments().get(id).unwrap().state
+        };
+        let intent = |id| Ok(Entry { id, done: false, ..journal[0].clone() });
+        let intent = peer.store.insert(intent).unwrap();
+        assert_eq!(state(), CommentState::Draft);
+        peer.store.delete::<Entry>(intent.id).unwrap();
+        assert_eq!(state(), CommentState::Resolved);
+    }
 }
