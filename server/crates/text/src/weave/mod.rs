@@ -8,6 +8,7 @@
 mod matching;
 mod parts;
 mod reflow;
+mod stock;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +19,7 @@ use bstr::ByteSlice;
 use self::matching::Matching;
 use self::parts::parts;
 use self::reflow::reflowed;
+use self::stock::telling;
 use crate::Span;
 use crate::hunk::{Hunk, changes_by_words, is_substantial};
 use crate::lines::{line_end, with_line_ends};
@@ -140,11 +142,9 @@ impl<'a> Weave<'a> {
         matching.note_reflowed(&runs);
         let (mut added, mut ghosts) = (Vec::new(), Vec::new());
         for change in changes {
-            // A brace or a blank line is found anywhere, and alone says nothing.
-            let mut substantial =
-                change.new.clone().filter(|at| is_substantial(new_lines[*at])).peekable();
+            let telling = telling(change.new.clone(), &new_lines);
             let is_gone =
-                substantial.peek().is_some() && substantial.all(|at| matching.of(at).is_none());
+                !telling.is_empty() && telling.iter().all(|at| matching.of(*at).is_none());
             for part in parts(change, &old_lines, &new_lines) {
                 if part.new.is_empty() {
                     let Some(gap) = matching.gap(part.new.start) else { continue };

@@ -58,6 +58,15 @@ fn an_edit_that_is_not_there_leaves_no_trace() {
 }
 
 #[test]
+fn lines_that_any_code_has_count_only_beside_the_edits_own() {
+    let (edit, other) =
+        ("a > a load{ x if_err{ return_err } }", "a save{ y if_err{ return_err } }");
+    check(&[edit], other, other);
+    check(&["a > a load{ x return_err }"], "a save{ x return_err }", "a save{");
+    check(&["a b > a return_true b"], "a return_true b", "a b");
+}
+
+#[test]
 fn undoing_the_later_edit_shows_the_earlier_one_again() {
     check(&["a b > A b", "A b = Z b"], "Z b", "Z b");
     check(&["a b > A b", "A b = Z b"], "A b", "a b");
