@@ -46,6 +46,7 @@ for (const [what, line, setUp = ":"] of [
   ["merge --no-commit", `git merge --no-ff --no-commit theirs; ${EDIT}`],
   ["merge --squash", `git merge --squash theirs; ${EDIT}`],
   ["a squashed merge that is committed at once", `git merge --squash theirs; ${EDIT}; git commit -qam all`],
+  ["a squashed merge whose branch is deleted", `git merge --squash theirs; ${EDIT}; git commit -qam all; git branch -D theirs`],
   ["a merge that is committed by hand", `git merge --no-ff --no-commit theirs; ${EDIT}; git commit -qam all`],
   ["commits that are squashed", `git merge theirs; ${EDIT}; git commit -qam mine; git reset --soft HEAD~2; git commit -qm all`],
   ["a merge before a commit by another program", `git merge theirs; ${EDIT}; git add a; git update-ref HEAD $(git commit-tree -p HEAD -m mine $(git write-tree))`],
@@ -60,6 +61,24 @@ for (const [what, line, setUp = ":"] of [
     assert.deepEqual([words(w, "a"), w.read("c")], ["1 2 3 4 5 6 7 eight 9", "colleague\n"]);
   });
 }
+
+test("an edit goes along with a rename that the same command pulls", (t) => {
+  const w = repository(t);
+  developer(w, "git switch -q theirs; git mv b renamed; git commit -qm rename; git switch -q main");
+  agent(w, "sed -i s/2/two/ b; git commit -qam mine; git pull --rebase . theirs");
+  assert.deepEqual(w.json("unread").map((file) => file.path), ["renamed"]);
+  undo(w);
+  assert.deepEqual([w.read("renamed"), w.exists("b")], [NUMBERS, false]);
+});
+
+test("staged work that a stash leaves in the files stays the developer's", (t) => {
+  const w = repository(t);
+  developer(w, "sed -i s/2/staged/ a; echo staged > new; git add a new; sed -i s/7/unstaged/ a");
+  for (const line of ["git stash --keep-index", "git stash pop"]) {
+    agent(w, line);
+    assert.deepEqual(changed(w), [], line);
+  }
+});
 
 test("a repository whose references are in a table is read too", (t) => {
   const w = repository(t, {}, { git: tool("git-newest"), options: "--ref-format=reftable" });
@@ -276,6 +295,28 @@ for (const layout of ["--no-colocate", "--colocate"]) {
     undo(w);
     assert.deepEqual([words(w, "a"), w.read("c"), contents(w, ".jj")], ["1 2 3 4 5 6 7 eight 9", "colleague\n", before]);
   });
+
+  test(`jj ${layout}: work that jj's own undo throws away comes back`, (t) => {
+    for (const line of ["jj undo", "jj op restore @-"]) {
+      const w = jj(t);
+      developer(w, "echo mine >> a");
+      agent(w, `jj status; ${line}`);
+      assert.equal(w.read("a"), NUMBERS);
+      undo(w);
+      assert.equal(w.read("a"), `${NUMBERS}mine\n`, line);
+    }
+  });
+
+  if (layout === "--colocate") {
+    test("beside jj, an edit that git commits is the agent's, and what git merges is not", (t) => {
+      for (const line of ["jj log", "jj new", "git merge --no-edit theirs; jj log"]) {
+        const w = jj(t);
+        developer(w, "git config user.name A; git config user.email a@example.invalid");
+        agent(w, `${EDIT}; git commit -qam mine; ${line}`);
+        assert.deepEqual([changed(w), journalled(w)], [["a"], "-2 +two"], line);
+      }
+    });
+  }
 
   test(`jj ${layout}: the files that come and go with the sparse rules are jj's`, (t) => {
     const w = jj(t);

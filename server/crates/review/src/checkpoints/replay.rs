@@ -72,6 +72,11 @@ pub(super) fn own_edits(whole: Edit, steps: &[Step]) -> Vec<Edit> {
             break;
         }
     }
+    // Edits that went along with a rename are now those of the new name.
+    let is_in_end = |edit: &Edit| combine(&edit.before, &end, &edit.after, Clash::Theirs) == end;
+    if end.is_some() && best.1.iter().any(|edit| edit.path != path && is_in_end(edit)) {
+        best.1.iter_mut().for_each(|edit| edit.path.clone_from(&path));
+    }
     let mut edits = Vec::<Edit>::new();
     for edit in best.1 {
         match edits.last_mut() {

@@ -15,8 +15,11 @@ use crate::stamp::Stamp;
 use crate::{Hash, Result, git};
 
 /// The operations that change the working copy as an edit does, by how they describe themselves.
-const EDITS: [&str; 6] =
-    ["snapshot working copy", "restore into", "abandon", "revert commit", "fixed ", "Resolve "];
+const EDITS: [&str; 8] =
+    [SNAPSHOT, "restore ", "abandon", "revert ", "fixed ", "Resolve ", "undo", "redo"];
+const SNAPSHOT: &str = "snapshot working copy";
+/// Git has moved the files, or has committed them as they were.
+const IMPORT: &str = "import git";
 
 /// A workspace of jj, by its root.
 pub(super) struct Jj<'a>(pub &'a Path);
@@ -63,8 +66,13 @@ impl Jj<'_> {
     }
 
     /// The steps from one operation to another, and each commit on the way. With no `old`, the
-    /// workspace is new.
-    pub fn steps(&self, old: Option<&str>, new: &str) -> Result<(Vec<TreeStep>, Vec<JjCommit>)> {
+    /// workspace is new. What jj took over from git counts as an `imported` step.
+    pub fn steps(
+        &self,
+        old: Option<&str>,
+        new: &str,
+        imported: StepKind,
+    ) -> Result<(Vec<TreeStep>, Vec<JjCommit>)> {
         let first = old.map(|old| self.working_copy(old)).transpose()?.unwrap_or_default();
         let (mut steps, mut copies) = (Vec::new(), vec![first]);
         for (operation, description) in self.operations(old, new)? {
@@ -74,14 +82,20 @@ impl Jj<'_> {
             let is_edit = EDITS.iter().any(|edit| description.starts_with(edit));
             let kind = match is_edit && was.parents == now.parents {
                 true => StepKind::Recorded,
-                // Git has moved the files, or has committed them as they were.
-                false if description.starts_with("import git") => StepKind::ProbablyMoved,
+                false if description.starts_with(IMPORT) => imported,
                 false => StepKind::Moved,
             };
             push(&mut steps, kind, &was.commit, &now.commit);
             copies.push(now);
         }
         Ok((steps, copies))
+    }
+
+    /// Whether all that jj did between two operations was to take note of what others had done.
+    pub fn only_looked_on(&self, old: &str, new: &str) -> Result<bool> {
+        let is_note =
+            |description: &str| description == SNAPSHOT || description.starts_with(IMPORT);
+        Ok(self.operations(Some(old), new)?.iter().all(|(_, description)| is_note(description)))
     }
 
     /// A file with a conflict, as it is written to the working copy.

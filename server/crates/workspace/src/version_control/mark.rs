@@ -42,6 +42,7 @@ impl Repository {
             let time = file.metadata().and_then(|file| file.modified());
             time.is_ok_and(|time| time + Duration::from_millis(20) >= UNIX_EPOCH + since)
         };
+        let jj = Jj(&self.root);
         let old_operation = earlier.and_then(|earlier| earlier.jj_operation.as_deref());
         let has_new_rules = (earlier.and_then(|it| it.jj_files.as_ref()))
             .zip(mark.jj_files.as_ref())
@@ -50,8 +51,13 @@ impl Repository {
             && (Some(operation) != old_operation || has_new_rules)
             && (old_operation.is_some()
                 || earlier.is_none() && is_fresh(self.root.join(".jj/working_copy/type")))
+            // Beside git, the reflog says better what git did.
+            && (has_new_rules
+                || lines.is_empty()
+                || !old_operation.map_or(Ok(false), |old| jj.only_looked_on(old, operation))?)
         {
-            let (steps, copies) = Jj(&self.root).steps(old_operation, operation)?;
+            let (steps, copies) =
+                jj.steps(old_operation, operation, reflog::kind_of_all(&lines))?;
             let mut activity = Activity::new(self.clone(), self.objects()?, &steps, &copies)?;
             activity.jj_files.clone_from(&mark.jj_files);
             activity.sparse_trees =

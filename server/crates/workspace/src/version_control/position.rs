@@ -38,6 +38,8 @@ pub(super) struct Stash {
     pub id: String,
     /// The commit that it was made on.
     pub base: String,
+    /// The commit that holds what was staged.
+    pub staged: Option<String>,
     /// The commit that holds its untracked files.
     pub untracked: Option<String>,
     pub branch: String,
@@ -104,8 +106,8 @@ impl Stash {
         let base = parents.next().unwrap_or_default().to_owned();
         // The message begins "WIP on main:" or "On main:".
         let branch = message.split(':').next().and_then(|start| start.rsplit(' ').next());
-        let untracked = parents.nth(1).map(str::to_owned);
-        Ok(Self { id, base, untracked, branch: branch.unwrap_or_default().to_owned() })
+        let [staged, untracked] = [(); 2].map(|()| parents.next().map(str::to_owned));
+        Ok(Self { id, base, staged, untracked, branch: branch.unwrap_or_default().to_owned() })
     }
 }
 

@@ -85,6 +85,13 @@ impl Line {
     }
 }
 
+/// What git's own part in these lines amounts to, where jj wrote the others.
+pub(super) fn kind_of_all(lines: &[Line]) -> StepKind {
+    let mut own = lines.iter().filter(|line| line.action != "export from jj").peekable();
+    let only_commits = own.peek().is_some() && own.all(|line| line.kind() == Recorded);
+    if only_commits { Recorded } else { ProbablyMoved }
+}
+
 /// The way of one work tree from `old` to `new`.
 pub(super) struct Way<'a> {
     pub folder: &'a GitFolder,
@@ -172,9 +179,13 @@ impl Way<'_> {
             let places = || (0..=self.lines.len()).filter(|at| *head_before(*at) == stash.base);
             places().rfind(is_reset).or(places().next_back()) == Some(number)
         };
-        for [from, to] in made.extract_if(.., is_due).flat_map(changes) {
-            push(steps, Recorded, from, to);
-            push(steps, ProbablyMoved, to, from);
+        for stash in made.extract_if(.., is_due) {
+            for [from, to] in changes(stash) {
+                push(steps, Recorded, from, to);
+                push(steps, ProbablyMoved, to, from);
+            }
+            // With `--keep-index`, what was staged stays in the files.
+            stash.staged.iter().for_each(|staged| push(steps, PerhapsApplied, &stash.base, staged));
         }
     }
 
@@ -223,7 +234,19 @@ impl Way<'_> {
         words.extend(["--count=20", "refs/heads", "refs/remotes"]);
         let with_base =
             |tip: &str| Some([self.folder.ask(&["merge-base", parent, tip]).ok()?, tip.into()]);
-        Ok(self.folder.ask(&words)?.lines().filter_map(with_base).collect())
+        let (branches, left) = (self.folder.ask(&words)?, self.tips_left()?);
+        let mut tips = Vec::from_iter(branches.lines());
+        tips.extend(left.iter().map(String::as_str).filter(|tip| !branches.contains(tip)));
+        Ok(tips.into_iter().filter_map(with_base).collect())
+    }
+
+    /// The newest commits that an earlier checkout has left. Their branches may be deleted by now.
+    fn tips_left(&self) -> Result<Vec<String>> {
+        let listed = self.folder.ask(&["log", "-g", "-500", "--format=%H %gs", "HEAD", "--"])?;
+        let lines = Vec::from_iter(listed.lines().filter_map(|line| line.split_once(' ')));
+        let earlier = lines.windows(2).skip(self.lines.len().saturating_sub(1));
+        let left = earlier.filter(|pair| pair[0].1.starts_with("checkout: "));
+        Ok(left.map(|pair| pair[1].0.to_owned()).take(10).collect())
     }
 
     /// With no reflog, the commits that were written meanwhile and are on no remote count as made
