@@ -215,16 +215,24 @@ impl Chosen {
                 break;
             }
             let (hunks, unread) = (self.numbered(hunks)?, self.among(peer, workspace, &unread)?);
-            let changed = reviews.changed_since_shown(review, &listing)?;
-            let new = changed.iter().find(|path| hunks.iter().any(|hunk| hunk.path == **path));
-            match new {
+            // In the review's files, only what it shows or what `unread` has printed was seen.
+            let printed = peer.unread().was_printed(workspace, &unread)?;
+            let seen = unread.into_iter().zip(printed);
+            let seen =
+                seen.filter(|(it, printed)| printed.is_some() || listing.file(&it.path).is_none());
+            let unread = Vec::from_iter(seen.map(|(hunk, _)| hunk));
+            let is_among =
+                |hunks: &[HunkRef], path: &PathBuf| hunks.iter().any(|it| it.path == *path);
+            let mut changed = reviews.changed_since_shown(review, &listing)?;
+            changed.retain(|path| is_among(&hunks, path));
+            match changed.iter().find(|path| !is_among(&unread, path)) {
+                // What `unread` printed is kept there, and then counts here too.
+                None if !changed.is_empty() => break,
                 None => note!(
                     "Marked {} as read in review {}.",
                     reviews.keep(review, &listing, &hunks, &unread)?.what,
                     review.id
                 ),
-                // What agents changed in it is bound to what `unread` printed, and then counts here too.
-                Some(_) if !unread.is_empty() => break,
                 Some(path) => {
                     let cause = format!(
                         "{} has changed since review {} was shown",

@@ -101,22 +101,31 @@ impl Unread<'_> {
 
     /// Refuses a hunk that has come since its file was printed, if that was within the hour.
     pub fn require_printed(&self, workspace: &Workspace, hunks: &[HunkRef]) -> Result<()> {
-        let hour_ago = self.store.home.now().saturating_sub(3_600_000);
-        let printed = self.offers(workspace, &format!("printed > {hour_ago}"), KEPT)?;
-        let printed =
-            Vec::from_iter(printed.iter().map(|it| (&it.made, BTreeSet::from_iter(&it.hunks))));
-        let is_new = |hunk: &&HunkRef| {
-            let covers = |made: &Made| matches!(made, Made::Printed { paths, .. } if paths.is_empty() || paths.iter().any(|it| hunk.path.starts_with(it)));
-            printed
-                .iter()
-                .find(|(made, _)| covers(made))
-                .is_some_and(|(_, own)| !own.contains(hunk))
-        };
-        let Some(new) = hunks.iter().find(is_new) else { return Ok(()) };
+        let printed = self.was_printed(workspace, hunks)?;
+        let new = hunks.iter().zip(printed).find(|(_, printed)| *printed == Some(false));
+        let Some((new, _)) = new else { return Ok(()) };
         let cause =
             format!("{} has changed since you saw what is unread", workspace.name(&new.path));
         Err(Error::conflict(cause)
             .hint("nothing was kept or reverted; see it with `countersign unread`"))
+    }
+
+    /// For each hunk, whether `unread` showed it when it last printed its file. `None` if it has
+    /// not done so within the hour.
+    pub fn was_printed(
+        &self,
+        workspace: &Workspace,
+        hunks: &[HunkRef],
+    ) -> Result<Vec<Option<bool>>> {
+        let hour_ago = self.store.home.now().saturating_sub(3_600_000);
+        let printed = self.offers(workspace, &format!("printed > {hour_ago}"), KEPT)?;
+        let printed =
+            Vec::from_iter(printed.iter().map(|it| (&it.made, BTreeSet::from_iter(&it.hunks))));
+        let was_printed = |hunk: &HunkRef| {
+            let covers = |made: &Made| matches!(made, Made::Printed { paths, .. } if paths.is_empty() || paths.iter().any(|it| hunk.path.starts_with(it)));
+            printed.iter().find(|(made, _)| covers(made)).map(|(_, own)| own.contains(hunk))
+        };
+        Ok(hunks.iter().map(was_printed).collect())
     }
 
     fn add_offer(&self, workspace: &Workspace, files: &[ChangedFile], made: Made) -> Result<Offer> {
