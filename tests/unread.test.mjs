@@ -215,6 +215,59 @@ test("a work tree inside the workspace has its own diff", (t) => {
   assert.deepEqual([unread(w), w.json("unread", { cwd: ".worktrees/x" }).map(({ path }) => path)], [[], ["f"]]);
 });
 
+for (const [what, before, after, path = "f"] of [
+  ["its path is used again", "git branch old", "git worktree add -q ../w old"],
+  ["the file is renamed", ":", "git mv f renamed", "renamed"],
+  ["the repository is bare", "git clone -q --bare . ../bare; rm -r .git f; git -C ../bare worktree add -q \"$PWD\" main", ":"],
+]) {
+  test(`the merged work of a removed work tree is unread although ${what}, until a review is read`, (t) => {
+    const w = repository(t, { f: TEXT });
+    developer(w, `${before}; git worktree add -q ../w -b work`);
+    w.ok("exec", "--", "sed", "-i", "3a new", "f", { cwd: "../w" });
+    w.git("-C", "../w", "commit", "-qam", "work");
+    developer(w, `git merge -q work; git worktree remove ../w; ${after}`);
+    assert.deepEqual(unread(w), [`${path}: +new`]);
+    w.ok("keep", "--all", "--review", w.ok("review", "--diff", "HEAD~", "--no-wait").trim());
+    assert.deepEqual([unread(w), w.json("blame", path).map(({ line, read }) => [line, read])], [[], [[4, true]]]);
+  });
+}
+
+test("what was kept stays read and has its author, once its file is renamed", (t) => {
+  const w = repository(t, { f: TEXT });
+  agent(w, "sed -i '3a new' f");
+  w.ok("keep", "--all");
+  w.git("mv", "f", "renamed");
+  assert.deepEqual(w.json("blame", "renamed").map(({ line, run }) => [line, run]), [[4, "r1"]]);
+  const shown = w.ok("show", w.ok("review", "--diff", "--no-wait").trim());
+  assert.match(shown, /renamed from f/);
+  assert.doesNotMatch(shown, /^\+new/m);
+});
+
+test("with a review open, a keep covers no hunk that neither it nor `unread` has shown", (t) => {
+  const w = repository(t, { f: TEXT });
+  agent(w, "sed -i '1a first' f");
+  const review = w.ok("review", "--diff", "--no-wait").trim();
+  agent(w, "sed -i '$a late' f");
+  assert.match(w.run("keep", "f").stderr, /f has changed since review v1 was shown/);
+  w.ok("deny", review);
+  w.git("add", "f");
+  agent(w, "sed -i '7a unstaged' f");
+  w.ok("review", "--staged", "--no-wait");
+  w.ok("keep", "f");
+  assert.ok(unread(w).includes("f: +unstaged"));
+});
+
+test("a run is not called undone while a file that it made is there under another name", (t) => {
+  const w = world(t, { "../new": TEXT });
+  agent(w, "mkdir src; cat ../new > src/f; cat ../new > twin");
+  developer(w, "mv src lib");
+  const refused = w.run("undo", "--yes");
+  assert.match(refused.stderr, /src\/f was moved to lib\/f/);
+  assert.deepEqual([refused.status, w.json("runs")[0].undone], [1, false]);
+  developer(w, "rm lib/f");
+  w.ok("undo", "--yes");
+});
+
 test("a comment on a removed line or in a deleted file is sent with its file, old line and quote", (t) => {
   const w = world(t, { f: "top\ncheck()\nrest\n", gone: "first\nsecond\n" });
   agent(w, "sed -i /check/d f; rm gone");

@@ -41,6 +41,7 @@ impl Reviews<'_> {
         versions.pairs.retain(|pair| by_file.contains_key(&*pair.path));
         let listing = Listing::new(self.store, review, versions, &Listing::default())?;
         let (mut read, mut unread, mut fresh) = (Vec::new(), unread.to_vec(), None);
+        let sources = Unread { store: self.store }.sources(&review.workspace)?;
         for (path, ids) in by_file {
             let is_left = |file: &&ListedFile| {
                 ids.iter().all(|id| file.left.iter().any(|hunk| hunk.id == *id))
@@ -62,8 +63,15 @@ impl Reviews<'_> {
                 .map(|it| Hunk { old: it.old.clone(), new: it.new.clone() });
             let form = file.pair.form().filter(|_| left.iter().all(|hunk| hunk.note.is_none()));
             read.push((file, hunk::apply(file.known(), &file.pair.new, spans), form));
-            if file.marks.1.is_some() {
-                unread.extend(self.agents_hunks(review, shown, file, &left, &mut fresh)?);
+            if let Ok(at) = sources.binary_search_by(|source| source.path.cmp(&file.pair.path)) {
+                unread.extend(self.agents_hunks(
+                    review,
+                    shown,
+                    file,
+                    &sources[at],
+                    &left,
+                    &mut fresh,
+                )?);
             }
         }
         let diff = shown.diff_name(review);
@@ -86,6 +94,7 @@ impl Reviews<'_> {
         review: &Review,
         shown: &Listing,
         file: &ListedFile,
+        source: &Source,
         left: &[&ChangedHunk],
         fresh: &mut Option<Versions>,
     ) -> Result<Vec<HunkRef>> {
@@ -105,7 +114,7 @@ impl Reviews<'_> {
             Some(Some(today)) => pair.modes[1] != 0 && shows(&today.content, &pair.new),
             _ => pair.modes[1] == 0,
         };
-        let agents = unread.file(&review.workspace, &Source::at(&pair.path), today)?;
+        let agents = unread.file(&review.workspace, source, today)?;
         let Some(agents) = agents.filter(|_| is_as_shown) else { return Ok(Vec::new()) };
         let was_shown = |hunk: &ChangedHunk| {
             if hunk.note.is_some() || agents.status == FileStatus::Deleted {

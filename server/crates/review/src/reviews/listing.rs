@@ -17,7 +17,7 @@ use super::versions::Versions;
 use crate::changes::{fold_moves, reading_order};
 use crate::comments::Target;
 use crate::store::Store;
-use crate::unread::{HunkRef, ReadLines, Unread, on_disk};
+use crate::unread::{EditedFiles, HunkRef, ReadLines, Unread, on_disk};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Listing {
@@ -37,17 +37,18 @@ impl Listing {
             (&review.workspace, Unread { store }, Self { versions, files: Vec::new() });
         let (readings, edited, diff) = (
             Readings::of(store, review)?,
-            ReadLines::edited_paths(unread, workspace)?,
+            EditedFiles::of(unread, workspace)?,
             listing.diff_name(review),
         );
         let earlier = earlier.files.iter().filter(|_| earlier.diff_name(review) == diff);
         let earlier = HashMap::<_, _>::from_iter(earlier.map(|file| (&file.pair.path, file)));
+        let edited = |pair: &Pair| edited.get(&pair.path, pair.renamed_from.as_deref());
         // An ended review is shown whole, whatever was read before or since.
         let marks = |pair: &Pair| match review.outcome {
             Some(_) => Marks::default(),
             None => (
                 readings.of_file(pair).iter().map(|it| it.id).collect(),
-                edited.get(&pair.path).copied(),
+                edited(pair).map(|(_, revision)| revision),
             ),
         };
         let same = |pair: &Arc<Pair>| {
@@ -80,15 +81,15 @@ impl Listing {
                 return Ok(file);
             }
             let (readings, marks) = (readings.of_file(pair), marks(pair));
-            let agents = match marks.1 {
+            let agents = match marks.1.and_then(|_| edited(pair)) {
                 None => ReadLines::default(),
-                Some(_) if pair.changes.is_empty() && listing.versions.is_work_tree => {
+                Some((source, _)) if pair.changes.is_empty() && listing.versions.is_work_tree => {
                     on_disk(&pair.path).map_or(Ok(ReadLines::default()), |file| {
-                        ReadLines::of(unread, &pair.path, file)
+                        ReadLines::of(unread, &source, file)
                     })?
                 }
-                Some(_) => {
-                    ReadLines::of(unread, &pair.path, pair.files().into_iter().last().flatten())?
+                Some((source, _)) => {
+                    ReadLines::of(unread, &source, pair.files().into_iter().last().flatten())?
                 }
             };
             // A file that was named is to be read whole, whoever wrote it.

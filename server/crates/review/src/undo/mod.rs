@@ -2,6 +2,7 @@
 
 mod applied;
 mod choice;
+mod moved;
 mod options;
 mod remains;
 mod rescue;
@@ -160,6 +161,7 @@ impl Undo<'_> {
             let name = first.workspace.name(path);
             (path.clone(), format!("{name} was changed by a command and cannot be restored"))
         }));
+        faults.extend(moved::faults(self.store, &first.workspace, &reversals)?);
         faults.extend(stage_all(&mut stage, reversals, "after the run wrote it")?);
         refuse(first, faults)?;
         let rescued = rescue::copy_moved_in(self.store, first.id, &entries, options)?;

@@ -69,7 +69,7 @@ impl Unread<'_> {
 
     /// Every path of the workspace that has to be traced, in order.
     pub fn sources(&self, workspace: &Workspace) -> Result<Vec<Source>> {
-        sources(self.edits(), workspace)
+        sources(self.edits(), workspace, false)
     }
 
     /// Changes whenever an edit is added or marked.
@@ -99,9 +99,10 @@ impl Unread<'_> {
     }
 
     /// A path with the names that its file had when agents edited it. This looks at every file
-    /// that may be unread.
+    /// that they did.
     pub fn source(&self, workspace: &Workspace, path: &Path) -> Result<Source> {
-        let found = self.sources(workspace)?.into_iter().find(|source| source.path == path);
+        let found =
+            sources(self.edits(), workspace, true)?.into_iter().find(|source| source.path == path);
         Ok(found.unwrap_or_else(|| Source::at(path)))
     }
 

@@ -19,5 +19,6 @@ pub use self::decide::{HunkRef, UnreadDecision};
 pub use self::history::Authored;
 pub use self::list::{Unread, on_disk};
 pub use self::offer::Offer;
-pub use self::read_lines::ReadLines;
+pub use self::read_lines::{EditedFiles, ReadLines};
 pub use self::sources::Source;
+pub(crate) use self::sources::follow;

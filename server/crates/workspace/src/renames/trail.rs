@@ -33,8 +33,16 @@ impl Trail {
 
     /// Whether the workspace that it was taken in is now at `folder`, or around that.
     pub fn has_root_around(&self, folder: &Path) -> bool {
-        let root = self.ids.iter().skip(1).last().copied().flatten();
-        root.is_some() && folder.ancestors().any(|above| identity_at(above) == root)
+        self.root().is_some() && folder.ancestors().any(|above| identity_at(above) == self.root())
+    }
+
+    /// Whether the workspace that it was taken in is known to be another folder than this one.
+    pub fn has_other_root_than(&self, folder: &Path) -> bool {
+        self.root().zip(identity_at(folder)).is_some_and(|(then, now)| then != now)
+    }
+
+    fn root(&self) -> Option<u32> {
+        self.ids.iter().skip(1).last().copied().flatten()
     }
 }
 
