@@ -134,6 +134,36 @@ test("comments follow a renamed file, a renamed folder and a moved project", (t)
   assert.deepEqual(list(w).map((one) => [one.path, place(one)]), [["lib/b.md", "exact 3:1-3:22"]]);
 });
 
+const manifest = (name) => `{\n  "name": "${name}",\n  "version": "1.0.0",\n  "main": "index.js",\n  "license": "MIT"\n}\n`;
+const idsIn = (w, cwd) => w.json("comment", "list", { cwd }).map(({ id }) => id);
+
+test("comments stay with a project through each rename, and go to no other with a similar file", (t) => {
+  const w = world(t, { "shop/package.json": manifest("shop"), "shop/web/package.json": manifest("web"), "blog/package.json": manifest("blog") });
+  const id = add(w, "package.json", "--quote", "MIT", "--suggest", "ISC", { cwd: "shop" });
+  for (const [from, to] of [["shop", "store"], ["store", "market"]]) {
+    fs.renameSync(w.path(from), w.path(to));
+    w.write(`${to}/saved`, manifest(to));
+    fs.renameSync(w.path(`${to}/saved`), w.path(`${to}/package.json`));
+    w.write(`new-${to}/package.json`, manifest(from));
+    assert.deepEqual(["blog", `new-${to}`, `${to}/web`, to].map((cwd) => idsIn(w, cwd)), [[], [], [], [id]]);
+  }
+  w.ok("comment", "apply", id, { cwd: "market" });
+  assert.match(w.read("market/package.json"), /ISC/);
+});
+
+test("comments follow a project that is copied and removed, as in a move to another disk", (t) => {
+  for (const hasGit of [false, true]) {
+    const w = world(t, { "shop/package.json": manifest("shop"), "twin/package.json": manifest("shop") });
+    if (hasGit) for (const words of [["init"], ["add", "."], ["commit", "-m", "First"]]) w.git(words, { cwd: "shop" });
+    const id = add(w, "package.json", "--at", "5", "-m", "remark", { cwd: "shop" });
+    assert.deepEqual(idsIn(w, "shop"), [id]);
+    w.ok("-Rp", "shop", "far", { program: "cp" });
+    fs.rmSync(w.path("shop"), { recursive: true });
+    if (hasGit) w.write("far/package.json", manifest("far"));
+    assert.deepEqual([idsIn(w, "twin"), idsIn(w, "far")], [[], [id]]);
+  }
+});
+
 test("the comments of a deleted file do not go to an older twin", async (t) => {
   const w = world(t, { "a.md": POEM, "twin.md": POEM });
   await w.until(() => Date.now() > fs.statSync(w.path("twin.md")).ctimeMs + 5);

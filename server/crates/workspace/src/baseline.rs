@@ -66,6 +66,12 @@ impl Baseline {
         Some(without_bom(&text).to_vec())
     }
 
+    /// Whether it was taken in this workspace's repository, or in a clone of it.
+    pub fn is_of(&self, workspace: &Workspace) -> bool {
+        let has = |commit| git::output(&workspace.root, ["cat-file", "-e", commit]).is_ok();
+        self.commit.as_deref().is_some_and(has)
+    }
+
     /// The committed files that are gone. `None` if they are too many, or git has lost the commit.
     pub fn deleted_files(&self, workspace: &Workspace) -> Option<Vec<PathBuf>> {
         let Some(commit) = &self.commit else { return Some(Vec::new()) };

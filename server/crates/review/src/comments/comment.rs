@@ -7,6 +7,7 @@ use countersign_text::Span;
 use countersign_text::visible::one_line;
 use countersign_workspace::baseline::Baseline;
 use countersign_workspace::platform::file_id;
+use countersign_workspace::renames::Trail;
 use countersign_workspace::{Error, Hash, Result, Workspace, untrusted};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -151,6 +152,9 @@ pub(super) struct Place {
 pub(super) struct Seen {
     pub content: Hash,
     pub inode: Option<u64>,
+    /// Tells the workspace's folder under another name. Version 0.1.0 and some file systems lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trail: Option<Trail>,
     /// Milliseconds since 1970.
     pub time: u64,
 }
@@ -358,8 +362,10 @@ impl Range {
 }
 
 impl Seen {
-    pub fn new(path: &Path, content: Hash, time: u64) -> Self {
+    pub fn new(workspace: &Workspace, path: &Path, content: Hash, time: u64) -> Self {
         let id = path.metadata().ok().and_then(|file| file_id(path, &file));
-        Self { content, inode: id.map(|id| id.1), time }
+        let root = &workspace.root;
+        let trail = Some(Trail::take(root, path)).filter(|trail| trail.has_root_around(root));
+        Self { content, inode: id.map(|id| id.1), trail, time }
     }
 }

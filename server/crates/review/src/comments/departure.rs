@@ -61,7 +61,7 @@ impl<'a> Source<'a> {
             range: target
                 .span
                 .map(|span| Range::new(range.quote.clone(), &content, span, baseline)),
-            seen: Some(Seen::new(&target.path, content, time)),
+            seen: Some(Seen::new(self.workspace, &target.path, content, time)),
             path: Some(target.path),
             former: Some(former),
             ..comment.clone()

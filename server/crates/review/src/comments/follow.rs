@@ -2,12 +2,15 @@
 
 use std::path::Path;
 
+use countersign_workspace::files::saved_text;
 use countersign_workspace::paths::real_path;
+use countersign_workspace::platform::file_id;
 use countersign_workspace::renames::{ALIKE, Renames, likeness_to};
+use countersign_workspace::scan::listing::Stamp;
 use countersign_workspace::version_control::Repository;
-use countersign_workspace::{Result, Workspace};
+use countersign_workspace::{Hash, Result, Workspace};
 
-use super::comment::{Comment, Former};
+use super::comment::{Comment, Former, Seen};
 use super::departure::Source;
 use super::place::by_file;
 use super::threads::Comments;
@@ -51,11 +54,13 @@ impl Comments<'_> {
 
     fn store_moves(&self, workspace: &Workspace) -> Result<()> {
         for (moved, text) in self.followed(workspace)?.1 {
-            let Comment { id, generation, path, seen, range, former, .. } = moved;
+            let Comment { id, generation, workspace, path, seen, range, former, .. } = moved;
             self.store.write(|| {
                 text.map(|text| self.store.keep(&text)).transpose()?;
                 match self.store.find::<Comment>(id)?.filter(|now| now.generation == generation) {
-                    Some(now) => self.store.put(&Comment { path, seen, range, former, ..now }),
+                    Some(now) => {
+                        self.store.put(&Comment { workspace, path, seen, range, former, ..now })
+                    }
                     None => Ok(()),
                 }
             })?;
@@ -112,15 +117,22 @@ impl Comments<'_> {
             });
             let seen = comments.iter().filter_map(|comment| comment.seen.as_ref());
             let Some(seen) = seen.max_by_key(|seen| seen.time) else { continue };
+            let text = self.store.content(&seen.content)?;
+            let rest = path.strip_prefix(made_in).ok().filter(|_| !made_in.exists());
+            let namesake = rest.map(|rest| workspace.root.join(rest));
+            let namesake = namesake.filter(|now| likeness_to(&text, now) >= ALIKE);
+            if let Some(now) = &namesake
+                && comments.iter().any(|comment| has_project_moved(comment, workspace, now))
+            {
+                moved.extend(comments.into_iter().map(|it| in_moved_project(it, workspace, now)));
+                continue;
+            }
             let found = if exists {
                 // A file that was moved has left a link behind.
                 real_path(path).ok().filter(|real| real.is_file())
             } else {
-                let text = self.store.content(&seen.content)?;
-                let rest = path.strip_prefix(made_in).ok().filter(|_| !made_in.exists());
-                let in_moved_project = rest.map(|rest| workspace.root.join(rest));
-                in_moved_project
-                    .filter(|now| likeness_to(&text, now) >= ALIKE)
+                namesake
+                    .filter(|_| comments.iter().any(|it| is_from_other_work_tree(it, workspace)))
                     .or_else(|| ours.then(|| renames.find(&text, seen.inode, seen.time))?)
             };
             for mut comment in comments.into_iter().filter(|_| found.is_some()) {
@@ -165,4 +177,44 @@ impl Comments<'_> {
         }
         Ok(returned)
     }
+}
+
+/// Whether the comment's project has become `workspace`, in which its file would be `now`. That the
+/// two files are alike does not show it: so is the `package.json` of any other project.
+fn has_project_moved(comment: &Comment, workspace: &Workspace, now: &Path) -> bool {
+    let (Some(seen), Ok(file)) = (&comment.seen, now.metadata()) else { return false };
+    let is_renamed = match &seen.trail {
+        Some(trail) => {
+            let is_inside = workspace.root.parent().is_some_and(|up| trail.has_root_around(up));
+            trail.has_root_around(&workspace.root) && !is_inside
+        }
+        None => seen.inode.is_some() && seen.inode == file_id(now, &file).map(|id| id.1),
+    };
+    // A move to another disk makes new files, with the old ones' times and history.
+    let Stamp { modified, changed, .. } = Stamp::of(&file);
+    let [modified, changed] = [modified, changed].map(|time| time as u64 / 1_000_000);
+    let is_old_file =
+        || modified <= seen.time && saved_text(now).is_some_and(|it| Hash::of(&it) == seen.content);
+    // All folders of a repository have its history, so that speaks only for a whole, other one.
+    let is_other_repository =
+        Workspace::is_repository(&workspace.root) && !workspace.contains(&comment.workspace.root);
+    let baseline =
+        comment.range.iter().filter(|_| is_other_repository).find_map(|it| it.baseline.as_ref());
+    is_renamed
+        || (changed > seen.time
+            && (is_old_file() || baseline.is_some_and(|it| it.is_of(workspace))))
+}
+
+/// It keeps nothing of the old folder, whose name another project may take.
+fn in_moved_project(comment: Comment, workspace: &Workspace, now: &Path) -> Comment {
+    let seen = comment.seen.map(|seen| Seen::new(workspace, now, seen.content, seen.time));
+    let (workspace, path) = (workspace.clone(), Some(now.to_owned()));
+    Comment { workspace, path, seen, former: None, ..comment }
+}
+
+fn is_from_other_work_tree(comment: &Comment, workspace: &Workspace) -> bool {
+    let is_ours = |main_root: &Path| {
+        Repository::around(&workspace.root).is_some_and(|it| it.main_root() == main_root)
+    };
+    comment.main_root.as_deref().is_some_and(is_ours)
 }

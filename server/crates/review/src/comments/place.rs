@@ -96,10 +96,9 @@ impl Comments<'_> {
                 else {
                     continue;
                 };
-                comment.seen = comment
-                    .path
-                    .as_ref()
-                    .map(|path| Seen::new(path, content.clone(), self.store.home.now()));
+                comment.seen = comment.path.as_ref().map(|path| {
+                    Seen::new(&comment.workspace, path, content.clone(), self.store.home.now())
+                });
                 if let Some(range) = &mut comment.range {
                     range.missing_from = span.is_none().then(|| content.clone());
                     if let Some(span) = span.clone() {

@@ -309,7 +309,8 @@ impl Comments<'_> {
                 quote.unwrap_or_else(|| target.text[span.clone()].to_str_lossy().into_owned());
             Range::new(quote, &content, span, baseline)
         });
-        comment.seen = Some(Seen::new(&target.path, content, self.store.home.now()));
+        comment.seen =
+            Some(Seen::new(&comment.workspace, &target.path, content, self.store.home.now()));
         (comment.path, comment.former, comment.old_side) = (Some(target.path.clone()), None, false);
         Ok(())
     }
