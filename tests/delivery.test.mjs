@@ -145,6 +145,32 @@ test("an agent answers in the thread as itself, and nothing waits for that", asy
   assert.match((await run(`countersign comment reply ${draft} -m x`)).reason, /there is no comment/);
 });
 
+test("an agent cannot resolve a thread before it has heard the newest reply", async (t) => {
+  const { w, first } = await two(t);
+  const id = comment(w, 2, "Why?");
+  w.ok("send");
+  await first.prompt();
+  w.ok("comment", "reply", id, "-m", "ALSO_MARK");
+  w.ok("send");
+  const resolve = () => first.call("PreToolUse", { tool_name: "Bash", tool_input: { command: `countersign comment resolve ${id}` } });
+  const { decision, reason } = await resolve();
+  assert.deepEqual([decision, marks(reason), w.json("comment", "list").length], ["deny", ["ALSO_MARK"], 1]);
+  assert.equal((await resolve()).decision, "allow");
+  assert.deepEqual(w.json("comment", "list"), []);
+});
+
+test("a program without hooks hears a reply by listing the comments, and can then resolve", (t) => {
+  const w = world(t, { f: LINES });
+  const id = comment(w, 2, "Why?");
+  w.ok("send");
+  w.ok("comment", "reply", id, "-m", "ALSO_MARK");
+  w.ok("send");
+  const inRun = (...words) => w.run("exec", "--", "countersign", "comment", ...words);
+  assert.match(inRun("resolve", id).stderr, /stays open/);
+  assert.deepEqual(marks(inRun("list").stdout), ["ALSO_MARK"]);
+  assert.equal(inRun("resolve", id).status, 0);
+});
+
 test("a revert and an undo reach the agent whose work it was, once", async (t) => {
   const { w, first, second } = await two(t);
   w.ok("revert", "f", "--hunk", 1, "-m", "Too clever.");

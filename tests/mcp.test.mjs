@@ -56,6 +56,8 @@ test("an agent reads and answers sent comments, and never learns of drafts", asy
   await call("reply_to_comment", { id: sent, body: "Looking" });
   assert.equal(w.json("comment", "list").find(({ id }) => id === sent).replies.at(-1).body, "Looking");
   w.ok("send");
+  assert.match(await refusal("resolve_comment", { id: sent }), /new reply/);
+  assert.match(await call("list_comments"), /UNSENT/);
   await call("resolve_comment", { id: sent });
   await call("add_comment", { path: "a", quote: "one", body: "Mine" });
   const left = w.json("comment", "list").map(({ body, author, quote }) => [body, author, quote]);

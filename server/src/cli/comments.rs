@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use countersign_agents::hook::end_interrupted_turns;
-use countersign_review::comments::{Anchor, Author, CommentKind, NewComment, Placed, Target};
+use countersign_review::comments::{
+    Anchor, Author, CommentKind, Feedback, NewComment, Placed, Target,
+};
 use countersign_text::visible::{one_line, visible};
 use countersign_workspace::paths::real_path;
 use countersign_workspace::{Error, ErrorKind, Result, Workspace};
@@ -281,10 +283,21 @@ fn list(session: &Session, paths: &[PathBuf], resolved: bool, json: bool) -> Res
     let mut seen = HashSet::new();
     comments.retain(|placed| seen.insert(placed.comment.id));
     if json {
-        return draw::json(
-            &comments.iter().map(|placed| placed.listed(workspace)).collect::<Vec<_>>(),
-        );
+        draw::json(&comments.iter().map(|placed| placed.listed(workspace)).collect::<Vec<_>>())?;
+    } else {
+        draw_threads(session, &comments, resolved)?;
     }
+    // A program in a run has no other way to hear a reply, and may resolve only what it has heard.
+    comments.retain(|it| it.comment.has_unheard_reply() && it.comment.delivery.is_none());
+    if peer.home.inside_run && !comments.is_empty() {
+        peer.deliveries()
+            .mark_arrived(&Feedback { workspace: workspace.clone(), comments }, None)?;
+    }
+    Ok(())
+}
+
+fn draw_threads(session: &Session, comments: &[Placed], resolved: bool) -> Result<()> {
+    let Session { peer, workspace, .. } = session;
     if comments.is_empty() {
         note!("No {} comments.", if resolved { "resolved" } else { "unresolved" });
     }

@@ -7,7 +7,7 @@ use countersign_review::Peer;
 use countersign_review::settings::Mode;
 use countersign_workspace::paths::real_path;
 use countersign_workspace::secrets::mask;
-use countersign_workspace::{Home, Result, Workspace};
+use countersign_workspace::{ErrorKind, Home, Result, Workspace};
 use serde_json::json;
 
 use super::gate::Gate;
@@ -175,7 +175,14 @@ impl Hook<'_> {
 
     fn before_command(&self, command: &Command) -> Result<Answer> {
         let Self { conversation, gate, .. } = self;
-        if let Some(receipt) = conversation.answer_comment(&command.text)? {
+        let receipt = match conversation.answer_comment(&command.text) {
+            // Unlike a failure, a denial brings the reply that the agent has yet to hear.
+            Err(error) if error.kind == ErrorKind::Conflict => {
+                return Ok(Answer::Deny(error.cause));
+            }
+            receipt => receipt?,
+        };
+        if let Some(receipt) = receipt {
             let mut input = self.input.tool_input.clone();
             input["command"] = json!(receipt);
             return Ok(match self.agent.command_rules {

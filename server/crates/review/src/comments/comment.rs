@@ -304,6 +304,12 @@ impl Comment {
         (self.resolved_as_draft, self.unseen, self.applied_by) = (false, false, None);
     }
 
+    /// Whether a reply to an agent is sent, and has yet to arrive.
+    pub fn has_unheard_reply(&self) -> bool {
+        let has_reply = self.replies.iter().any(|it| it.sent && it.author != Author::Agent);
+        self.state == CommentState::Sent && !self.delivered && has_reply
+    }
+
     /// Whether the next send carries it.
     pub fn is_unsent(&self) -> bool {
         let has_draft_reply = self.replies.iter().any(|reply| !reply.sent && reply.note.is_none());

@@ -174,6 +174,10 @@ impl Comments<'_> {
             if by == Author::Agent && comment.is_unsent() {
                 fail!("the developer is still writing on comment {id}");
             }
+            if by == Author::Agent && comment.has_unheard_reply() {
+                let cause = format!("comment {id} stays open: the developer has sent a new reply");
+                return Err(Error::conflict(cause).hint("read it among the open comments first"));
+            }
             comment.resolve(by);
             Ok(())
         })
