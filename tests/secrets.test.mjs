@@ -18,6 +18,8 @@ const SECRET_FILES = {
   "deploy/app-4711.json": JSON.stringify({ type: "service_account", private_key: KEY }),
   "deploy/signing": `\uFEFF${KEY.replaceAll("\n", "\r\n")}`,
   "config/prod.yaml": `github:\n  token: ${TOKEN}\n`,
+  "config/latin1.properties": Buffer.from(`# Configuración\ngithub.token=${TOKEN}\n`, "latin1"),
+  "config/utf16.json": Buffer.from(`\uFEFF{"token": "${TOKEN}"}\r\n`, "utf16le"),
 };
 
 function nothingLeaks(w) {

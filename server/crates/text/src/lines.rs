@@ -103,6 +103,15 @@ pub fn with_line_ends(text: &[u8], end: &[u8]) -> Vec<u8> {
     out
 }
 
+/// How to read the pairs of bytes of a text that starts as UTF-16 does, with or without a BOM.
+pub fn utf16_order(text: &[u8]) -> Option<fn([u8; 2]) -> u16> {
+    match text {
+        [0xFF, 0xFE, ..] | [1..=255, 0, 1..=255, 0, ..] => Some(u16::from_le_bytes),
+        [0xFE, 0xFF, ..] | [0, 1..=255, 0, 1..=255, ..] => Some(u16::from_be_bytes),
+        _ => None,
+    }
+}
+
 pub fn is_binary(content: &[u8]) -> bool {
     content.find_byte(0).is_some()
 }

@@ -5,17 +5,11 @@ use std::borrow::Cow;
 use bstr::ByteSlice;
 
 use super::error::{PatchError, Problem};
-use crate::lines::{with_line_ends, without_bom, without_line_end};
+use crate::lines::{utf16_order, with_line_ends, without_bom, without_line_end};
 
 /// The patch without a BOM, colours, or CR or CRLF line ends of its own.
 pub fn clean(input: &[u8]) -> Result<Cow<'_, [u8]>, PatchError> {
-    if matches!(
-        input,
-        [0xFF, 0xFE, ..]
-            | [0xFE, 0xFF, ..]
-            | [1..=255, 0, 1..=255, 0, ..]
-            | [0, 1..=255, 0, 1..=255, ..]
-    ) {
+    if utf16_order(input).is_some() {
         return Err(Problem::Utf16.into());
     }
     // Only header lines tell: in a hunk, an escape or a CR may be the file's own.

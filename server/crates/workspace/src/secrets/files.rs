@@ -1,10 +1,11 @@
 //! Which files hold secrets, by name or by content. Such a file is left out of undo and of diffs,
 //! so the content counts only where a file is there to hold it: never in source code or prose.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
 
-use countersign_text::lines::without_bom;
+use countersign_text::lines::{is_binary, utf16_order};
 
 use super::tokens::{self, Certainty};
 use crate::spelling::parts;
@@ -41,9 +42,8 @@ pub fn holds_secrets(path: &Path, content: &[u8]) -> bool {
     if is_secret(path) {
         return true;
     }
-    let start = without_bom(&content[..content.len().min(SEARCHED)]);
-    let valid = |_| start.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    let text = str::from_utf8(start).unwrap_or_else(valid);
+    let text = decoded(&content[..content.len().min(SEARCHED)]);
+    let text = text.trim_start_matches('\u{feff}');
     let mut lines = text.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#'));
     if lines.clone().next().is_some_and(tokens::opens_private_key) {
         return true;
@@ -80,6 +80,20 @@ pub fn may_hold_secrets(path: &Path) -> bool {
         Path::new(name.trim_matches(['#', '~'])).extension().map(|it| it.to_string_lossy());
     is_secret(path)
         || (extension.is_none_or(|it| is_among(EXTENSIONS, &it)) && !name.contains("-lock."))
+}
+
+/// Tokens are ASCII, so it does not matter what becomes of other letters. Of a binary, this is only
+/// the text that it starts with.
+fn decoded(bytes: &[u8]) -> Cow<'_, str> {
+    if let Some(unit) = utf16_order(bytes) {
+        let units = bytes.as_chunks().0.iter().copied().map(unit).take_while(|unit| *unit != 0);
+        return char::decode_utf16(units).map_while(Result::ok).collect();
+    }
+    match str::from_utf8(bytes) {
+        Ok(text) => text.into(),
+        Err(error) if is_binary(bytes) => String::from_utf8_lossy(&bytes[..error.valid_up_to()]),
+        Err(_) => String::from_utf8_lossy(bytes),
+    }
 }
 
 /// Whether a line is `NAME=value`, as every line of a `.env` is.

@@ -135,6 +135,14 @@ fn files_of_credentials_are_told_from_code_by_content() {
         let plain = holds_secrets(Path::new(path), content.as_bytes());
         let saved = format!("\u{feff}{}\r\n", content.replace('\n', "\r\n"));
         assert_eq!(holds_secrets(Path::new(path), saved.as_bytes()), plain, "{path}");
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            for text in [&saved, &content] {
+                let wide = Vec::from_iter(text.encode_utf16().flat_map(order));
+                assert_eq!(holds_secrets(Path::new(path), &wide), plain, "{path}");
+            }
+        }
+        let binary = [b"\x7fELF\0\xff\n", content.as_bytes()].concat();
+        assert!(!holds_secrets(Path::new(path), &binary), "{path}");
         plain
     };
     for file in [
