@@ -189,6 +189,36 @@ test("a suggestion and a deletion are applied, and can be undone", (t) => {
   assert.deepEqual(list(w).map(({ id }) => id), [suggestion, deletion]);
 });
 
+test("a suggestion follows code that is moved, renamed or reformatted, but not into another block", (t) => {
+  const [load, save] = ["def load(p):/    check(p)/    return read(p)/", "def save(p, data):/    write(p, data)/    return True/"];
+  for (const [before, quote, now, applies] of [
+    ["[dev]/debug = false/", "debug = false", "[dev]/log = 1/[prod]/debug = false/", false],
+    ["debug = false/", "false", "log = 1/[prod]/debug = false/", false],
+    [load, "check(p)", "def load(p):/    return cached(p)//def remove(p):/    check(p)/    return unlink(p)/", false],
+    [`${load}/${save}`, "check(p)", `${save}/${load}`, true],
+    [`${load}/${save}`, "write(p, data)", `${save}/${load}`, true],
+    [load, "check(p)", load.replace("load", "fetch"), true],
+    [load, "check", load.replaceAll("(p)", "(path)"), true],
+    [load, "check(p)", load.replaceAll("    ", "\t"), true],
+    [load, "check(p)", load.replace("load(p)", "load(/    p,/)"), true],
+    ["fn a() {/    send(first, second);/}/", "second", "fn a() {/    send(/        first,/        second,/    );/}/", true],
+    ["fn a() {/    send(/        first,/        second,/    );/}/", "second", "fn a() {/    send(first, second);/}/", true],
+  ]) {
+    const w = world(t, { f: before.replaceAll("/", "\n") });
+    const id = add(w, "f", "--quote", quote, "--suggest", "NEW");
+    const text = now.replaceAll("/", "\n");
+    w.write("f", text);
+    list(w);
+    if (!applies) {
+      assert.match(w.run("comment", "apply", id).stderr, /may be in another block/, now);
+      assert.equal(w.read("f"), text);
+      w.ok("comment", "place", id, "f", "--quote", quote);
+    }
+    assert.equal(w.run("comment", "apply", id).stderr, "", now);
+    assert.equal(w.read("f"), text.replace(quote, "NEW"));
+  }
+});
+
 test("an editor's own undo and redo reopen and resolve a suggestion, whatever a second editor shows", async (t) => {
   const [before, after] = ["keep\r\nold name\r\n", "keep\r\nnew name\r\n"];
   const w = world(t, { "a.txt": `\uFEFF${before}` });

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use countersign_text::Span;
 use countersign_text::lines::BOM;
-use countersign_text::merge::retyped;
+use countersign_text::merge::{is_same_place, retyped};
 use countersign_workspace::files::{File, Side};
 use countersign_workspace::{Error, Result, fail};
 
@@ -44,7 +44,18 @@ impl Suggestions<'_> {
         let placed = comments.place_in(vec![comment.clone()], Some(text))?.pop();
         let span =
             placed.filter(|placed| placed.anchor == Anchor::Exact).and_then(|placed| placed.span);
-        let content = replaced(&file, span.ok_or_else(stale)?, comment.replacement.as_deref())?;
+        let (span, (first, first_span)) =
+            span.zip(comments.first_place(&comment)?).ok_or_else(stale)?;
+        // A comment goes by its text, which is enough to show it but not to change the file.
+        if !is_same_place([&first, text], [&first_span, &span]) {
+            let cause = format!("the text under comment {id} may be in another block now");
+            return Err(Error::conflict(cause)
+                .hint("if it is the right one, put the comment there again")
+                .terminal_hint(format!(
+                    "if it is the right one, put the comment there with `countersign comment place {id}`"
+                )));
+        }
+        let content = replaced(&file, span, comment.replacement.as_deref())?;
         let side = |file| Side { path: path.clone(), file: Some(file) };
         let after = side(file.with_content(content));
         stage.edit(side(file), after, path).map_err(|failure| match failure {

@@ -132,6 +132,12 @@ impl Comments<'_> {
         Ok(placed)
     }
 
+    /// The text on which a person put the comment, and its range there.
+    pub(crate) fn first_place(&self, comment: &Comment) -> Result<Option<(Vec<u8>, Span)>> {
+        let Some(Range { first, .. }) = &comment.range else { return Ok(None) };
+        Ok(Some((self.store.content(&first.content)?, first.span.clone())))
+    }
+
     /// Places a file's comments on the old side in the text which that side has now.
     pub fn on_old_side(&self, path: &Path, text: &[u8]) -> Result<Vec<Placed>> {
         self.find_in(self.open_that(path, "path = ?1 AND record ->> 'old_side'")?, Some(text))

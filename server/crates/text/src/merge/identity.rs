@@ -64,6 +64,13 @@ impl Versions {
         !old.iter().any(is_moved) && above.is_none_or(|pair| self.is_same(pair.into()))
     }
 
+    /// These lines of the old (0) or the new (1) text, with all of the blocks that they start in.
+    pub fn outermost_block(&self, side: usize, lines: &Span) -> Span {
+        let all = &self.0[side].lines;
+        let headings = std::iter::successors(Some(lines.start), |at| all[*at].heading);
+        headings.fold(lines.clone(), |block, at| block.start.min(at)..block.end.max(all[at].end))
+    }
+
     fn is_reworded(&self, pair: [usize; 2], change: &Hunk) -> bool {
         let [old, new] = self.lines(pair);
         let is_edit = (change.old.len(), change.new.len()) == (1, 1)

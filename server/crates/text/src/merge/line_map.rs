@@ -54,6 +54,11 @@ impl LineMap {
         nearest.filter(|_| !is_same).map_or(Ok(place), Err)
     }
 
+    /// `None` if nothing has changed.
+    pub(super) fn into_versions(self) -> Option<Versions> {
+        self.versions
+    }
+
     /// Whether this change is what it seems, and not half of a move or part of another block.
     pub(super) fn is_in_place(&self, change: &Hunk) -> bool {
         self.versions.as_ref().is_some_and(|versions| versions.is_in_place(change))

@@ -4,6 +4,7 @@ mod identity;
 mod layout;
 mod line_map;
 mod outline;
+mod same_place;
 mod slide;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ mod version;
 use bstr::ByteSlice;
 
 pub use self::line_map::LineMap;
+pub use self::same_place::is_same_place;
 use crate::Span;
 use crate::hunk::changes;
 use crate::lines::{BOM, Lines, line_end, with_line_ends, without_bom, without_line_end};
