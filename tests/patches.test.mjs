@@ -78,6 +78,22 @@ test("a patch between two names of one file, or made in a subfolder, finds its f
   assert.equal(w.read("src/a.txt"), "d\n");
 });
 
+test("a patch from a backup to its file never changes the backup", (t) => {
+  const w = world(t, { "x.c": "new\n", "y.c": "later\n", "z.c": "old\n", "z.c.new": "new\n" });
+  const between = (from, to) => `--- ${from}\n+++ ${to}\n@@ -1 +1 @@\n-old\n+new\n`;
+  for (const [backup, file, cause] of [
+    ["x.c.orig", "x.c", /x\.c has this change already/],
+    ["x.c~", "x.c", /x\.c has this change already/],
+    ["x.old.c", "x.c", /x\.c has this change already/],
+    ["y.c.orig", "y.c", /does not fit/],
+  ]) {
+    w.write(backup, "old\n");
+    assert.match(w.run("propose", "--no-wait", { input: between(backup, file) }).stderr, cause);
+  }
+  w.ok("approve", propose(w, between("z.c", "z.c.new")));
+  assert.equal(w.read("z.c"), "new\n");
+});
+
 test("an edit merges with the developer's later changes", (t) => {
   const w = world(t, { "a.txt": "x=1\n" });
   const id = propose(w, change("a.txt", 1, "x=1", "x=2"));

@@ -156,7 +156,17 @@ impl Series<'_> {
                 let fits = |path: &&PathBuf| matches!(self.file(path), Ok(Some(file)) if patch.apply(&file.content).is_ok());
                 let fitting =
                     (old != new).then(|| new.iter().chain(&old).find(fits).cloned()).flatten();
-                let path = fitting.map_or(new, Ok)?;
+                let path = match (fitting, new) {
+                    // `a.orig` is a backup, and is not meant even if only it fits.
+                    (Some(old), Ok(new)) if is_backup_of(&old, &new) => {
+                        let content = |path| Some(self.file(path).ok()??.content);
+                        if content(&old).and_then(|it| patch.apply(&it).ok()) == content(&new) {
+                            fail!("{} has this change already", self.workspace.name(&new));
+                        }
+                        new
+                    }
+                    (fitting, new) => fitting.map_or(new, Ok)?,
+                };
                 Ok((Some(path.clone()), Some(path)))
             }
             [old, new] => Ok((old.transpose()?, new.transpose()?)),
@@ -213,6 +223,18 @@ impl Series<'_> {
             change.path = path;
         }
     }
+}
+
+/// Such as `a.txt.orig`, `a.txt~` or `a.old.txt` for `a.txt`.
+fn is_backup_of(copy: &Path, file: &Path) -> bool {
+    let added = || {
+        let name = copy.to_str()?;
+        name.strip_prefix(file.to_str()?).or_else(|| {
+            let stem = name.strip_suffix(file.extension()?.to_str()?)?.strip_suffix('.')?;
+            stem.strip_prefix(file.with_extension("").to_str()?)
+        })
+    };
+    added().is_some_and(|added| added.starts_with(['.', '~', '_', '-']))
 }
 
 /// The subject of a mailed patch, else what it touches.
