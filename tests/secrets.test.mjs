@@ -178,6 +178,41 @@ test("of an edit that is approved in part, only what undo needs stays", (t) => {
   assert.equal(w.read(".env"), before);
 });
 
+test("a token that is typed into an ordinary file is not stored by an undo, a redo, an approval or a suggestion", (t) => {
+  const settings = (port, token) => `port: ${port}\nx: 1\ny: 2\ntoken: ${token}\n`;
+  const w = world(t, { "config.yaml": settings(1, "TODO"), other: "1\n" });
+  const refuses = (port, ...words) => {
+    w.write("config.yaml", settings(port, TOKEN));
+    assert.match(w.run(...words).stderr, /config.yaml cannot be stored with the secret/);
+    assert.equal(w.read("config.yaml"), settings(port, TOKEN));
+  };
+  w.ok("approve", propose(w, change("config.yaml", 1, "port: 1", "port: 2")));
+  w.ok("undo");
+  refuses(1, "redo");
+  w.write("config.yaml", settings(1, "TODO"));
+  const suggestion = w.ok("comment", "add", "config.yaml", "--at", "2", "--suggest", "x: 2");
+  refuses(1, "approve", propose(w, change("config.yaml", 1, "port: 1", "port: 3")));
+  refuses(1, "comment", "apply", suggestion);
+  assert.equal(w.json("comment", "list")[0].anchor, "exact");
+  w.write("config.yaml", settings(1, "TODO"));
+  w.ok("approve", propose(w, change("config.yaml", 1, "port: 1", "port: 2") + change("other", 1, "1", "2")));
+  refuses(2, "undo");
+  w.ok("undo", "--skip", "config.yaml");
+  assert.equal(w.read("other"), "1\n");
+  nothingLeaks(w);
+});
+
+test("a token that is typed while a proposal waits does not stay from a look at its diff", async (t) => {
+  const w = world(t, { "config.yaml": "port: 1\ntoken: TODO\n" });
+  const id = propose(w, change("config.yaml", 1, "port: 1", "port: 2"));
+  w.write("config.yaml", `port: 1\ntoken: ${TOKEN}\n`);
+  const client = await editor(w);
+  await client.command("countersign.preview", { proposal: id, uri: w.uri("config.yaml") });
+  w.ok("deny", id);
+  backUp(w);
+  await w.until(() => !kept(w, /LEAK/).length, () => kept(w, /LEAK/).join());
+});
+
 test("erasing a secret spares the same content where a comment or another proposal has it", (t) => {
   const w = world(t, { ".env": "A=1\n", ".env.example": "A=1\n", ".env.local": "B=1\n" });
   w.ok("comment", "add", ".env.local", "--at", "1", "-m", "why?");

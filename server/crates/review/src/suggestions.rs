@@ -5,6 +5,7 @@ use countersign_text::Span;
 use countersign_text::lines::BOM;
 use countersign_text::merge::{is_same_place, retyped};
 use countersign_workspace::files::{File, Side};
+use countersign_workspace::secrets::holds_secrets;
 use countersign_workspace::{Error, Result, fail};
 
 use crate::CommentId;
@@ -54,6 +55,14 @@ impl Suggestions<'_> {
                 .terminal_hint(format!(
                     "if it is the right one, put the comment there with `countersign comment place {id}`"
                 )));
+        }
+        let is_secret = |text| holds_secrets(comment.workspace.relative(path), text);
+        if is_secret(text) && !is_secret(&first) {
+            let name = comment.workspace.name(path);
+            let cause = format!("{name} cannot be stored with the secret that was put in it");
+            return Err(
+                Error::conflict(cause).hint("make the change by hand, and resolve the comment")
+            );
         }
         let content = replaced(&file, span, comment.replacement.as_deref())?;
         let side = |file| Side { path: path.clone(), file: Some(file) };

@@ -110,8 +110,7 @@ fn preview(
     let preview = context.peer.gate().preview(proposal, &uris::key(uri)?, overlaps)?;
     let [before, after] = [preview.before, preview.after]
         .map(|bytes| without_bom(&bytes).to_str_lossy().into_owned());
-    let is_secret = context.peer.proposals().get(proposal)?.secret;
-    let base = (!is_secret).then(|| context.peer.keep(before.as_bytes())).transpose()?;
+    let base = (!preview.is_secret).then(|| context.peer.keep(before.as_bytes())).transpose()?;
     Ok(Preview { before, after, base, hash: preview.hash, conflict: preview.conflict })
 }
 

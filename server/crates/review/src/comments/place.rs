@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use countersign_text::Span;
 use countersign_text::anchor::{Mapper, Placement};
 use countersign_text::lines::{Lines, Position};
+use countersign_workspace::secrets::holds_secrets;
 use countersign_workspace::{Hash, Result, Workspace, files};
 use serde::Serialize;
 use ts_rs::TS;
@@ -84,7 +85,14 @@ impl Comments<'_> {
         let is_new = |placed: &&Placed| {
             placed.comment.seen.as_ref().is_some_and(|seen| seen.content != content)
         };
-        if !placed.iter().any(|placed| is_new(&placed)) {
+        // A secret that was typed since is not stored, so the next search starts from the older text.
+        let is_secret = |Placed { comment, .. }: &Placed| {
+            comment
+                .path
+                .as_ref()
+                .is_some_and(|it| holds_secrets(comment.workspace.relative(it), text))
+        };
+        if placed.iter().find(is_new).is_none_or(is_secret) {
             return Ok(placed);
         }
         let remembered = self.store.write(|| {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use countersign_text::Span;
 use countersign_text::merge::merge;
 use countersign_workspace::files::{File, Side};
+use countersign_workspace::secrets::holds_secrets;
 use countersign_workspace::{Hash, Result};
 
 use super::conflict::{Overlaps, laid_over};
@@ -25,6 +26,8 @@ pub struct Preview {
     pub hash: Hash,
     /// Names `before` if the edit does not merge with it. Only an amendment settles that.
     pub conflict: Option<Hash>,
+    /// The proposal or today's file holds secrets, so neither text may be stored for good.
+    pub is_secret: bool,
 }
 
 impl Gate<'_> {
@@ -45,6 +48,7 @@ impl Gate<'_> {
         let current = Editors { store: self.store }.current(&path)?.file;
         let is_text = current.as_ref().is_some_and(File::is_text);
         let (expected, now) = (content(expected), content(current));
+        let is_secret = proposal.secret || holds_secrets(proposal.workspace.relative(&path), &now);
         let [before, after] = [content(with(false)?.file), content(with(true)?.file)];
         let (before, after, conflicts) =
             match (merge(&expected, &before, &now), merge(&expected, &after, &now)) {
@@ -55,11 +59,11 @@ impl Gate<'_> {
         let keep = |content: &[u8]| {
             self.store.write(|| {
                 let hash = self.store.keep(content)?;
-                proposal.secret.then(|| self.store.lend_secret(id, &hash)).transpose().map(|_| hash)
+                is_secret.then(|| self.store.lend_secret(id, &hash)).transpose().map(|_| hash)
             })
         };
         let conflict = conflicts.then(|| keep(&before)).transpose()?;
-        Ok(Preview { hash: keep(&after)?, before, after, conflict })
+        Ok(Preview { hash: keep(&after)?, before, after, conflict, is_secret })
     }
 
     /// What an agent that writes for itself may write: each file as it is now, and with what the

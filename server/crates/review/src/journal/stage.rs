@@ -9,6 +9,7 @@ use countersign_text::merge::{Overlap, merge};
 use countersign_workspace::files::{self, File, Side};
 use countersign_workspace::locks::Lock;
 use countersign_workspace::paths::real_path;
+use countersign_workspace::secrets::holds_secrets;
 use countersign_workspace::{Error, Result, Workspace};
 
 use super::history::Journal;
@@ -126,6 +127,15 @@ impl<'a> Stage<'a> {
         let renames = from.path != to.path;
         if renames && self.current(&to.path)?.file.is_some() {
             return Err(Failure::Overlap(format!("{} was created", self.workspace.name(&to.path))));
+        }
+        // The journal keeps all of the file, and nobody has agreed to that for a secret that is new.
+        let is_secret = |file: &Option<File>| {
+            let holds = |it: &File| holds_secrets(self.workspace.relative(&from.path), &it.content);
+            file.as_ref().is_some_and(holds)
+        };
+        let merges = now != from.file && (renames || merged != now);
+        if merges && is_secret(&now) && !is_secret(&from.file) && !is_secret(&to.file) {
+            return Err(overlap(" cannot be stored with the secret that was put in it"));
         }
         let (before, after) = (Side { file: now, ..from }, Side { file: merged, ..to });
         self.check(&before, &after, editor)?;
