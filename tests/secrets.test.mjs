@@ -94,6 +94,21 @@ test("a question is masked in the document of its answer", async (t) => {
   nothingLeaks(w);
 });
 
+test("an agent's replies and comments are kept masked", async (t) => {
+  const { w, call } = await session(t, "claude-code", { "a.txt": "a\n" });
+  const id = w.ok("comment", "add", "a.txt", "-m", "Which token?");
+  w.ok("send");
+  await call("UserPromptSubmit", { prompt: "go" });
+  const command = `countersign comment reply ${id} -m 'I used ${TOKEN}'`;
+  await call("PreToolUse-Bash", { tool_input: { command } });
+  // An agent may run the command although its hook has recorded it.
+  w.ok("-c", command, { program: "sh" });
+  w.ok("exec", "--", "countersign", "comment", "add", "a.txt", "-m", `Revoke ${TOKEN}`);
+  const [asked, added] = w.json("comment", "list");
+  assert.match([...asked.replies.map(({ body }) => body), added.body].join(), /^I used \[masked ghp_ \w+\],Revoke \[masked ghp_ \w+\]$/);
+  nothingLeaks(w);
+});
+
 test("a repair is not resumed with a masked check", async (t) => {
   const w = world(t);
   const repair = await w.start("repair", "--check", `test ${TOKEN} = other`).done;

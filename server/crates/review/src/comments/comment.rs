@@ -8,6 +8,7 @@ use countersign_text::visible::one_line;
 use countersign_workspace::baseline::Baseline;
 use countersign_workspace::platform::file_id;
 use countersign_workspace::renames::Trail;
+use countersign_workspace::secrets::mask;
 use countersign_workspace::{Error, Hash, Result, Workspace, untrusted};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -275,7 +276,9 @@ impl Comment {
 
     /// Whether its last reply is an agent's, in these words.
     pub fn ends_with_answer(&self, body: &str) -> bool {
-        self.replies.last().is_some_and(|last| last.author == Author::Agent && last.body == body)
+        self.replies
+            .last()
+            .is_some_and(|last| last.author == Author::Agent && last.body == mask(body))
     }
 
     /// Whether no agent may know of it.
@@ -348,6 +351,11 @@ impl Author {
             Self::Agent => "Agent",
             Self::Colleague => "Colleague",
         }
+    }
+
+    /// An agent's tokens are masked. The developer's words reach an agent through the store.
+    pub(super) fn stored(self, words: &str) -> String {
+        if self == Self::Agent { mask(words) } else { words.to_owned() }
     }
 
     fn name(self, note: Option<&ForgeNote>) -> String {

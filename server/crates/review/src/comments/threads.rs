@@ -44,6 +44,7 @@ impl Comments<'_> {
         }
         check_text(&body, edits)?;
         check_text(replacement.as_deref().unwrap_or(""), true)?;
+        let body = author.stored(&body);
         let baseline =
             target.as_ref().and_then(|it| baseline(workspace, self.store.home.now(), it));
         let linked = Repository::around(&workspace.root).filter(|it| it.main_root() != it.root);
@@ -159,7 +160,7 @@ impl Comments<'_> {
             }
             comment.replies.push(Reply {
                 author,
-                body: body.to_owned(),
+                body: author.stored(body),
                 sent: author == Author::Agent,
                 note: None,
             });
