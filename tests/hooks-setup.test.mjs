@@ -103,6 +103,23 @@ test("comments stay where the agent allows them, and are refused by line where i
   assert.deepEqual([w.read(".gemini/settings.json"), w.read(".codex/hooks.json")], [saved, saved]);
 });
 
+test("white space that the agent cannot parse is named with its line, by setup and by doctor", (t) => {
+  const file = ".claude/settings.local.json";
+  const w = world(t, { [file]: '{\n  "note": "a\u00a0b"\n}\n', ".gemini/settings.json": "// a\u00a0b\n{}\n" });
+  w.ok("setup", "gemini");
+  w.ok("setup", "claude-code");
+  const saved = w.read(file);
+  for (const [from, to, cause] of [
+    ['  "note"', '\u00a0 "note"', /line 2 has a no-break space \(U\+00A0\)/],
+    ["{", "{\u3000", /line 1 .*U\+3000/],
+  ]) {
+    w.write(file, saved.replace(from, to));
+    assert.match(w.run("setup", "claude-code").stderr, cause);
+    assert.match(w.run("doctor").stdout, cause);
+    assert.equal(w.read(file), saved.replace(from, to));
+  }
+});
+
 test("setup --user writes through a link, and setup refuses inside a run", (t) => {
   const w = world(t, { "../dotfiles/claude.json": '{ "model": "opus" }\n' });
   fs.mkdirSync(path.join(w.home, ".claude"));

@@ -222,6 +222,7 @@ impl SettingsFile {
     }
 
     fn check(&self) -> Result<()> {
+        self.check_white_space()?;
         let settings = self.value()?;
         if !settings.is_object() || settings.get("hooks").is_some_and(|hooks| !hooks.is_object()) {
             fail!("the settings, and `hooks` in them, must be JSON objects");
@@ -231,6 +232,20 @@ impl SettingsFile {
             Some((event, _)) => fail!("`hooks.{event}` must be a list"),
             None => Ok(()),
         }
+    }
+
+    /// The parser skips any of Unicode's white space, where JSON has only four kinds.
+    fn check_white_space(&self) -> Result<()> {
+        let tokens = self.parse()?.tokens.unwrap_or_default();
+        let is_refused = |&(at, letter): &(usize, char)| {
+            let is_in_token =
+                || tokens.iter().any(|it| (it.range.start..it.range.end).contains(&at));
+            letter.is_whitespace() && !" \t\r\n".contains(letter) && !is_in_token()
+        };
+        let Some((at, letter)) = self.text.char_indices().find(is_refused) else { return Ok(()) };
+        let line = self.text[..at].matches('\n').count() + 1;
+        let kind = if letter == '\u{a0}' { "a no-break space" } else { "an unusual space" };
+        fail!("line {line} has {kind} (U+{:04X}) where JSON allows none", u32::from(letter))
     }
 
     /// Whether a hook calls Countersign, wherever the program was when it was installed.
