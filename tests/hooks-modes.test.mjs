@@ -1,5 +1,6 @@
 // Whether a hooked agent's edits wait: by the agent's own mode, by `mode`, and by setup's question.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import test from "node:test";
 import { answer, session } from "./support/hooks.mjs";
 import { editor } from "./support/lsp.mjs";
@@ -112,6 +113,17 @@ test("the mode holds in each work tree of the repository, and in no other reposi
   assert.deepEqual(modes(), ["autopilot", "autopilot", "autopilot", "copilot"]);
   w.ok("mode", "copilot");
   assert.deepEqual(modes(), ["copilot", "copilot", "copilot", "copilot"]);
+});
+
+test("a project's section counts however its path is spelled, and `mode` overrides it", (t) => {
+  const w = world(t);
+  fs.symlinkSync(w.root, w.path("../z-link"));
+  for (const [root, mode] of [[`${w.root}/`, "autopilot"], [w.path("../z-link"), "autopilot"], [".", "copilot"]]) {
+    w.write(`${w.countersignHome}/config.toml`, `[projects.${JSON.stringify(root)}.hooks]\nmode = "autopilot"\n`);
+    assert.equal(w.ok("mode"), mode, root);
+    w.ok("mode", "copilot");
+    assert.equal(w.ok("mode"), "copilot", root);
+  }
 });
 
 test("choosing a mode leaves the settings' BOM and line ends", (t) => {

@@ -204,8 +204,7 @@ fn glob(pattern: &str) -> Result<globset::Glob> {
 pub(crate) fn load(store: &Store, workspace: &Workspace) -> Result<Settings> {
     let mut table = read(&store.home.settings_file())?.map(|file| file.0).unwrap_or_default();
     let projects = table.remove("projects");
-    let section =
-        |root: &Path| projects.as_ref()?.get(&*root.to_string_lossy())?.as_table().cloned();
+    let section = |root: &Path| section_for(root, projects.as_ref()?.as_table()?);
     let (path, mut untrusted) = (workspace.root.join(PROJECT_FILE), None);
     if let Some((mut project, hash)) = read(&path)? {
         let sql = "SELECT hash FROM trusted WHERE path = ?";
@@ -220,6 +219,19 @@ pub(crate) fn load(store: &Store, workspace: &Workspace) -> Result<Settings> {
     overlay(&mut table, shared);
     overlay(&mut table, section(&workspace.root).unwrap_or_default());
     Ok(Settings { untrusted, ..table.try_into().context("cannot combine the settings")? })
+}
+
+/// All that the user's `projects` say of this root, however they spell it. Its real path wins, since
+/// commands such as `mode` write there.
+fn section_for(root: &Path, projects: &toml::Table) -> Option<toml::Table> {
+    let is_root = |path: &Path| path.is_absolute() && real_path(path).is_ok_and(|it| it == root);
+    let mut sections = Vec::from_iter(projects.iter().filter(|(key, _)| is_root(Path::new(key))));
+    sections.sort_by_key(|(key, _)| **key == root.to_string_lossy());
+    let tables = sections.into_iter().filter_map(|(_, section)| section.as_table().cloned());
+    tables.reduce(|mut all, next| {
+        overlay(&mut all, next);
+        all
+    })
 }
 
 /// The forges that may be given a token. Only the user's own file names them, whatever is trusted.
