@@ -169,6 +169,22 @@ test("an edit that cannot be shown truly, or that leaves the workspace, is denie
   assert.equal((await write("settings.json")).decision, "deny");
 });
 
+test("half an emoji does not keep a call from being read, but an edit with one is denied", async (t) => {
+  const { w, call } = await session(t, "claude-code", FILES, { attached: false });
+  const [high, low] = "🎉".split("");
+  await call("UserPromptSubmit", { prompt: `${low}a${high}🎉 \\ud83c` });
+  await call("PreToolUse-Bash");
+  w.write("built", "by the command\n");
+  await call("PostToolUse-Bash", { tool_response: { stdout: `ok ${high}` } });
+  w.write("notes", "by the developer\n");
+  const { decision, reason } = await call("PreToolUse-Edit", { tool_input: { new_string: high } });
+  assert.equal(decision, "deny");
+  assert.match(reason, /half of a character/);
+  await call("Stop");
+  assert.deepEqual(w.json("unread").map((file) => file.path), ["built"]);
+  assert.equal(w.json("runs")[0].goal, "\ufffda\ufffd🎉 \\ud83c");
+});
+
 test("a notebook's edit waits as a call, and is undone", async (t) => {
   const { w, start, call, waiting } = await session(t, "claude-code", { "n.ipynb": "{}\n" });
   const edit = { tool_name: "NotebookEdit", tool_input: { notebook_path: w.path("n.ipynb"), new_source: "1" } };

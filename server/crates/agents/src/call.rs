@@ -75,6 +75,9 @@ pub struct Input {
     /// The answer to this call cannot pass any text on to the model.
     #[serde(default)]
     pub takes_no_text: bool,
+    /// Some text in it is not what the agent has: see [`without_half_characters`].
+    #[serde(skip)]
+    pub had_half_character: bool,
     /// The prompt is not the developer's, but a report of the agent's own work in the background.
     #[serde(skip)]
     pub is_report: bool,
@@ -225,6 +228,28 @@ impl EditArguments {
             Edit::Patch { sections, .. } => input[self.patch] = json!(apply_patch::write(sections)),
         }
     }
+}
+
+/// This JSON with U+FFFD for each lone surrogate, such as `\ud83c`, or `None` if it has none.
+/// JavaScript writes one where it has cut a text in the middle of an emoji.
+pub fn without_half_characters(json: &[u8]) -> Option<Vec<u8>> {
+    let unit = |at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix(br"\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let (mut mended, mut at) = (None::<Vec<u8>>, 0);
+    while let Some(skipped) = json.get(at..).and_then(|it| it.iter().position(|it| *it == b'\\')) {
+        at += skipped;
+        at += match unit(at) {
+            Some(0xD800..0xDC00) if matches!(unit(at + 6), Some(0xDC00..0xE000)) => 12,
+            Some(0xD800..0xE000) => {
+                mended.get_or_insert_with(|| json.to_vec())[at..at + 6].copy_from_slice(br"\ufffd");
+                6
+            }
+            _ => 2,
+        };
+    }
+    mended
 }
 
 /// Reads a call that has the common names.

@@ -7,7 +7,7 @@ use countersign_workspace::{Error, Result, Workspace};
 use serde_json::{Map, Value, json};
 
 use crate::adapter::{Adapter, CommandRules, Form, Hooks, Installation, LinkedWorkTree};
-use crate::call::{Action, Answer, EditArguments, Input, Phase};
+use crate::call::{Action, Answer, EditArguments, Input, Phase, without_half_characters};
 use crate::conversation::{Background, Interruption};
 use crate::edit::{Edit, EditHabits};
 use crate::hook_line::{FAILED, HookLine, IS_POWERSHELL};
@@ -125,7 +125,10 @@ fn read(bytes: &[u8]) -> serde_json::Result<Input> {
     input.agent_id.take_if(|id| *id == input.session_id);
     // A patch is its tool's whole input, and older versions send any input as a text of JSON.
     if let Some(text) = input.tool_input.as_str() {
-        input.tool_input = serde_json::from_str(text).unwrap_or(json!({ EDITS.patch: text }));
+        let mended = without_half_characters(text.as_bytes());
+        let parsed = serde_json::from_slice(mended.as_deref().unwrap_or(text.as_bytes())).ok();
+        input.had_half_character = parsed.is_some() && mended.is_some();
+        input.tool_input = parsed.unwrap_or(json!({ EDITS.patch: text }));
     }
     let result = input.tool_response["textResultForLlm"].as_str();
     if let (Some(SHELL), Some(result)) = (input.tool_name.as_deref(), result)

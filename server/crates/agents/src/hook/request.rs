@@ -9,7 +9,7 @@ use countersign_workspace::{Context, Error, RUN_VARIABLE, Result, Workspace};
 use super::process::agent_process;
 use crate::adapter::Hooks;
 use crate::adapters;
-use crate::call::{Input, Phase};
+use crate::call::{Input, Phase, without_half_characters};
 use crate::conversation::{Conversation, Memory, RunOwner};
 use crate::guard::NO_RUN;
 
@@ -26,12 +26,14 @@ impl Request {
     pub fn read(agent: &'static Hooks) -> Result<Option<Self>> {
         let parent = process::parent();
         let bytes = read_input("the hook's input", std::io::stdin(), INPUT_LIMIT)?;
-        let bytes = without_bom(&bytes);
+        let mended = without_half_characters(&bytes);
+        let bytes = without_bom(mended.as_ref().unwrap_or(&bytes));
         let mut borrowers = adapters::with_hooks().filter_map(|other| other.borrows_hooks);
         if borrowers.any(|(lender, is_own_call)| lender == agent.name && is_own_call(bytes)) {
             return Ok(None);
         }
-        let input = (agent.read)(bytes).context("cannot read the hook's input")?;
+        let mut input = (agent.read)(bytes).context("cannot read the hook's input")?;
+        input.had_half_character |= mended.is_some();
         let event = &input.hook_event_name;
         let Some(&(_, phase)) = agent.events.iter().find(|(name, _)| name == event) else {
             return Err(Error::new(format!("Countersign does not hook {}'s {event}", agent.title))

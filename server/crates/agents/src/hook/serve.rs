@@ -24,6 +24,8 @@ use crate::settings_file::has_other_hooks;
 
 const STOPPED: &str = "The developer stopped this run in Countersign. End your turn now.";
 const RECORDED: &str = "Countersign has recorded your answer, so there is nothing to run.";
+const HALF_CHARACTER: &str = "Countersign refused this: the edit has half of a character (a lone \
+    surrogate). Make it again with whole characters.";
 
 /// Answers the call on standard input.
 pub fn serve(agent: &'static Hooks, home: Home) -> Result<()> {
@@ -151,6 +153,10 @@ impl Hook<'_> {
         let Self { conversation, gate, .. } = self;
         match action {
             Action::Edit(edit) if self.is_own_file(&edit.paths())? => Ok(Answer::Pass),
+            // The agent might match or write half of a character, which no diff can show.
+            Action::Edit(_) | Action::OpaqueEdit(_) if self.input.had_half_character => {
+                Ok(Answer::Deny(HALF_CHARACTER.into()))
+            }
             Action::Edit(edit) => {
                 // The command around such a patch never runs, and no end of it is reported.
                 if self.input.parent_tool_use_id.is_some() {
