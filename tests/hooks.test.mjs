@@ -149,6 +149,18 @@ test("an edit that matches only loosely is handed back as exactly what was shown
   assert.deepEqual([input.old_string, input.new_string], ["f() {\n\tgo(1)\n}\n", "f() {\n\tgo(2)\n}\n"]);
 });
 
+test("an approval that cannot be handed back reaches the agent with its reasons, and the run says why", async (t) => {
+  const { w, start, waiting } = await session(t, "gemini", { "a.txt": Buffer.from("café\n1\n2\n3\n4\n5\n6\n7\nz\n", "latin1") });
+  const hook = start("BeforeTool-write_file", { tool_input: { file_path: w.path("a.txt"), content: "caf?\n1\n2\n3\n4\n5\n6\n7\nZ\n" } });
+  const { id } = await waiting();
+  w.ok("approve", id, "--hunk", 2);
+  w.ok("deny", id, "-m", "Keep the accent");
+  const { decision, reason } = await answer(hook);
+  assert.equal(decision, "deny");
+  assert.match(reason, /Hunk 2 .*approved.*Keep the accent.*not UTF-8.*nothing was written.*keeps its encoding/s);
+  assert.match(w.json("runs")[0].activity.join(), /p1 was not applied: .*not UTF-8/);
+});
+
 test("an edit that cannot be shown truly, or that leaves the workspace, is denied unasked", async (t) => {
   const files = { "a.txt": "x\nx\n", "latin.txt": Buffer.from("hello \xe9\n", "latin1"), ".git/config": "hello\n" };
   const { w, call } = await session(t, "claude-code", { ...files, "../outside.txt": "hello\n" });

@@ -96,9 +96,22 @@ impl Conversation<'_> {
     /// Logs a conflict that kept an approved edit from being written, and returns the words for
     /// the model. Any other error is passed on.
     pub fn explain_conflict(&self, edit: &Proposal, error: Error) -> Result<String> {
-        let Error { kind: ErrorKind::Conflict, cause, .. } = error else { return Err(error) };
+        if error.kind == ErrorKind::Conflict {
+            self.explain_failure(edit, error)
+        } else {
+            Err(error)
+        }
+    }
+
+    /// The same for any error.
+    pub fn explain_failure(&self, edit: &Proposal, error: Error) -> Result<String> {
+        let Error { kind, cause, hint, .. } = error;
         self.log(edit.run, format_args!("{} was not applied: {cause}", edit.id))?;
-        Ok(format!("But {cause}, so nothing was written. Read it again."))
+        let next = match hint.filter(|_| kind != ErrorKind::Conflict) {
+            Some(hint) => format!("\nhint: {hint}"),
+            None => " Read it again.".to_owned(),
+        };
+        Ok(format!("But {cause}, so nothing was written.{next}"))
     }
 
     /// Remembers an edit that the agent is about to make, and will report under `paths`. It is not

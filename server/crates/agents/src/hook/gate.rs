@@ -62,15 +62,19 @@ impl Gate<'_> {
         let paths = proposal.files().iter().flat_map(|file| file.paths()).cloned();
         self.wait_until_saved(proposal.run, paths.collect())?;
         let now = effect().ok().and_then(|now| now.if_certain());
+        let cannot = |error| deny(&conversation.explain_failure(proposal, error)?);
         let ApprovedEdit { changes, is_as_called } = match conversation.approved_edit(proposal, now)
         {
             Ok(approved) => approved,
-            Err(error) => return deny(&conversation.explain_conflict(proposal, error)?),
+            Err(error) => return cannot(error),
         };
         if changes.is_empty() {
             return deny("The files already read as they should.");
         }
-        let instead = (!is_as_called).then(|| edit.making(&changes)).transpose()?;
+        let instead = match (!is_as_called).then(|| edit.making(&changes)).transpose() {
+            Ok(instead) => instead,
+            Err(error) => return cannot(error),
+        };
         let paths = instead.as_ref().unwrap_or(edit).paths();
         if !self.agent.prepares_calls_together {
             conversation.expect_edit(&decided, paths, &changes, true)?;
