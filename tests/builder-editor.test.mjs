@@ -1,7 +1,7 @@
 // The Builder as a plain LSP client starts and steers it.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { complete, does, edit, mentions, plan, read, shell, site, together } from "./support/builder.mjs";
+import { complete, does, edit, mentions, plan, read, shell, site, together, write } from "./support/builder.mjs";
 import { editor, range } from "./support/lsp.mjs";
 import { held } from "./support/model.mjs";
 
@@ -21,6 +21,16 @@ test("what is wrong from the start is the command's error", async (t) => {
   settings("[budgets\n");
   await assert.rejects(client.command("countersign.build", { text: "Goal" }), /config.toml:2/);
   assert.deepEqual(w.json("runs"), []);
+});
+
+test("a file that is written whole without being read keeps its unsaved typing", async (t) => {
+  const { w, client, waiting, reaches } = await desk(t, { "a.txt": "a\nb\nc\n" }, [write("a.txt", "a\nb\nC\n"), complete()]);
+  client.open("a.txt");
+  client.type("a.txt", range(0, 0), "mine\n");
+  await client.command("countersign.build", { text: "Goal" });
+  await w.start("approve", (await waiting("edit")).id).done;
+  await reaches("done");
+  assert.equal(client.text("a.txt"), "mine\na\nb\nC\n");
 });
 
 test("the model reads unsaved typing, and its command waits until the edit is saved", async (t) => {

@@ -68,7 +68,9 @@ impl FileEditor<'_, '_> {
             Error::conflict(format!("nothing was written: {what} since you read it"))
                 .hint("read it again")
         };
-        let after = match (self.reader.seen.get(&path).unwrap_or(&now), &now) {
+        // A model that has not read the file cannot know of unsaved typing in it.
+        let known = self.reader.seen.get(&path).cloned().map_or_else(|| files::read(&path), Ok)?;
+        let after = match (&known, &now) {
             (None, None) => File::new(text.into()),
             (None, Some(_)) => return Err(stale(format!("{name} was created"))),
             (Some(_), None) => return Err(stale(format!("{name} was deleted"))),
