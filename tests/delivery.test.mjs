@@ -42,6 +42,14 @@ test("a comment goes to the conversation that wrote its lines, else to the newes
   assert.deepEqual([await first.step(), await second.step()], ["", ""]);
 });
 
+test("a comment goes to the writer of its line although the file was renamed since", async (t) => {
+  const { w, first, second } = await two(t);
+  w.ok("f", "renamed", { program: "mv" });
+  w.ok("comment", "add", "renamed", "--at", 2, "-m", "FIRST_MARK");
+  w.ok("send");
+  assert.deepEqual([marks(await second.prompt()), marks(await first.prompt())], [[], ["FIRST_MARK"]]);
+});
+
 test("a comment on a removed line goes to the conversation that removed it", async (t) => {
   const { w, first, second } = await two(t);
   w.ok("comment", "add", "f", "--at", 2, "--old", "unread", "-m", "OLD_MARK");

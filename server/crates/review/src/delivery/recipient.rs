@@ -1,6 +1,7 @@
 //! Chooses the agent that a comment goes to.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 
 use countersign_workspace::{Result, Workspace};
@@ -16,13 +17,16 @@ use crate::{AgentId, RunId};
 pub struct Recipients<'a> {
     store: &'a Store,
     open: Vec<Agent>,
+    /// For each workspace that was looked at, the files that agents edited.
+    sources: HashMap<PathBuf, Vec<Source>>,
     /// For each file that was looked at, the run that wrote each of its lines.
     writers: HashMap<PathBuf, Vec<Option<RunId>>>,
 }
 
 impl<'a> Recipients<'a> {
     pub fn new(store: &'a Store) -> Result<Self> {
-        Ok(Self { store, open: Agents { store }.open()?, writers: HashMap::new() })
+        let (sources, writers) = Default::default();
+        Ok(Self { store, open: Agents { store }.open()?, sources, writers })
     }
 
     /// Of the open agents: the one that has had the thread so far, else the one that wrote what the
@@ -58,20 +62,27 @@ impl<'a> Recipients<'a> {
         let (store, comment) = (self.store, &placed.comment);
         let unread = Unread { store };
         let mut runs = Vec::from_iter(planned_run(&store.home, path));
+        let sources = match self.sources.entry(comment.workspace.root.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(unread.all_sources(&comment.workspace)?),
+        };
+        let source = Source::among(sources, path);
         if let Some(lines) = placed.line_span() {
             if !self.writers.contains_key(path) {
-                self.writers.insert(path.to_owned(), unread.writers(path)?);
+                self.writers.insert(path.to_owned(), unread.writers(&source)?);
             }
             let writers = self.writers[path].iter().take(lines.end).skip(lines.start);
             runs.extend(writers.flatten());
         } else {
             // Its text is not in the file. An unread hunk may say who took it out.
-            let file = unread.file(&comment.workspace, &Source::at(path), on_disk(path))?;
+            let file = unread.file(&comment.workspace, &source, on_disk(path))?;
             let hunks = file.into_iter().flat_map(|file| file.hunks);
             let quoted = hunks.filter(|hunk| comment.quotes_from(hunk.lines('-')));
             runs.extend(quoted.flat_map(|hunk| hunk.runs));
             if runs.is_empty() {
-                runs.extend(Edits { store }.at(path)?.iter().map(|edit| edit.run));
+                for name in source.former.iter().chain([&source.path]) {
+                    runs.extend(Edits { store }.at(name)?.iter().map(|edit| edit.run));
+                }
             }
         }
         runs.sort_by_key(|run| std::cmp::Reverse(*run));

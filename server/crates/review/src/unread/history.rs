@@ -58,8 +58,8 @@ impl Unread<'_> {
     }
 
     /// For each line of a file on disk, the run that wrote it.
-    pub(crate) fn writers(&self, path: &Path) -> Result<Vec<Option<RunId>>> {
-        let loaded = self.load(&Source::at(path), on_disk(path), true)?;
+    pub(crate) fn writers(&self, source: &Source) -> Result<Vec<Option<RunId>>> {
+        let loaded = self.load(source, on_disk(&source.path), true)?;
         let run = |author: Option<(usize, bool)>| Some(loaded.edit(author?.0).run);
         Ok(loaded.trace().weave.authors().map(run).collect())
     }

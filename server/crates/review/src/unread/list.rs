@@ -101,9 +101,12 @@ impl Unread<'_> {
     /// A path with the names that its file had when agents edited it. This looks at every file
     /// that they did.
     pub fn source(&self, workspace: &Workspace, path: &Path) -> Result<Source> {
-        let found =
-            sources(self.edits(), workspace, true)?.into_iter().find(|source| source.path == path);
-        Ok(found.unwrap_or_else(|| Source::at(path)))
+        Ok(Source::among(&self.all_sources(workspace)?, path))
+    }
+
+    /// Like [`Self::sources`], with the files in which all is read.
+    pub(crate) fn all_sources(&self, workspace: &Workspace) -> Result<Vec<Source>> {
+        sources(self.edits(), workspace, true)
     }
 
     /// Unless `with_read`, the edits before the oldest unread one are left out.

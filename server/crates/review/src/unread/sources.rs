@@ -22,6 +22,11 @@ impl Source {
     pub fn at(path: &Path) -> Self {
         Self { path: path.to_owned(), former: Vec::new() }
     }
+
+    /// The one for this path, which has had no other name if it is not among them.
+    pub(crate) fn among(sources: &[Self], path: &Path) -> Self {
+        sources.iter().find(|it| it.path == path).cloned().unwrap_or_else(|| Self::at(path))
+    }
 }
 
 /// With `with_read`, also those of the files in which all is read.
