@@ -373,3 +373,16 @@ test("an editor follows an unread file whose folder is renamed", async (t) => {
   developer(w, "mv src lib");
   await lists("lib/f");
 });
+
+test("what an agent writes stays listed while unsaved typing keeps it out of the buffer", async (t) => {
+  const w = world(t, { f: TEXT });
+  const client = await editor(w);
+  client.open("f");
+  client.type("f", range(9, 0), "mine ");
+  await w.start("exec", "--", "sed", "-i", "-e", "2cTWO", "-e", "10cTEN", "f").done;
+  await w.until(() => client.diagnostics("f").some(({ message }) => /unsaved typing: reload it/.test(message)));
+  const listed = async () => JSON.parse((await w.start("unread", "--json").done).stdout).flatMap((file) => file.hunks.map((hunk) => hunk.line));
+  assert.deepEqual(await listed(), [2, 10]);
+  client.type("f", null, w.read("f"));
+  await w.until(() => client.diagnostics("f").map((one) => one.range.start.line).join() === "1,9");
+});

@@ -133,14 +133,15 @@ impl Buffers {
 
     /// Tells the other peers which folders and unsaved files this editor has.
     pub fn record_editor(&mut self) {
-        let unsaved =
-            self.documents.values().filter(|open| open.unsaved).map(|open| open.path.clone());
+        let unsaved = || self.documents.values().filter(|open| open.unsaved);
+        let path = |open: &Document| open.path.clone();
         let now = EditorRecord {
             id: self.record.id,
             workspaces: self.snapshot().scopes(),
-            unsaved: unsaved.collect(),
+            unsaved: unsaved().map(path).collect(),
+            left_behind: unsaved().filter(|open| open.is_left_behind()).map(path).collect(),
         };
-        if (&now.workspaces, &now.unsaved) != (&self.record.workspaces, &self.record.unsaved) {
+        if now != self.record {
             match self.peer.editors().update(&now) {
                 Ok(()) => self.record = now,
                 Err(error) => tracing::warn!("cannot record the unsaved files: {error}"),
@@ -236,8 +237,9 @@ impl Buffers {
                 self.send_edit(uri, merged.to_str_lossy().into_owned(), Purpose::CatchUp(disk))
             }
             _ => {
-                document.behind = false;
+                document.leave_behind();
                 let name = document.path.display().to_string();
+                self.record_editor();
                 self.editor.tell(
                     MessageType::WARNING,
                     format_args!(

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use countersign_review::RequestId;
 use countersign_text::Span;
 use countersign_text::merge::shows;
+use countersign_workspace::Hash;
 use countersign_workspace::files::saved_text;
 use ropey::Rope;
 use tower_lsp_server::ls_types::TextDocumentContentChangeEvent;
@@ -26,6 +27,8 @@ pub struct Document {
     pub unsaved: bool,
     /// Countersign has written the file since `saved`.
     pub behind: bool,
+    /// What `saved` was when the buffer last failed to catch up with the file.
+    stuck_at: Option<Hash>,
     /// An edit that the editor was sent and has not yet shown.
     pub pending_edit: Option<PendingEdit>,
     /// The changes that the refresh now under way has not seen. `None` if it has not seen the
@@ -69,6 +72,7 @@ impl Document {
             earlier: None,
             unsaved,
             behind: false,
+            stuck_at: None,
             pending_edit: None,
             typed_during_refresh: None,
         }
@@ -119,6 +123,16 @@ impl Document {
         self.unsaved = !shows(text.as_bytes(), &self.saved);
     }
 
+    /// Gives up on catching up with the file.
+    pub fn leave_behind(&mut self) {
+        (self.behind, self.stuck_at) = (false, Some(Hash::of(&self.saved)));
+    }
+
+    /// Whether it has been neither saved nor reloaded since it was left behind.
+    pub fn is_left_behind(&self) -> bool {
+        self.stuck_at.as_ref().is_some_and(|saved| *saved == Hash::of(&self.saved))
+    }
+
     /// Takes note of a save, and returns the content that its typing started from.
     pub fn mark_saved(&mut self) -> Vec<u8> {
         /// A save reaches the disk before it is reported, and until then looks like a reload.
@@ -127,7 +141,7 @@ impl Document {
         let text = self.text.to_string().into_bytes();
         let written = saved_text(&self.path).filter(|disk| shows(&text, disk)).unwrap_or(text);
         let from = std::mem::replace(&mut self.saved, written);
-        (self.unsaved, self.behind) = (!self.path.is_absolute(), false);
+        (self.unsaved, self.behind, self.stuck_at) = (!self.path.is_absolute(), false, None);
         match self.earlier.take() {
             Some((earlier, at)) if from == self.saved && at.elapsed() < REPORT_DELAY => earlier,
             _ => from,

@@ -18,11 +18,14 @@ use crate::{EditorId, RequestId, record};
 
 const ANSWER_LIMIT: Duration = Duration::from_secs(15);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Editor {
     pub id: EditorId,
     pub workspaces: Vec<Workspace>,
     pub unsaved: BTreeSet<PathBuf>,
+    /// Those of them whose typing overlaps a later change on disk, which they therefore lack.
+    #[serde(default)]
+    pub left_behind: BTreeSet<PathBuf>,
 }
 
 /// What a peer wants of one editor, and that editor's reply once it has come.
@@ -112,6 +115,11 @@ impl Editors<'_> {
         Ok(self.all()?.into_iter().flat_map(|editor| editor.unsaved).collect())
     }
 
+    /// Every file of which some editor's unsaved buffer could not follow the disk.
+    pub fn left_behind(&self) -> Result<BTreeSet<PathBuf>> {
+        Ok(self.all()?.into_iter().flat_map(|editor| editor.left_behind).collect())
+    }
+
     /// The editors that have this workspace, or a part of it, open. Newest last.
     pub fn on(&self, workspace: &Workspace) -> Result<Vec<Editor>> {
         let mut editors = self.all()?;
@@ -166,7 +174,10 @@ impl Editors<'_> {
             {
                 self.store.delete::<BufferRequest>(request.id)?;
             }
-            let new = |id| Ok(Editor { id, workspaces: Vec::new(), unsaved: BTreeSet::new() });
+            let new = |id| {
+                let (workspaces, unsaved, left_behind) = Default::default();
+                Ok(Editor { id, workspaces, unsaved, left_behind })
+            };
             let mut editor = self.store.insert(new)?;
             // An editor of a store that was deleted may still have this id.
             while locks::is_held(&self.store.home, editor.id) {

@@ -66,6 +66,8 @@ struct Tracker {
     due: BTreeSet<PathBuf>,
     /// The files that stay listed only because a running command may be what has changed them.
     held: BTreeSet<PathBuf>,
+    /// The files whose unsaved buffers could not follow the disk.
+    left_behind: BTreeSet<PathBuf>,
     /// Files may have come, gone or been renamed since they were listed.
     is_list_outdated: bool,
     /// A file turned out to be gone or replaced when it was traced, and so may have been renamed.
@@ -86,7 +88,7 @@ struct Tracked {
 impl Tracker {
     fn new(snapshot: Snapshot, watch: FileWatch) -> Result<Self> {
         let peer = Peer::open(snapshot.home.clone())?;
-        let (scopes, files, buffers, due, held) = Default::default();
+        let (scopes, files, buffers, due, held, left_behind) = Default::default();
         let revision = peer.unread().revision()?;
         Ok(Self {
             peer,
@@ -98,6 +100,7 @@ impl Tracker {
             buffers,
             due,
             held,
+            left_behind,
             is_list_outdated: true,
             has_lost_file: false,
             are_folds_outdated: false,
@@ -194,6 +197,9 @@ impl Tracker {
         let unsaved = self.peer.editors().unsaved_paths()?;
         let buffers = snapshot.documents.values().filter(|(path, _)| unsaved.contains(path));
         let buffers = BTreeMap::from_iter(buffers.cloned());
+        let left_behind = self.peer.editors().left_behind()?;
+        self.due.extend(left_behind.symmetric_difference(&self.left_behind).cloned());
+        self.left_behind = left_behind;
         // The first files that were touched, and each document that was opened, closed or changed.
         let mut pressing = BTreeSet::from_iter(
             touched.iter().take(BATCH).filter(|it| self.files.contains_key(*it)).cloned(),
@@ -254,10 +260,12 @@ impl Tracker {
         let (source, revision, told) = tracked
             .map_or_else(|| (Source::at(path), 0, None), |it| (it.source, it.revision, it.told));
         let stamp = stamp(path).map(|stamp| stamp.as_of(SystemTime::now()));
-        let today = on_disk(path).map(|disk| match self.buffers.get(path) {
-            Some(text) => Some(as_buffered(disk, &text.to_string())),
-            None => disk,
-        });
+        let is_left_behind = self.left_behind.contains(path);
+        let today =
+            on_disk(path).map(|disk| match self.buffers.get(path).filter(|_| !is_left_behind) {
+                Some(text) => Some(as_buffered(disk, &text.to_string())),
+                None => disk,
+            });
         let mut file = self.peer.unread().file(&workspace, &source, today)?;
         // The watch's report of a rename may come after this, and would then find nothing changed.
         self.has_lost_file |= match earlier {
@@ -274,6 +282,11 @@ impl Tracker {
             let hunks = vec![ChangedHunk { note, ..ChangedHunk::default() }];
             file = Some(ChangedFile { hunks, folded: None, ..told.file.clone() });
             self.held.insert(path.to_owned());
+        }
+        // Its hunks count lines on disk, and would be drawn on others in the buffer.
+        if let Some(file) = file.as_mut().filter(|_| is_left_behind) {
+            let note = "an agent changed lines on disk where you have unsaved typing: reload it";
+            file.hunks = vec![ChangedHunk { note: Some(note.into()), ..ChangedHunk::default() }];
         }
         // Whether its code only moved is not known from the file alone.
         if let Some((file, (_, told))) = file.as_mut().zip(told.as_ref())

@@ -152,8 +152,12 @@ impl Unread<'_> {
         Ok(edits.into_values().collect())
     }
 
-    /// The file as the developer sees it, which may be in an unsaved buffer.
+    /// The file as the developer sees it, which may be in an unsaved buffer. One that could not
+    /// follow the disk would hide what an agent wrote there.
     pub(super) fn today(&self, path: &Path) -> Result<Option<File>> {
+        if self.editors().left_behind()?.contains(path) {
+            return on_disk(path);
+        }
         self.editors().current(path).map(|current| current.file).or_else(|_| on_disk(path))
     }
 
