@@ -223,3 +223,21 @@ test("at a terminal a review is posted only after its preview and a yes", async 
     comments: [{ path: CART, line: 5, old: false, body: "Fine." }],
   });
 });
+
+test("a draft on another branch's file stays a draft", async (t) => {
+  const w = world(t);
+  const { ok, open, drafts } = commands(w);
+  const forge = await github(w);
+  w.git("switch", "--quiet", "--create", "private");
+  w.write("plan.md", "A private plan\n");
+  w.git("add", ".");
+  w.git("commit", "--quiet", "--message", "Plan");
+  const own = w.ok("comment", "add", "plan.md", "--at", 1, "-m", "For my agent.");
+  w.git("switch", "--quiet", "feature");
+  // The request has this file, though the work tree no longer does.
+  w.ok("comment", "add", "src/tax.js", "--at", 1, "-m", "Outside the diff.");
+  w.git("rm", "--quiet", "src/tax.js");
+  assert.match(await ok("post", await open()), new RegExp(`${own} stays a draft: its file is in neither`));
+  assert.deepEqual(forge.posted().reviews.map(({ body }) => body.split("\n").at(-1)), ["Outside the diff."]);
+  assert.deepEqual(drafts().map(({ id }) => id), [own]);
+});

@@ -277,13 +277,27 @@ fn objection(
         path.ancestors().find(|folder| Workspace::is_repository(folder)) != Some(&workspace.root)
             || commits.ignores(&workspace.slashed(path))
     };
-    let is_in_request =
-        || diff.name(comment).is_some_and(|name| diff.files.iter().any(|file| file.path == name));
+    let is_in_request = || {
+        let name = diff.name(comment).unwrap_or_default();
+        diff.files
+            .iter()
+            .any(|file| file.path == name || (comment.old_side && file.old_path == name))
+    };
+    // Such as a file of another branch.
+    let is_nowhere = |path: &PathBuf| {
+        !path.exists()
+            && comment.series.as_ref() != Some(&review.series)
+            && !is_in_request()
+            && diff.name(comment).and_then(|it| commits.text(&diff.request.head, &it)).is_none()
+    };
     Ok(match path {
         _ if !belongs => Some("it was not made on this request"),
         Some(path) if is_outside(path) => Some("its file is not part of the repository"),
         Some(path) if workspace.secret(path).is_some() && !is_in_request() => {
             Some("its file holds secrets")
+        }
+        Some(path) if is_nowhere(path) => {
+            Some("its file is in neither the request nor the work tree")
         }
         _ => None,
     })
