@@ -241,3 +241,20 @@ test("a draft on another branch's file stays a draft", async (t) => {
   assert.deepEqual(forge.posted().reviews.map(({ body }) => body.split("\n").at(-1)), ["Outside the diff."]);
   assert.deepEqual(drafts().map(({ id }) => id), [own]);
 });
+
+test("a post names the request's drafts in other work trees", async (t) => {
+  const w = world(t);
+  const { ok, open } = commands(w);
+  const forge = await github(w, { checkedOut: false });
+  forge.comment({ path: CART, line: 11, body: "Why a tenth?" });
+  w.ok("comment", "add", "src/tax.js", "--at", 1, "-m", "For my agent.");
+  const first = await open("1");
+  w.ok("comment", "reply", "c2", "-m", "I will ask.");
+  w.ok("comment", "add", CART, "--at", 5, "--new", first, "-m", "This overflows.");
+  const second = await open("1", "--work-tree");
+  const named = async () => (await ok("post", second, "--dry-run")).match(/c\d+(?= stays a draft: .*its own work tree)/g);
+  assert.deepEqual(await named(), ["c2", "c3"]);
+  await ok("post", first);
+  assert.deepEqual(forge.posted().comments.map(({ body }) => body), ["This overflows.", "I will ask."]);
+  assert.equal(await named(), null);
+});

@@ -6,6 +6,7 @@ use countersign_review::comments::{Comment, CommentState, Placed};
 use countersign_review::reviews::Review;
 use countersign_review::{CommentId, Peer, ReviewId};
 use countersign_workspace::locks::Lock;
+use countersign_workspace::version_control::Repository;
 use countersign_workspace::{Error, Result, Workspace, files};
 
 use crate::forge::{PostVerdict, Request, State, Thread};
@@ -32,7 +33,7 @@ pub struct Post<'a> {
     /// The files to mark as viewed.
     pub(crate) viewed: Vec<String>,
     /// What stays here, and why.
-    pub(crate) kept_back: Vec<String>,
+    pub kept_back: Vec<String>,
     _alone: Lock,
 }
 
@@ -88,6 +89,7 @@ impl<'a> Post<'a> {
         };
         post.check_verdict()?;
         post.gather(&threads)?;
+        post.name_drafts_elsewhere()?;
         post.body = post.body();
         post.viewed = post.viewed()?;
         Ok(post)
@@ -188,6 +190,32 @@ impl<'a> Post<'a> {
                     kind.title
                 )),
                 None => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// A draft belongs to its work tree, and the request may have been opened in several.
+    fn name_drafts_elsewhere(&mut self) -> Result<()> {
+        let (peer, Review { workspace, series: url, .. }) = (self.link.peer, &self.review);
+        let roots = Repository::at(&workspace.root).map(|it| it.work_trees()).unwrap_or_default();
+        // The drafts of a work tree inside this one have been gathered.
+        for root in roots.into_iter().filter(|root| !workspace.contains(root)) {
+            let other = Workspace { root };
+            let Some(opened) = Opened::find(peer, &other, url)? else { continue };
+            let is_for_request = |it: &Comment| match (&it.thread, &it.series) {
+                (Some(thread), _) => thread.request == *url,
+                (_, Some(series)) => series == url,
+                _ => !opened.is_elsewhere || Some(it.id) > opened.newest_before,
+            };
+            for it in peer.comments().by_file(&other)?.into_values().flatten() {
+                if it.workspace != *workspace && is_for_request(&it) && !it.unposted().is_empty() {
+                    self.kept_back.push(format!(
+                        "{} stays a draft: it can be posted only from its own work tree, {}.",
+                        it.id,
+                        other.root.display()
+                    ));
+                }
             }
         }
         Ok(())

@@ -72,7 +72,10 @@ impl Execute<Context> for FinishReview {
         let Self { review, message, .. } = self;
         let post = Post::prepare(&context.peer, review, verdict, message.as_deref())?;
         if post.is_empty() {
-            return Ok(ChoiceResult::Made(done(post.publish()?)));
+            // There is no preview to name what stays here.
+            let mut sentences = post.kept_back.clone();
+            sentences.insert(0, post.publish()?);
+            return Ok(ChoiceResult::Made(done(sentences.join(" "))));
         }
         let then = PostReview { review, verdict, message, text: None };
         let prompt =
