@@ -258,3 +258,22 @@ test("a post names the request's drafts in other work trees", async (t) => {
   assert.deepEqual(forge.posted().comments.map(({ body }) => body), ["This overflows.", "I will ask."]);
   assert.equal(await named(), null);
 });
+
+test("opening a request again does not let an approval cover commits that were not shown", async (t) => {
+  const w = world(t);
+  const { run, ok, open, fails } = commands(w);
+  const forge = await github(w, { checkedOut: false });
+  const first = await open("1");
+  forge.push({ "src/new.js": "never shown\n" });
+  assert.match((await run("review", "--no-wait", "--pr", "1")).stderr, /Its commits have changed/);
+  await fails(1, /changed after it was shown: src\/new.js/, "post", first, "--approve");
+  await ok("post", first, "--request-changes");
+
+  forge.push({ "src/new.js": "mended\n" });
+  const second = await open("1");
+  await fails(1, new RegExp(`opened again, as review ${second}`), "post", first, "--approve");
+  forge.push({ "src/new.js": "mended again\n" });
+  w.ok("show", await open("1"));
+  await ok("post", second, "--approve");
+  assert.deepEqual(forge.posted().reviews.map(({ verdict }) => verdict), ["request_changes", "approve"]);
+});

@@ -65,7 +65,11 @@ pub fn open(peer: &Peer, workspace: &Workspace, named: Option<&str>) -> Result<O
     peer.table().put(&opened)?;
     let review = peer.reviews().start(workspace, subject)?;
     let new = import(&link, &request, &threads)?;
-    let summary = opened.summary.filter(|_| opened.head == request.head);
+    let change = match opened.head.is_empty() || opened.head == request.head {
+        true => "",
+        false => " Its commits have changed since it was last opened.",
+    };
+    let summary = opened.summary.filter(|_| change.is_empty());
     peer.table().put(&Opened { head: request.head, summary, ..opened })?;
     let source = match (is_here, is_current) {
         (true, _) => "",
@@ -73,7 +77,8 @@ pub fn open(peer: &Peer, workspace: &Workspace, named: Option<&str>) -> Result<O
         _ => " It is not checked out, so it is read from its commits.",
     };
     let title = one_line(&request.listing.title, 80);
-    let news = format!("Opened {name}, \"{title}\", with {}.{source}", count(new, "new comment"));
+    let news =
+        format!("Opened {name}, \"{title}\", with {}.{change}{source}", count(new, "new comment"));
     Ok(OpenRequest { review, news, is_elsewhere: !is_current })
 }
 

@@ -88,6 +88,9 @@ impl<'a> Post<'a> {
             _alone,
         };
         post.check_verdict()?;
+        if verdict == PostVerdict::Approve {
+            post.require_shown()?;
+        }
         post.gather(&threads)?;
         post.name_drafts_elsewhere()?;
         post.body = post.body();
@@ -135,13 +138,30 @@ impl<'a> Post<'a> {
         if request.state != State::Open {
             return refused(format!("cannot {act} {name}, which is no longer open"));
         }
-        if self.summary.verdict == PostVerdict::Approve && request.head != self.opened.head {
+        Ok(())
+    }
+
+    /// Refuses an approval that would cover other code than the review has shown.
+    fn require_shown(&mut self) -> Result<()> {
+        let name = self.name();
+        let Self { link, request, opened, review, .. } = self;
+        let reviews = link.peer.reviews();
+        if request.head != opened.head {
             return Err(Error::conflict(format!(
                 "{name} has new commits since it was opened, which an approval would cover"
             ))
             .hint("open it again and read them, and then approve"));
         }
-        Ok(())
+        let newest =
+            reviews.recent(&review.workspace)?.into_iter().find(|it| it.series == review.series);
+        if let Some(Review { id, .. }) = newest.filter(|it| it.id != review.id) {
+            return Err(Error::conflict(format!("{name} was opened again, as review {id}"))
+                .hint("read that one, and approve it"));
+        }
+        if review.outcome.is_some() {
+            return Ok(());
+        }
+        reviews.require_shown(review, &reviews.listing(review)?)
     }
 
     fn gather(&mut self, threads: &[Thread]) -> Result<()> {
