@@ -277,3 +277,19 @@ test("opening a request again does not let an approval cover commits that were n
   await ok("post", second, "--approve");
   assert.deepEqual(forge.posted().reviews.map(({ verdict }) => verdict), ["request_changes", "approve"]);
 });
+
+test("an approval is refused once the request has another base", async (t) => {
+  const w = world(t);
+  const { run, ok, open, fails } = commands(w);
+  const forge = await github(w, { checkedOut: false });
+  const main = forge.state.base;
+  forge.state.base = forge.head();
+  forge.push({ "src/z.js": "z\n" });
+  const id = await open("1");
+  forge.state.base = main;
+  await fails(1, /has another base/, "post", id, "--approve");
+  assert.match((await run("review", "--no-wait", "--pr", "1")).stderr, /Its base has changed/);
+  assert.match(w.ok("show", id), /coupon/);
+  await ok("post", id, "--approve");
+  assert.deepEqual(forge.posted().reviews, [{ verdict: "approve", body: "" }]);
+});

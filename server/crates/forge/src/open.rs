@@ -65,12 +65,15 @@ pub fn open(peer: &Peer, workspace: &Workspace, named: Option<&str>) -> Result<O
     peer.table().put(&opened)?;
     let review = peer.reviews().start(workspace, subject)?;
     let new = import(&link, &request, &threads)?;
-    let change = match opened.head.is_empty() || opened.head == request.head {
-        true => "",
-        false => " Its commits have changed since it was last opened.",
+    let change = if !opened.head.is_empty() && opened.head != request.head {
+        " Its commits have changed since it was last opened."
+    } else if opened.base.is_some_and(|before| before != base) {
+        " Its base has changed since it was last opened."
+    } else {
+        ""
     };
     let summary = opened.summary.filter(|_| change.is_empty());
-    peer.table().put(&Opened { head: request.head, summary, ..opened })?;
+    peer.table().put(&Opened { head: request.head, base: Some(base), summary, ..opened })?;
     let source = match (is_here, is_current) {
         (true, _) => "",
         (_, true) => " Your branch lacks some of its commits, so it is read from those.",

@@ -152,6 +152,13 @@ impl<'a> Post<'a> {
             ))
             .hint("open it again and read them, and then approve"));
         }
+        let base = link.commits.merge_base(&request.base, &request.head)?;
+        if opened.base.as_ref().is_some_and(|shown| *shown != base) {
+            return Err(Error::conflict(format!(
+                "{name} has another base since it was opened, and so other changes"
+            ))
+            .hint("open it again and read them, and then approve"));
+        }
         let newest =
             reviews.recent(&review.workspace)?.into_iter().find(|it| it.series == review.series);
         if let Some(Review { id, .. }) = newest.filter(|it| it.id != review.id) {

@@ -14,6 +14,8 @@ pub struct Opened {
     pub key: String,
     /// The head that the developer was last shown.
     pub head: String,
+    /// The merge base that it was compared with.
+    pub base: Option<String>,
     /// The newest comment that there was when it was first opened.
     pub newest_before: Option<CommentId>,
     /// It is not checked out, so it can be given a work tree.
