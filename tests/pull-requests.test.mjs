@@ -293,3 +293,21 @@ test("an approval is refused once the request has another base", async (t) => {
   await ok("post", id, "--approve");
   assert.deepEqual(forge.posted().reviews, [{ verdict: "approve", body: "" }]);
 });
+
+test("an approval is refused once if the branch has a commit that the request has dropped", async (t) => {
+  const w = world(t);
+  const { run, ok, open, fails } = commands(w);
+  const forge = await github(w);
+  const first = forge.head();
+  forge.push({ [CART]: HEAD[CART].replace("total / 10", "safe(total)") });
+  w.git("pull", "--quiet");
+  const id = await open();
+  w.git("reset", "--quiet", "--hard", first, { cwd: "../author" });
+  forge.state.head = first;
+  assert.match((await run("review", "--no-wait", "--pr")).stderr, /Your branch has commits that it lacks/);
+  w.ok("show", id);
+  await fails(1, new RegExp(`shows your branch at \\w+, but pull request #1 is at ${first.slice(0, 10)}`), "post", id, "--approve");
+  assert.deepEqual(forge.posted().reviews, []);
+  await ok("post", id, "--approve");
+  assert.deepEqual(forge.posted().reviews, [{ verdict: "approve", body: "" }]);
+});

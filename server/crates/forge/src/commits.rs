@@ -72,6 +72,12 @@ impl Commits {
         self.ask(&["rev-parse", "HEAD"]).is_ok_and(|head| head == commit)
     }
 
+    /// The last commit of a branch or, without one, of what is checked out.
+    pub fn tip(&self, branch: Option<&str>) -> Result<String> {
+        let of = |name: &str| self.ask(&["rev-parse", "--verify", name]);
+        branch.and_then(|it| of(&format!("refs/heads/{it}")).ok()).map_or_else(|| of("HEAD"), Ok)
+    }
+
     /// Whether what is checked out is this commit, or comes after it.
     pub fn is_checked_out(&self, commit: &str) -> bool {
         self.ask(&["merge-base", "--is-ancestor", commit, "HEAD"]).is_ok()

@@ -73,8 +73,17 @@ pub fn open(peer: &Peer, workspace: &Workspace, named: Option<&str>) -> Result<O
         ""
     };
     let summary = opened.summary.filter(|_| change.is_empty());
-    peer.table().put(&Opened { head: request.head, base: Some(base), summary, ..opened })?;
+    let refused_at = opened.refused_at.filter(|_| change.is_empty());
+    let is_ahead = is_here && may_filter && !link.commits.is_at(&request.head);
+    peer.table().put(&Opened {
+        head: request.head,
+        base: Some(base),
+        summary,
+        refused_at,
+        ..opened
+    })?;
     let source = match (is_here, is_current) {
+        _ if is_ahead => " Your branch has commits that it lacks, and the review shows those too.",
         (true, _) => "",
         (_, true) => " Your branch lacks some of its commits, so it is read from those.",
         _ => " It is not checked out, so it is read from its commits.",

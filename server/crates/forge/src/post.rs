@@ -6,7 +6,7 @@ use countersign_review::comments::{Comment, CommentState, Placed};
 use countersign_review::reviews::Review;
 use countersign_review::{CommentId, Peer, ReviewId};
 use countersign_workspace::locks::Lock;
-use countersign_workspace::version_control::Repository;
+use countersign_workspace::version_control::{Comparison, Repository};
 use countersign_workspace::{Error, Result, Workspace, files};
 
 use crate::forge::{PostVerdict, Request, State, Thread};
@@ -167,6 +167,21 @@ impl<'a> Post<'a> {
         }
         if review.outcome.is_some() {
             return Ok(());
+        }
+        if let Some(Comparison::WorkTree { branch, .. }) = &review.comparison {
+            let (tip, head) = (link.commits.tip(branch.as_deref())?, &request.head);
+            if tip != *head && opened.refused_at.as_ref() != Some(&tip) {
+                let cause = format!(
+                    "review {} shows your branch at {tip:.10}, but {name} is at {head:.10}",
+                    review.id
+                );
+                let hint = format!(
+                    "see the difference with `git diff {tip:.10} {head:.10}`, and then approve again"
+                );
+                opened.refused_at = Some(tip);
+                link.peer.table().put(opened)?;
+                return Err(Error::conflict(cause).hint(hint));
+            }
         }
         reviews.require_shown(review, &reviews.listing(review)?)
     }
