@@ -311,3 +311,21 @@ test("an approval is refused once if the branch has a commit that the request ha
   await ok("post", id, "--approve");
   assert.deepEqual(forge.posted().reviews, [{ verdict: "approve", body: "" }]);
 });
+
+test("a colleague's suggestion is applied as they last wrote it", async (t) => {
+  const w = world(t);
+  const { open, fails } = commands(w);
+  const forge = await gitlab(w);
+  const suggest = (lines, text) => `Try:\n\`\`\`suggestion:${lines}\n${text}\n\`\`\``;
+  const edit = (thread, body) => void (thread.notes[0].body = body);
+  const [reworded, widened, withdrawn] = [5, 12, 20].map((line) => forge.comment({ path: CART, line, body: suggest("-0+0", "first();") }));
+  await open();
+  edit(reworded, suggest("-0+0", "second();"));
+  edit(widened, suggest("-1+0", "first();"));
+  edit(withdrawn, "Try:");
+  await open();
+  w.ok("comment", "apply", "c1");
+  w.ok("comment", "apply", "c2");
+  await fails(2, /suggests no change/, "comment", "apply", "c3");
+  assert.equal(w.read(CART), HEAD[CART].replace(/let total.*/, "second();").replace(/let discount.*\n.*/, "first();"));
+});

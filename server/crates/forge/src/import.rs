@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
-use countersign_review::comments::{Author, Comment, ForgeNote, NewThread, Published, Target};
+use countersign_review::comments::{
+    Author, Comment, CommentKind, ForgeNote, NewThread, Published, Target,
+};
 use countersign_text::lines::Lines;
 use countersign_workspace::Result;
 
@@ -30,8 +32,7 @@ pub fn import(link: &Link, request: &Request, threads: &[Thread]) -> Result<usiz
             match (holders.get(&*note.id), holder) {
                 (Some(comment), _) => {
                     holder = Some(comment.id);
-                    edited(link, thread, comment, note)
-                        .map_or(Ok(()), |it| own.bring(comment.id, it))?;
+                    bring_edit(link, request, thread, comment, note)?;
                     continue;
                 }
                 (None, Some(id)) => own.bring(id, published(link, note, note.text.clone()))?,
@@ -63,18 +64,31 @@ fn published(link: &Link, note: &Note, body: String) -> Published {
     Published { note: ForgeNote { id: note.id.clone(), name: note.author.clone() }, author, body }
 }
 
-/// A colleague's note, if they have rewritten it since it came.
-fn edited(link: &Link, thread: &Thread, comment: &Comment, note: &Note) -> Option<Published> {
+/// Takes over a colleague's note, if they have rewritten it since it came.
+fn bring_edit(
+    link: &Link,
+    request: &Request,
+    thread: &Thread,
+    comment: &Comment,
+    note: &Note,
+) -> Result<()> {
+    let own = link.peer.forge_threads();
     let reply =
         comment.replies.iter().find(|it| it.note.as_ref().is_some_and(|it| it.id == note.id));
-    let is_same = match reply {
-        Some(reply) => reply.body == note.text,
-        None if comment.body == note.text => true,
-        None => suggestion(link, thread, note).is_some_and(|(_, new, rest)| {
-            rest == comment.body && new == comment.replacement.as_deref().unwrap_or_default()
-        }),
+    let is_same = match (reply, suggestion(link, thread, note)) {
+        (Some(reply), _) => reply.body == note.text,
+        (None, Some((lines, new, rest))) if comment.kind != CommentKind::Comment => {
+            rest == comment.body
+                && new == comment.replacement.as_deref().unwrap_or_default()
+                && comment.quote().is_some_and(|it| it.split('\n').count() == lines.count())
+        }
+        (None, _) => comment.kind == CommentKind::Comment && comment.body == note.text,
     };
-    (!is_same && note.author != link.user).then(|| published(link, note, note.text.clone()))
+    match reply {
+        _ if is_same || note.author == link.user => Ok(()),
+        Some(_) => own.bring(comment.id, published(link, note, note.text.clone())),
+        None => own.rewrite(comment.id, new_thread(link, request, thread, note)),
+    }
 }
 
 fn suggestion(

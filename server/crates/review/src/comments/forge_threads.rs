@@ -53,30 +53,43 @@ impl ForgeThreads<'_> {
                 true => self.comments().add_on_old_side(workspace, new)?,
                 false => self.comments().add(workspace, new)?,
             };
-            comment.kind = match replacement.as_deref() {
-                Some("") => CommentKind::Deletion,
-                Some(_) => CommentKind::Suggestion,
-                None => CommentKind::Comment,
-            };
-            (comment.body, comment.replacement) =
-                (first.body, replacement.filter(|it| !it.is_empty()));
+            set_opening(&mut comment, first.body, replacement);
             become_thread(&mut comment, request, first.note);
             self.store.put(&comment).map(|()| comment)
         })
     }
 
-    /// Adds a reply from the forge, which opens its thread again, or takes over a colleague's edit.
+    /// Takes over a colleague's edit of a thread's opening, and of what it suggests. No agent reads
+    /// the new words until the developer passes the thread on again.
+    pub fn rewrite(&self, id: CommentId, new: NewThread) -> Result<()> {
+        let NewThread { first, target, replacement, .. } = new;
+        // Its words can differ from the note's without an edit, as when they name a file that is not here.
+        let old = self.store.get::<Comment>(id)?;
+        if (&old.body, old.kind, &replacement) == (&first.body, CommentKind::Comment, &None) {
+            return Ok(());
+        }
+        // A suggestion can now be for other lines.
+        let target = target.filter(|_| replacement.is_some());
+        self.store.write(|| {
+            self.change(id, |comment| {
+                set_opening(comment, first.body, replacement);
+                comment.range.take_if(|_| target.is_some());
+                comment.thread.iter_mut().for_each(|thread| thread.is_passed_on = false);
+                comment.delivered = true;
+            })?;
+            target.map_or(Ok(()), |target| self.comments().place(id, &target).map(drop))
+        })
+    }
+
+    /// Adds a reply from the forge, which opens its thread again, or takes over an edit of one.
     /// Either way no agent reads the new words until the developer passes the thread on again.
     pub fn bring(&self, id: CommentId, remark: Published) -> Result<()> {
         let Published { note, author, body } = remark;
         self.change(id, |comment| {
             let known = comment.replies.iter_mut().find(|it| it.note.as_ref() == Some(&note));
-            match (&mut comment.thread, known) {
-                (Some(thread), _) if thread.note == note => {
-                    (comment.body, thread.is_passed_on, comment.delivered) = (body, false, true);
-                }
-                (_, Some(reply)) => (reply.body, reply.sent) = (body, false),
-                _ => {
+            match known {
+                Some(reply) => (reply.body, reply.sent) = (body, false),
+                None => {
                     comment.replies.push(Reply { author, body, sent: false, note: Some(note) });
                     comment.reopen();
                     comment.thread.iter_mut().for_each(|thread| thread.to_resolve = None);
@@ -162,6 +175,15 @@ impl ForgeThreads<'_> {
     fn comments(&self) -> Comments<'_> {
         Comments { store: self.store }
     }
+}
+
+fn set_opening(comment: &mut Comment, body: String, replacement: Option<String>) {
+    comment.kind = match replacement.as_deref() {
+        Some("") => CommentKind::Deletion,
+        Some(_) => CommentKind::Suggestion,
+        None => CommentKind::Comment,
+    };
+    (comment.body, comment.replacement) = (body, replacement.filter(|it| !it.is_empty()));
 }
 
 fn become_thread(comment: &mut Comment, request: &str, note: ForgeNote) {
