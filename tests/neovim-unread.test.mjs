@@ -211,3 +211,15 @@ test("five turns of Claude Code are read to zero by keyboard", async (t) => {
   await claude.prompt("Go on", "--continue").done;
   assert.match(claude.model.requests.at(-1).raw, /That is not true\./);
 });
+
+test("a decision with a range is refused, and does not act at the cursor", async (t) => {
+  const w = world(t, { "a.txt": numbered(40) });
+  writeTexts(w, { "a.txt": CHANGED });
+  const nvim = await startNeovim(w, { files: ["a.txt"] });
+  await nvim.see("+ third");
+  for (const name of ["revert", "keep", "approve", "deny"]) {
+    nvim.type(`3G:29Countersign ${name}\n`);
+    await nvim.see(`${name} takes no range`);
+  }
+  assert.deepEqual([w.read("a.txt"), unread(w)], [CHANGED, ["a.txt 2"]]);
+});

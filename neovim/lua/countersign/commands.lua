@@ -17,6 +17,7 @@ local M = {}
 ---@field run fun(call: countersign.Call)
 ---@field words? string[]|fun(): string[] What completion offers. Its flags are all that are accepted, and one
 ---with `=` takes a value.
+---@field takes_range? boolean Any other refuses a range, since it would act at the cursor instead.
 
 ---@type table<string, countersign.Subcommand>
 local subcommands = {}
@@ -54,6 +55,8 @@ function M.run(call)
   local subcommand, flags = subcommands[name == "" and "actions" or name], {}
   if not subcommand then
     return notice.fail(("there is no subcommand %s; see :help :Countersign"):format(name))
+  elseif call.range > 0 and not subcommand.takes_range then
+    return notice.fail(("%s takes no range; see :help :Countersign-%s"):format(name, name))
   end
   while rest:find("^%-%-%l") do
     local flag, value, after = rest:match("^%-%-([%l-]+)=?(%S*)%s*(.*)")

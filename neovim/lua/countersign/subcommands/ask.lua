@@ -9,6 +9,7 @@ local subcommands = {}
 
 subcommands.ask = {
   words = { "--model=", "--agent=" },
+  takes_range = true,
   run = function(call)
     local argument = { uri = call.uri, range = call.selection, model = call.flags.model, agent = call.flags.agent }
     actions.ask("Ask about this", command("ask", argument), call.text)
@@ -16,6 +17,7 @@ subcommands.ask = {
 }
 
 subcommands.request = {
+  takes_range = true,
   run = function(call)
     actions.ask("Build, repair or ask", command("request", { uri = call.uri, range = call.selection }), nil, call.text)
   end,

@@ -17,6 +17,7 @@ local subcommands = {}
 local function commenting(title, kind)
   return {
     words = kind ~= "suggestion" and { "--file", "--review" } or nil,
+    takes_range = true,
     run = function(call)
       local range = call.range
       local argument = call.flags.review and {}

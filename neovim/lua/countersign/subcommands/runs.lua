@@ -37,6 +37,7 @@ end
 
 subcommands.build = {
   words = { "--mode=autopilot", "--mode=copilot", "--start", "--recipe", "--model=", "--agent=", unpack(LIMITS) },
+  takes_range = true,
   run = function(call)
     local flags = call.flags
     local argument = { mode = flags.mode, model = flags.model, agent = flags.agent, start = flags.start }

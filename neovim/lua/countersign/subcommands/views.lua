@@ -16,7 +16,7 @@ local command = actions.command
 ---@type table<string, countersign.Subcommand>
 local subcommands = {}
 
-subcommands.actions = { run = menu.open }
+subcommands.actions = { takes_range = true, run = menu.open }
 
 subcommands.open = {
   run = function(call)
