@@ -44,6 +44,21 @@ for (const version of ["nvim", "nvim-oldest"]) {
     await nvim.until(() => comments(w)[0].path === "notes.txt");
     assert.equal(comments(w)[0].start.line, 3);
   });
+
+  test(`${version}: a comment in a renamed buffer is stored on its own line`, async (t) => {
+    const w = world(t, { "a.txt": "one\ntwo\nthree\n" });
+    const nvim = await startNeovim(w, { version, files: ["a.txt"] });
+    await nvim.until(() => nvim.lua("#vim.lsp.get_clients({ bufnr = 0 })") === 1);
+    fs.renameSync(w.path("a.txt"), w.path("b.txt"));
+    for (const [rename, file] of [["file", "b.txt"], ["saveas", "c.txt"]]) {
+      nvim.type(`:silent ${rename} ${file}\nggOtop`);
+      nvim.normal();
+      nvim.type(`Gk:Countersign comment After ${rename}.\n`);
+      const { path, quote } = await nvim.until(() => comments(w).find(({ body }) => body === `After ${rename}.`));
+      assert.deepEqual([path, quote], [file, "two"]);
+    }
+    assert.equal(nvim.lua("vim.v.errmsg"), "");
+  });
 }
 
 test("text in a prompt survives closing it, and a crash", async (t) => {

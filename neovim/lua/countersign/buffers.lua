@@ -225,6 +225,24 @@ function M.start(group)
       end
     end),
   })
+  -- Neovim's client tells a server of a buffer's new name only when the buffer is written.
+  vim.api.nvim_create_autocmd("BufFilePre", {
+    group = group,
+    callback = function(event)
+      vim.b[event.buf].countersign_former_uri = vim.uri_from_bufnr(event.buf)
+    end,
+  })
+  vim.api.nvim_create_autocmd("BufFilePost", {
+    group = group,
+    callback = function(event)
+      local server = client.get()
+      if server and vim.lsp.buf_is_attached(event.buf, server.id) then
+        vim.lsp.buf_detach_client(event.buf, server.id)
+        server:notify("textDocument/didClose", { textDocument = { uri = vim.b[event.buf].countersign_former_uri } })
+        attach(event.buf)
+      end
+    end,
+  })
   vim.api.nvim_create_autocmd("BufUnload", {
     group = group,
     callback = function(event)
