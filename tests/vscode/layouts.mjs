@@ -34,7 +34,12 @@ export function twoFolders(code, w) {
     await code.press("Control+k", "a");
     await code.write("Typed before.");
     w.write("../both.code-workspace", JSON.stringify({ folders: [{ path: w.root }, { path: w.path("../second") }] }));
-    await code.page.goto(new URL(`/?workspace=${encodeURIComponent(w.path("../both.code-workspace"))}`, code.page.url()).href);
+    // In a browser, VS Code can miss its first reading of that file, and then has no folder at all.
+    await w.until(async () => {
+      await code.page.goto(new URL(`/?workspace=${encodeURIComponent(w.path("../both.code-workspace"))}`, code.page.url()).href);
+      await code.page.locator(".explorer-folders-view").getByRole("treeitem", { name: "second", exact: true }).waitFor({ timeout: 20_000 });
+      return true;
+    });
     await code.page.locator('.activitybar [aria-label^="Countersign"]').first().click();
     await code.row("Comments", /Typed before.*not submitted · first\.txt/).waitFor();
 

@@ -50,6 +50,8 @@ code.scenario("a plan starts as it is typed, and a double click neither runs the
   await code.row("Waiting", "echo one").hover();
   await code.doubleClick(code.button("Approve", code.row("Waiting", "echo one")));
   await code.row("Waiting", "echo two").waitFor();
+  // VS Code drops a redraw of lenses when the editor loses the focus, and makes it up when it gets it back.
+  await code.command("View: Focus Active Editor Group");
   await code.lens("Approve").waitFor({ state: "detached" });
   assert.deepEqual([w.exists("one.txt"), w.exists("two.txt")], [true, false]);
   await code.click(code.row("Waiting", "echo two"), "Deny");
