@@ -141,3 +141,17 @@ test("comments are listed, visited, marked when their text goes, applied and del
   await nvim.gone("┃ Who?");
   assert.deepEqual(comments(w), []);
 });
+
+test("below a CR inside a line, no comment is stored and no edit is made on the wrong line", async (t) => {
+  const w = world(t, { "a.txt": "one\rstill one\ntwo\nthree\nfour\nfive\n" });
+  const nvim = await startNeovim(w, { files: ["a.txt"] });
+  nvim.type("5G:Countersign comment On five.\n");
+  await nvim.see("line 1 has a CR inside it");
+  assert.deepEqual(comments(w), []);
+  nvim.type("2GA typed");
+  nvim.normal();
+  await nvim.see("two typed");
+  await w.start("exec", "--", "sed", "-i", "s/four/FOUR/", "a.txt").done;
+  await nvim.see("unread · r1");
+  assert.equal(nvim.text(), "one\rstill one\ntwo typed\nthree\nfour\nfive\n");
+});

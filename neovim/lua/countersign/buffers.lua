@@ -95,6 +95,16 @@ local function add_folder(server, path)
   end
 end
 
+---The first line with a CR inside it. The protocol ends a line there and Neovim does not, so the two
+---would mean different lines below it.
+---@param buffer integer
+---@return integer?
+function M.stray_return(buffer)
+  return (vim.iter(ipairs(lines(buffer))):find(function(_, line)
+    return line:find("\r.") ~= nil
+  end))
+end
+
 ---@param buffer integer
 local function attach(buffer)
   local server = client.get()
@@ -105,7 +115,9 @@ local function attach(buffer)
   local size = vim.api.nvim_buf_get_offset(buffer, vim.api.nvim_buf_line_count(buffer))
   if name ~= "" and size <= 16 * 2 ^ 20 and not vim.lsp.buf_is_attached(buffer, server.id) then
     add_folder(server, name)
-    vim.lsp.buf_attach_client(buffer, server.id)
+    if not M.stray_return(buffer) then
+      vim.lsp.buf_attach_client(buffer, server.id)
+    end
   end
 end
 

@@ -1,5 +1,6 @@
 -- Subcommands that write, change and send comments.
 local actions = require("countersign.actions")
+local buffers = require("countersign.buffers")
 local changes = require("countersign.changes")
 local inbox = require("countersign.inbox")
 local navigate = require("countersign.navigate")
@@ -19,7 +20,10 @@ local function commenting(title, kind)
     words = kind ~= "suggestion" and { "--file", "--review" } or nil,
     takes_range = true,
     run = function(call)
-      local range = call.range
+      local range, stray = call.range, buffers.stray_return(vim.api.nvim_get_current_buf())
+      if stray and stray <= range["end"].line + 1 and not (call.flags.file or call.flags.review) then
+        return notice.fail(("line %d has a CR inside it; use --file, or comment in a terminal"):format(stray))
+      end
       local argument = call.flags.review and {}
         or kind ~= "suggestion" and changes.comment_place(range)
         or call.uri and { uri = call.uri, range = range }
