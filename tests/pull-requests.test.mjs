@@ -294,9 +294,9 @@ test("an approval is refused once the request has another base", async (t) => {
   assert.deepEqual(forge.posted().reviews, [{ verdict: "approve", body: "" }]);
 });
 
-test("an approval is refused once if the branch has a commit that the request has dropped", async (t) => {
+test("an approval's preview says if the branch has a commit that the request has dropped", async (t) => {
   const w = world(t);
-  const { run, ok, open, fails } = commands(w);
+  const { run, ok, open } = commands(w);
   const forge = await github(w);
   const first = forge.head();
   forge.push({ [CART]: HEAD[CART].replace("total / 10", "safe(total)") });
@@ -306,9 +306,19 @@ test("an approval is refused once if the branch has a commit that the request ha
   forge.state.head = first;
   assert.match((await run("review", "--no-wait", "--pr")).stderr, /Your branch has commits that it lacks/);
   w.ok("show", id);
-  await fails(1, new RegExp(`shows your branch at \\w+, but pull request #1 is at ${first.slice(0, 10)}`), "post", id, "--approve");
-  assert.deepEqual(forge.posted().reviews, []);
-  await ok("post", id, "--approve");
+  assert.match(await ok("post", id, "--approve", "--dry-run"), new RegExp(`shows your branch at \\w+, but the approval is of ${first.slice(0, 10)}`));
+});
+
+test("an approval is held up neither by the developer's own edits, nor twice by the same push", async (t) => {
+  const w = world(t);
+  const { ok, open, fails } = commands(w);
+  const forge = await github(w);
+  const id = await open();
+  w.write(CART, `// mine\n${w.read(CART)}`);
+  assert.match(await ok("post", id, "--approve", "--dry-run"), /Approve/);
+  forge.push({ "src/new.js": "new\n" });
+  await fails(1, /has new commits/, "post", id, "--approve");
+  await ok("post", await open(), "--approve");
   assert.deepEqual(forge.posted().reviews, [{ verdict: "approve", body: "" }]);
 });
 

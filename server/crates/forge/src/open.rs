@@ -73,15 +73,9 @@ pub fn open(peer: &Peer, workspace: &Workspace, named: Option<&str>) -> Result<O
         ""
     };
     let summary = opened.summary.filter(|_| change.is_empty());
-    let refused_at = opened.refused_at.filter(|_| change.is_empty());
+    let known = opened.known.or_else(|| Some([base.clone(), request.head.clone()]));
     let is_ahead = is_here && may_filter && !link.commits.is_at(&request.head);
-    peer.table().put(&Opened {
-        head: request.head,
-        base: Some(base),
-        summary,
-        refused_at,
-        ..opened
-    })?;
+    peer.table().put(&Opened { head: request.head, base: Some(base), summary, known, ..opened })?;
     let source = match (is_here, is_current) {
         _ if is_ahead => " Your branch has commits that it lacks, and the review shows those too.",
         (true, _) => "",

@@ -141,49 +141,41 @@ impl<'a> Post<'a> {
         Ok(())
     }
 
-    /// Refuses an approval that would cover other code than the review has shown.
+    /// Refuses an approval that would cover changes which the developer has not heard of.
     fn require_shown(&mut self) -> Result<()> {
         let name = self.name();
         let Self { link, request, opened, review, .. } = self;
         let reviews = link.peer.reviews();
-        if request.head != opened.head {
-            return Err(Error::conflict(format!(
-                "{name} has new commits since it was opened, which an approval would cover"
-            ))
-            .hint("open it again and read them, and then approve"));
-        }
-        let base = link.commits.merge_base(&request.base, &request.head)?;
-        if opened.base.as_ref().is_some_and(|shown| *shown != base) {
-            return Err(Error::conflict(format!(
-                "{name} has another base since it was opened, and so other changes"
-            ))
-            .hint("open it again and read them, and then approve"));
-        }
+        let now = [link.commits.merge_base(&request.base, &request.head)?, request.head.clone()];
+        let is_known = opened.known.as_ref() == Some(&now);
         let newest =
             reviews.recent(&review.workspace)?.into_iter().find(|it| it.series == review.series);
-        if let Some(Review { id, .. }) = newest.filter(|it| it.id != review.id) {
+        if let Some(Review { id, .. }) = newest.filter(|it| !is_known && it.id != review.id) {
             return Err(Error::conflict(format!("{name} was opened again, as review {id}"))
                 .hint("read that one, and approve it"));
         }
-        if review.outcome.is_some() {
-            return Ok(());
+        let change = if request.head != opened.head {
+            Some("new commits since it was opened, which an approval would cover")
+        } else {
+            let has_moved = opened.base.as_ref().is_some_and(|shown| *shown != now[0]);
+            has_moved.then_some("another base since it was opened, and so other changes")
+        };
+        opened.known = Some(now);
+        link.peer.table().put(opened)?;
+        match change {
+            Some(change) => Err(Error::conflict(format!("{name} has {change}"))
+                .hint("open it again and read them, and then approve")),
+            None if is_known || review.outcome.is_some() => Ok(()),
+            None => reviews.require_shown(review, &reviews.listing(review)?),
         }
-        if let Some(Comparison::WorkTree { branch, .. }) = &review.comparison {
-            let (tip, head) = (link.commits.tip(branch.as_deref())?, &request.head);
-            if tip != *head && opened.refused_at.as_ref() != Some(&tip) {
-                let cause = format!(
-                    "review {} shows your branch at {tip:.10}, but {name} is at {head:.10}",
-                    review.id
-                );
-                let hint = format!(
-                    "see the difference with `git diff {tip:.10} {head:.10}`, and then approve again"
-                );
-                opened.refused_at = Some(tip);
-                link.peer.table().put(opened)?;
-                return Err(Error::conflict(cause).hint(hint));
-            }
-        }
-        reviews.require_shown(review, &reviews.listing(review)?)
+    }
+
+    /// The last commit of the developer's branch, if the review shows that and the request lacks it.
+    pub(crate) fn other_tip(&self) -> Option<String> {
+        let Some(Comparison::WorkTree { branch, .. }) = &self.review.comparison else {
+            return None;
+        };
+        self.link.commits.tip(branch.as_deref()).ok().filter(|tip| *tip != self.opened.head)
     }
 
     fn gather(&mut self, threads: &[Thread]) -> Result<()> {

@@ -42,6 +42,12 @@ impl Post<'_> {
                     .to_owned(),
             );
         }
+        if let Some(tip) = self.other_tip().filter(|_| self.summary.verdict == PostVerdict::Approve)
+        {
+            blocks.push(format!(
+                "**The review shows your branch at {tip:.10}, but the approval is of {head:.10}.**"
+            ));
+        }
         if self.may_repeat() {
             blocks.push(
                 "**An earlier post got no answer, and is not on the forge yet.** If it still \

@@ -16,8 +16,8 @@ pub struct Opened {
     pub head: String,
     /// The merge base that it was compared with.
     pub base: Option<String>,
-    /// A commit other than the head that the review shows. An approval was refused once for that.
-    pub refused_at: Option<String>,
+    /// The merge base and the head at its first opening, or at the latest try to approve it.
+    pub known: Option<[String; 2]>,
     /// The newest comment that there was when it was first opened.
     pub newest_before: Option<CommentId>,
     /// It is not checked out, so it can be given a work tree.
